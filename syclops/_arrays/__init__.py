@@ -1,0 +1,1 @@
+"""Dtypes, layouts and the intake of operands. Nothing here needs a device."""

@@ -1,0 +1,78 @@
+"""Shapes, strides and axes."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+
+class Axis(NamedTuple):
+    """One axis of a walk over several arrays: its length, and each array's step along it."""
+
+    extent: int
+    strides: tuple[int, ...]
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    # numpy.broadcast_shapes stops at 32 axes, and arrays may have 64.
+    rank = max(map(len, shapes))
+    columns = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes))
+    extents = [set(column) - {1} or {1} for column in columns]
+    if any(len(choices) > 1 for choices in extents):
+        raise ValueError(f"shapes {' and '.join(map(str, shapes))} cannot be broadcast together")
+    return tuple(choices.pop() for choices in extents)
+
+
+def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:
+    if shape == target:
+        return strides
+    own = (stride if extent != 1 else 0 for extent, stride in zip(shape, strides))
+    return (0,) * (len(target) - len(shape)) + tuple(own)
+
+
+def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Shape:
+    """Strides of a gapless array whose axes, slowest first, are `order` (C order by default)."""
+    strides = [0] * len(shape)
+    for axis in reversed(order or range(len(shape))):
+        strides[axis] = itemsize
+        itemsize *= max(shape[axis], 1)
+    return tuple(strides)
+
+
+def memory_order(strides: Shape) -> Shape:
+    """Axis numbers from the longest step in memory to the shortest."""
+    return tuple(sorted(range(len(strides)), key=lambda axis: -abs(strides[axis])))
+
+
+def merge_axes(axes: Iterable[Axis]) -> list[Axis]:
+    """Drop axes of length one, and join neighbours that every array walks as one. Slowest first."""
+    merged: list[Axis] = []
+    for axis in axes:
+        if axis.extent == 1:
+            continue
+        if merged and merged[-1].strides == tuple(s * axis.extent for s in axis.strides):
+            axis = Axis(merged.pop().extent * axis.extent, axis.strides)
+        merged.append(axis)
+    return merged
+
+
+def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
+    """The first byte that an array touches and the one after its last, from its first element."""
+    if math.prod(shape) == 0:
+        return 0, 0
+    reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides)]
+    return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
+
+
+def unravel(position: int, shape: Shape) -> Shape:
+    """The index of the element that is number `position` in C order."""
+    return tuple(int(i) for i in np.unravel_index(position, shape))
+
+
+def format_index(index: Shape) -> str:
+    return str(index[0]) if len(index) == 1 else str(index)

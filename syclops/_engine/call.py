@@ -1,0 +1,66 @@
+"""One call of a public function: where it runs, and where its result goes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from syclops._arrays.axes import Shape
+from syclops._arrays.dtypes import FLOAT64, DType
+from syclops._arrays.operands import Operand, take
+from syclops._engine import memory
+from syclops._engine.devices import select_device
+from syclops._engine.memory import View
+from syclops._engine.runtime import DeviceError
+
+_USM_TYPES = ("device", "shared", "host")  # dpnp's precedence, when operands differ
+
+
+class Call:
+    def __init__(self, choice: Any, *operands: Operand | None):
+        arrays = [operand.array for operand in operands if operand and operand.on_device]
+        self.device = select_device(choice, [array.sycl_queue for array in arrays])
+        # None if every operand is on the host, where the result then goes too.
+        self.usm_type: str | None = min(
+            [array.usm_type for array in arrays], key=_USM_TYPES.index, default=None
+        )
+
+    def place(self, operand: Operand) -> View:
+        return memory.place(self.device, operand)
+
+    def check_result(self, dtype: DType) -> None:
+        if dtype is FLOAT64 and self.usm_type and not self.device.has_float64:
+            raise DeviceError(
+                f"the result is float64, which dpnp cannot hold on {self.device.name}; ask for "
+                "another dtype, or pass host arrays"
+            )
+
+    def new_result(self, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
+        self.check_result(dtype)
+        return memory.allocate(self.device, shape, dtype, order, self.usm_type)
+
+    def deliver(self, result: View) -> Any:
+        """A dpnp array, or else a NumPy array or scalar."""
+        if self.usm_type:
+            return memory.as_dpnp(result)
+        array = memory.fetch(result)
+        return array if array.ndim else array[()]
+
+
+def take_out(out: Any, shape: Shape, dtype: DType) -> Operand | None:
+    """Accept an `out=` argument for a result of this dtype that broadcasts from this shape."""
+    if out is None:
+        return None
+    if not isinstance(out, np.ndarray) and not hasattr(out, "usm_type"):
+        raise TypeError(f"out must be a NumPy or dpnp array, not {type(out).__name__}")
+    target = take(out)
+    if target.dtype is not dtype:
+        raise TypeError(f"out has dtype {target.dtype}, but the result has dtype {dtype}")
+    own = target.shape[len(target.shape) - len(shape) :]
+    if len(own) != len(shape) or any(n not in (1, m) for n, m in zip(shape, own)):
+        raise ValueError(f"out has shape {target.shape}, but the result has shape {shape}")
+    if not target.array.flags["W"]:
+        raise ValueError("out is read-only")
+    if target.size and any(n > 1 and not s for n, s in zip(target.shape, target.array.strides)):
+        raise ValueError("out is a broadcast view, whose elements share memory")
+    return target

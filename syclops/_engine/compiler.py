@@ -1,0 +1,64 @@
+"""OpenCL C to SPIR-V, by the opencl-clang that ships in Intel's CPU runtime wheel.
+
+Level Zero loads nothing but SPIR-V, so every device takes this route and the CPU tests it.
+"""
+
+import ctypes
+import functools
+from pathlib import Path
+from typing import Any
+
+from syclops._engine import cache, runtime
+
+# Without --spirv-ext=-all, the module uses extensions that Intel's GPU compiler refuses.
+_TARGET = (
+    b"-triple spir64-unknown-unknown -emit-spirv --spirv-ext=-all"
+    b" -cl-ext=+cl_khr_fp64,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics"
+)
+_OPTIONS = b"-cl-std=CL1.2"
+# Slots in the virtual table of IOCLFEBinaryResult, as declared in opencl_clang.h.
+_GET_SIZE, _GET_BYTES, _GET_LOG, _RELEASE = 0, 1, 4, 5
+
+
+def spirv(source: str) -> bytes:
+    """The module for a program's text, from the disk cache if it is there."""
+    library = runtime.wheel_library("libcommon_clang")
+    if library is None:
+        raise runtime.DeviceError("the kernel compiler is missing: pip install intel-opencl-rt")
+    key = b"\0".join([library.name.encode(), _TARGET, _OPTIONS, source.encode()])
+    module = cache.load(key)
+    if module is None:
+        module = _compile(library, source)
+        cache.store(key, module)
+    return module
+
+
+@functools.cache
+def _entry_point(library: Path) -> Any:
+    function = ctypes.CDLL(str(library)).Compile
+    text, pointer = ctypes.c_char_p, ctypes.c_void_p
+    headers = [pointer, ctypes.c_uint, pointer, pointer, ctypes.c_size_t]
+    function.argtypes = [text, *headers, text, text, text, pointer]
+    return function
+
+
+def _compile(library: Path, source: str) -> bytes:
+    result = ctypes.c_void_p()
+    no_headers = (None, 0, None, None, 0)
+    status = _entry_point(library)(
+        source.encode(), *no_headers, _OPTIONS, _TARGET, b"120", ctypes.byref(result)
+    )
+    if not result:
+        raise runtime.DeviceError(f"the kernel compiler failed with status {status}")
+    table = ctypes.cast(result, ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p)))[0]
+
+    def call(slot: int, returns: Any) -> Any:
+        return ctypes.CFUNCTYPE(returns, ctypes.c_void_p)(table[slot])(result)
+
+    try:
+        if status != 0:
+            log = call(_GET_LOG, ctypes.c_char_p) or b""
+            raise runtime.DeviceError(f"a kernel did not compile:\n{log.decode(errors='replace')}")
+        return ctypes.string_at(call(_GET_BYTES, ctypes.c_void_p), call(_GET_SIZE, ctypes.c_size_t))
+    finally:
+        call(_RELEASE, None)

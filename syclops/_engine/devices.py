@@ -1,0 +1,131 @@
+"""Choosing a queue, and what kernels may assume of its device."""
+
+import ctypes
+import functools
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from syclops._engine import runtime
+from syclops._engine.runtime import DeviceError
+
+SIMULATIONS = ("gpu", "gpu-no-fp64", "no-spirv")
+_FILTER = r"((opencl|level_zero|cuda|hip)(:|$))?((cpu|gpu|accelerator)(:|$))?(\d{1,9})?(?<=\w)"
+
+
+class Device:
+    """A queue, with the traits that decide its kernels, launch shapes and transfers."""
+
+    def __init__(self, queue: Any, simulation: str):
+        import dpctl.memory
+
+        device = queue.sycl_device
+        if not is_usable(device):
+            raise DeviceError(f"{describe(device)} has no USM, so it cannot hold dpnp arrays")
+        self.queue = queue
+        self.name = describe(device) + (f", simulating {simulation}" if simulation else "")
+        self.is_cpu: bool = device.is_cpu
+        self.cpu_shape: bool = device.is_cpu and not simulation
+        self.reads_host: bool = self.cpu_shape and device.has_aspect_usm_system_allocations
+        self.has_float64: bool = device.has_aspect_fp64 and simulation != "gpu-no-fp64"
+        self.loads_spirv = (
+            device.backend.name in ("opencl", "level_zero") and simulation != "no-spirv"
+        )
+        self.compute_units: int = device.max_compute_units
+        # Kernels take USM pointers only. Host memory is addressed as an offset from this one.
+        self.anchor = dpctl.memory.MemoryUSMDevice(64, queue=queue)
+        self.anchor_address: int = self.anchor._pointer
+        self.kernels: dict[Any, Any] = {}
+
+    def advise_huge_pages(self, address: int, nbytes: int) -> None:
+        """Spare fresh USM on the CPU a fault per 4 KiB, which costs more than a kernel."""
+        if self.is_cpu and nbytes >= 4 << 20:
+            start = -(-address // 4096) * 4096
+            length = ctypes.c_size_t(address + nbytes - start)
+            madv_hugepage = 14
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), length, madv_hugepage)
+
+
+def is_usable(device: Any) -> bool:
+    return bool(device.has_aspect_usm_device_allocations)
+
+
+def describe(device: Any) -> str:
+    if device.parent_device is not None:
+        return f"a sub-device of {describe(device.parent_device)}"
+    return f"{device.filter_string} ({device.name.strip()})"
+
+
+def list_devices() -> list[Any]:
+    runtime.enter()
+    import dpctl
+
+    return list(dpctl.get_devices())
+
+
+def select_queue(choice: Any = None) -> Any:
+    """The queue for `device=choice`, else for SYCLOPS_DEVICE, else for dpctl's default."""
+    runtime.enter()
+    if choice is None:
+        return _queue_for_filter(os.environ.get("SYCLOPS_DEVICE", ""))
+    if isinstance(choice, str):
+        return _queue_for_filter(choice) if choice.strip() else select_queue()
+    import dpctl
+
+    if isinstance(choice, dpctl.SyclDevice):
+        return dpctl.get_device_cached_queue(choice)
+    queue = getattr(choice, "sycl_queue", choice)
+    if not isinstance(queue, dpctl.SyclQueue):
+        raise TypeError(
+            f"device must be a filter string, SyclDevice or SyclQueue, not {type(choice).__name__}"
+        )
+    return queue
+
+
+@functools.lru_cache(maxsize=64)
+def _queue_for_filter(text: str) -> Any:
+    import dpctl
+
+    filters = [part.strip().lower() for part in text.split(",")] if text.strip() else []
+    try:
+        if all(re.fullmatch(_FILTER, part) for part in filters):
+            return dpctl.get_device_cached_queue(dpctl.SyclDevice(",".join(filters) or None))
+    except dpctl.SyclDeviceCreationError:
+        pass
+    present = list_devices()
+    problem = f"no SYCL device matches {text.strip()!r}" if filters else "no SYCL device was found"
+    message = f"{problem}. Devices present: {', '.join(map(describe, present)) or 'none'}."
+    if not any(device.is_cpu and is_usable(device) for device in present):
+        message += f" {runtime.no_cpu_advice()}"
+    raise DeviceError(message)
+
+
+def simulation() -> str:
+    value = os.environ.get("SYCLOPS_SIMULATE", "").strip().lower()
+    if value and value not in SIMULATIONS:
+        raise DeviceError(f"SYCLOPS_SIMULATE={value!r} is not one of {', '.join(SIMULATIONS)}")
+    return value
+
+
+_device_for = functools.lru_cache(maxsize=64)(Device)
+
+
+def select_device(choice: Any, operand_queues: Sequence[Any] = ()) -> Device:
+    """Where a call runs: with its device operands if it has any, else where it is asked to."""
+    if not operand_queues:
+        return _device_for(select_queue(choice), simulation())
+    runtime.enter()
+    queue = operand_queues[0]
+    for other in operand_queues[1:]:
+        if other is not queue and other.sycl_device != queue.sycl_device:
+            raise ValueError(
+                f"the operands are on two devices, {describe(queue.sycl_device)} and "
+                f"{describe(other.sycl_device)}; move one with syclops.asarray(x, device=...)"
+            )
+    if choice is not None and (asked := select_queue(choice).sycl_device) != queue.sycl_device:
+        raise ValueError(
+            f"device= asks for {describe(asked)}, but an operand is on "
+            f"{describe(queue.sycl_device)}; move it with syclops.asarray(x, device=...)"
+        )
+    return _device_for(queue, simulation())

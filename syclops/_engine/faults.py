@@ -1,0 +1,67 @@
+"""Values that a kernel could not deliver, and the errors that name them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from syclops._arrays.axes import Shape, format_index, unravel
+from syclops._arrays.dtypes import DType
+from syclops._engine import memory
+from syclops._engine.devices import Device
+from syclops._engine.memory import View
+
+# As in number.cl.
+OUT_OF_RANGE, INEXACT, NOT_A_NUMBER, EMPTY = range(1, 5)
+ROUNDINGS = ("exact", "nearest", "trunc", "floor", "ceil")
+OVERFLOWS = ("raise", "saturate", "wrap", "infinity")
+_KINDS = 8
+
+
+class Fault(NamedTuple):
+    """The first value in C order that failed, and how many did."""
+
+    kind: int
+    where: Shape
+    total: int
+
+
+def new_report(device: Device) -> View:
+    return memory.send(device, np.array([2**63 - 1, 0], np.int64))
+
+
+def read_report(report: View, shape: Shape) -> Fault | None:
+    first, total = memory.fetch(report).tolist()
+    return Fault(first % _KINDS, unravel(first // _KINDS, shape), total) if total else None
+
+
+class Explanation(NamedTuple):
+    """How an operation words its faults: `subject` names the value at an index."""
+
+    subject: Callable[[Shape], str]
+    dtype: DType
+    range_remedy: str = ""
+    rounding_remedy: str = ""
+
+    def error(self, fault: Fault) -> Exception:
+        kind, problem, remedy = {
+            OUT_OF_RANGE: (OverflowError, f"does not fit {self.dtype}", self.range_remedy),
+            INEXACT: (ValueError, f"would be rounded in {self.dtype}", self.rounding_remedy),
+            NOT_A_NUMBER: (ValueError, f"is NaN, which {self.dtype} lacks", self.range_remedy),
+            EMPTY: (ValueError, "is undefined: there are no elements, or all are excluded", ""),
+        }[fault.kind]
+        place = f" at index {format_index(fault.where)}" if fault.where else ""
+        count = f"{fault.total} value{'s' * (fault.total != 1)} in all"
+        message = f"{self.subject(fault.where)}{place} {problem} ({count})"
+        error: Exception = kind(f"{message}; {remedy}" if remedy else message)
+        return error
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def conversion_defines(rounding: str, overflow: str) -> tuple[tuple[str, int], ...]:
+    """The defines that tell a kernel how to turn an exact value into its result dtype."""
+    return ("ROUNDING", ROUNDINGS.index(rounding)), ("OVERFLOW", OVERFLOWS.index(overflow))

@@ -1,0 +1,80 @@
+"""Loading a program on a device, and running its kernels in order with dpnp's work."""
+
+import functools
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from syclops._engine import compiler
+from syclops._engine.devices import Device
+from syclops._engine.runtime import DeviceError
+from syclops._engine.source import Program, assemble
+
+# MAX_GROUP in vectors.cl, which sizes local memory.
+MAX_GROUP = 256
+
+_building = threading.Lock()
+
+
+class Kernel(NamedTuple):
+    program: Program
+    name: str
+    handle: Any
+    group_size: int
+
+
+def load_kernel(device: Device, program: Program, name: str) -> Kernel:
+    kernel: Kernel | None = device.kernels.get((program, name))
+    if kernel is None:
+        if not device.loads_spirv:
+            raise DeviceError(
+                f"{device.name} cannot load SPIR-V kernels, and only abs_diff works without them; "
+                "use host arrays with device='cpu'"
+            )
+        sycl_device = device.queue.sycl_device
+        with _building:
+            module = _load_module(device.queue.sycl_context, sycl_device, program)
+        handle = module.get_sycl_kernel(name)
+        limit = min(MAX_GROUP, handle.work_group_size, sycl_device.max_work_item_sizes1d[0])
+        group_size = 1 if device.cpu_shape else 1 << (limit.bit_length() - 1)
+        kernel = device.kernels[program, name] = Kernel(program, name, handle, group_size)
+    return kernel
+
+
+@functools.cache
+def _load_module(context: Any, sycl_device: Any, program: Program) -> Any:
+    import dpctl.program
+
+    queue = dpctl.get_device_cached_queue((context, sycl_device))
+    try:
+        return dpctl.program.create_program_from_spirv(queue, compiler.spirv(assemble(program)))
+    except dpctl.program.SyclProgramCompilationError as error:
+        raise DeviceError(
+            f"the driver of {sycl_device.name} refused {program.operation.file}"
+        ) from error
+
+
+def pending_events(queue: Any) -> list[Any]:
+    """What dpnp has submitted to a queue. Its queues are out of order, so we must wait for it."""
+    import dpctl.utils
+
+    events: list[Any] = dpctl.utils.SequentialOrderManager[queue].submitted_events
+    return events
+
+
+def launch(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, items: int) -> None:
+    """Run at least `items` work-items, and wait for them.
+
+    Waiting inside one dpctl call is what lets the caller change or free an operand afterwards,
+    from any thread or queue, and keeps Ctrl-C from freeing one under a running kernel.
+    """
+    import dpctl
+
+    group = kernel.group_size
+    device.queue.submit(
+        kernel.handle,
+        [*buffers, dpctl.RawKernelArg(job)],
+        [-(-items // group) * group],
+        [group],
+        pending_events(device.queue),
+    )

@@ -1,0 +1,124 @@
+"""Arrays as kernels see them, and their movement between the host and a device."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.axes import Shape, broadcast_strides, byte_span, dense_strides, memory_order
+from syclops._arrays.dtypes import DType
+from syclops._arrays.operands import Operand, take, to_host
+from syclops._engine.devices import Device
+from syclops._engine.launch import pending_events
+
+
+class View(NamedTuple):
+    """Memory that a device can reach. `offset` and `strides` count bytes from `buffer`."""
+
+    dtype: DType
+    shape: Shape
+    strides: Shape
+    buffer: Any
+    offset: int
+    swapped: bool = False
+    array: Any = None  # the array that this is a view of, which keeps the memory alive
+
+    def broadcast_to(self, shape: Shape) -> "View":
+        if shape == self.shape:
+            return self
+        strides = broadcast_strides(self.shape, self.strides, shape)
+        return self._replace(shape=shape, strides=strides)
+
+    def byte_range(self) -> tuple[int, int]:
+        first = self.buffer._pointer + self.offset
+        low, high = byte_span(self.shape, self.strides, self.dtype.size)
+        return first + low, first + high
+
+
+def is_reachable(device: Device, operand: Operand) -> bool:
+    """Whether kernels can use an operand where it lies."""
+    if not operand.on_device:
+        return device.reads_host
+    queue = operand.array.sycl_queue
+    return queue is device.queue or bool(queue.sycl_context == device.queue.sycl_context)
+
+
+def place(device: Device, operand: Operand) -> View:
+    """A view of an operand: in place if possible, else of a copy on the device."""
+    array, dtype = operand.array, operand.dtype
+    if not is_reachable(device, operand):
+        return _upload(device, to_host(operand), dtype)
+    if not operand.on_device:
+        offset = array.ctypes.data - device.anchor_address
+        swapped = not array.dtype.isnative
+        return View(dtype, array.shape, array.strides, device.anchor, offset, swapped, array)
+    if array.sycl_queue is not device.queue:
+        for event in pending_events(array.sycl_queue):
+            event.wait()
+    # A usm_ndarray counts its strides and its offset in elements.
+    strides = tuple([stride * dtype.size for stride in array.strides])
+    offset = array._element_offset * dtype.size
+    return View(dtype, array.shape, strides, array.usm_data, offset, False, array)
+
+
+def _upload(device: Device, array: NDArray[Any], dtype: DType) -> View:
+    """Send each distinct element once, in the order in which it lies in host memory."""
+    distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+    order = memory_order(distinct.strides)
+    view = allocate(device, distinct.shape, dtype, order)
+    if array.size:
+        dense = np.ascontiguousarray(distinct.transpose(order))
+        view.buffer.copy_from_host(dense.reshape(-1).view(np.uint8))
+    return view._replace(swapped=not array.dtype.isnative).broadcast_to(array.shape)
+
+
+def allocate(
+    device: Device,
+    shape: Shape,
+    dtype: DType,
+    order: Sequence[int] | None = None,
+    usm_type: str | None = None,
+) -> View:
+    """Fresh memory: USM of the given type, or else whatever `fetch` brings back fastest."""
+    strides = dense_strides(shape, dtype.size, order)
+    nbytes = max(math.prod(shape), 1) * dtype.size
+    if usm_type is None and device.reads_host:
+        return place(device, Operand(_host_array(shape, dtype, strides), dtype, False))
+    import dpctl.memory
+
+    kind = getattr(dpctl.memory, f"MemoryUSM{(usm_type or 'device').title()}")
+    try:
+        buffer = kind(nbytes, queue=device.queue)
+    except (dpctl.memory.USMAllocationError, OverflowError) as error:
+        raise MemoryError(f"{device.name} cannot allocate {nbytes:,} bytes") from error
+    device.advise_huge_pages(buffer._pointer, nbytes)
+    return View(dtype, shape, strides, buffer, 0)
+
+
+def _host_array(shape: Shape, dtype: DType, strides: Shape) -> NDArray[Any]:
+    return np.ndarray(shape, dtype.numpy, strides=strides if math.prod(shape) else None)
+
+
+def send(device: Device, array: NDArray[Any]) -> View:
+    return place(device, take(array))
+
+
+def fetch(view: View) -> NDArray[Any]:
+    """The contents of a view that `allocate` or `send` made."""
+    if isinstance(view.array, np.ndarray):
+        return view.array
+    array = _host_array(view.shape, view.dtype, view.strides)
+    if array.size:
+        view.buffer.copy_to_host(array.ravel(order="K").view(np.uint8))
+    return array
+
+
+def as_dpnp(view: View) -> Any:
+    """Wrap the USM that `allocate` made."""
+    import dpnp
+
+    strides = tuple([stride // view.dtype.size for stride in view.strides])
+    array = dpnp.tensor.usm_ndarray(view.shape, view.dtype.numpy, strides or None, view.buffer)
+    return dpnp.ndarray._create_from_usm_ndarray(array)

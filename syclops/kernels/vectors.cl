@@ -1,0 +1,70 @@
+// Vectors of LANES elements, in which all fast arithmetic is written.
+
+// Error-free transformations rely on each operation being rounded as written.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define MAX_GROUP 256
+
+#define PASTE_TOKENS(a, b) a##b
+#define PASTE(a, b) PASTE_TOKENS(a, b)
+#define VECTOR(type) PASTE(type, LANES)
+#define CONVERT(type, v) PASTE(convert_, VECTOR(type))(v)
+#define AS(type, v) PASTE(as_, VECTOR(type))(v)
+#define SPLAT(type, value) ((VECTOR(type))((type)(value)))
+#define VLOAD(array) VECTOR(vload)(0, array)
+// Declares an array that holds the lanes of v, for work on one lane at a time.
+#define UNPACK(type, array, v) type array[LANES]; VECTOR(vstore)(v, 0, array)
+
+#define INLINE static inline __attribute__((always_inline))
+// The hint tells Intel's CPU compiler not to vectorise across work-items as well.
+#define KERNEL kernel __attribute__((vec_type_hint(VECTOR(uint)))) void
+
+typedef VECTOR(int) vint;
+typedef VECTOR(uint) vuint;
+typedef VECTOR(long) vlong;
+typedef VECTOR(ulong) vulong;
+typedef VECTOR(float) vfloat;
+
+// A comparison gives lanes as wide as its operands. A vmask has one width, so masks combine.
+typedef vint vmask;
+#define MASK(comparison) CONVERT(int, comparison)
+// `sint` is the signed integer type as wide as the lanes of `yes` and `no`.
+#define SELECT(sint, mask, yes, no) (CONVERT(sint, mask) ? (yes) : (no))
+#define EVERY_LANE ((vmask)(-1))
+#define NO_LANE ((vmask)(0))
+
+#if LANES == 16
+#define LANE_NUMBERS ((vint)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
+#elif LANES == 4
+#define LANE_NUMBERS ((vint)(0, 1, 2, 3))
+#endif
+
+// The float type of the fast paths. No double is mentioned unless the host chose it.
+#if REAL_BITS == 64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#define real double
+#define real_sint long
+#define real_uint ulong
+#define REAL_DIGITS 53
+#define REAL_TOP 1024
+#define REAL_MAX DBL_MAX
+#else
+#define real float
+#define real_sint int
+#define real_uint uint
+#define REAL_DIGITS 24
+#define REAL_TOP 128
+#define REAL_MAX FLT_MAX
+#endif
+typedef VECTOR(real) vreal;
+
+// 2^exponent, for an exponent in the normal range.
+INLINE real power_of_two(int exponent) {
+    return PASTE(as_, real)((real_uint)(exponent + REAL_TOP - 1) << (REAL_DIGITS - 1));
+}
+
+// What rounding dropped from sum = a + b (Knuth's TwoSum); NaN if the sum is not finite.
+INLINE vreal rounding_error(vreal a, vreal b, vreal sum) {
+    vreal b_taken = sum - a;
+    return (a - (sum - b_taken)) + (b - b_taken);
+}
