@@ -91,7 +91,9 @@ def _specialise(
     """The kernel, and whether any pair of values can make it fail."""
     floats = x.is_float or y.is_float
     real = real_type(has_float64, x, y, result) if floats or result.is_float else None
-    common = None if floats else narrowest_integer(min(x.lowest, y.lowest), max(x.highest, y.highest))
+    common = (
+        None if floats else narrowest_integer(min(x.lowest, y.lowest), max(x.highest, y.highest))
+    )
     fits = overflow != "raise" or _widest_gap(x, y) <= result.highest
     if real:
         settled = overflow == "infinity" and result is real and real.holds(x) and real.holds(y)

@@ -40,7 +40,9 @@ class Map(NamedTuple):
     parameters: bytes = bytes(8)
 
 
-def map_to_new(call: Call, work: Map, inputs: dict[str, Operand], shape: Shape, dtype: DType) -> Any:
+def map_to_new(
+    call: Call, work: Map, inputs: dict[str, Operand], shape: Shape, dtype: DType
+) -> Any:
     views = {name: call.place(operand).broadcast_to(shape) for name, operand in inputs.items()}
     result = call.new_result(shape, dtype, _shared_order(views, shape))
     run_map(call.device, work, views, result)
@@ -96,7 +98,13 @@ def run_map(
         + work.parameters
     )
     buffers = [view.buffer for view in views.values()]
-    launch(device, kernel, [*buffers, report.buffer if report else device.anchor], job, teams * layout.team)
+    launch(
+        device,
+        kernel,
+        [*buffers, report.buffer if report else device.anchor],
+        job,
+        teams * layout.team,
+    )
     if report and work.explanation and (fault := faults.read_report(report, out.shape)):
         raise work.explanation.error(fault)
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape, broadcast_strides, byte_span, dense_strides, memory_order
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import BOOL, FLOAT64, DType
 from syclops._arrays.operands import Operand, take, to_host
 from syclops._engine.devices import Device
 from syclops._engine.launch import pending_events
+from syclops._engine.runtime import DeviceError
 
 
 class View(NamedTuple):
@@ -55,19 +56,23 @@ def place(device: Device, operand: Operand) -> View:
         swapped = not array.dtype.isnative
         return View(dtype, array.shape, array.strides, device.anchor, offset, swapped, array)
     if array.sycl_queue is not device.queue:
-        for event in pending_events(array.sycl_queue):
-            event.wait()
+        _wait_for(array.sycl_queue)
     # A usm_ndarray counts its strides and its offset in elements.
     strides = tuple([stride * dtype.size for stride in array.strides])
     offset = array._element_offset * dtype.size
     return View(dtype, array.shape, strides, array.usm_data, offset, False, array)
 
 
+def _wait_for(queue: Any) -> None:
+    for event in pending_events(queue):
+        event.wait()
+
+
 def _upload(device: Device, array: NDArray[Any], dtype: DType) -> View:
     """Send each distinct element once, in the order in which it lies in host memory."""
     distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
     order = memory_order(distinct.strides)
-    view = allocate(device, distinct.shape, dtype, order)
+    view = allocate(device, distinct.shape, dtype, order, "device")
     if array.size:
         dense = np.ascontiguousarray(distinct.transpose(order))
         view.buffer.copy_from_host(dense.reshape(-1).view(np.uint8))
@@ -122,3 +127,31 @@ def as_dpnp(view: View) -> Any:
     strides = tuple([stride // view.dtype.size for stride in view.strides])
     array = dpnp.tensor.usm_ndarray(view.shape, view.dtype.numpy, strides or None, view.buffer)
     return dpnp.ndarray._create_from_usm_ndarray(array)
+
+
+def to_dpnp(device: Device, operand: Operand) -> Any:
+    """An operand as a dpnp array on the device's queue, with bfloat16 and float8 as float32."""
+    import dpnp
+
+    dtype = operand.dtype
+    if dtype is FLOAT64 and not device.has_float64:
+        raise DeviceError(
+            f"dpnp cannot hold float64 on {device.name}; pass the host array itself, which is "
+            "never narrowed"
+        )
+    if operand.on_device and is_reachable(device, operand) and not dtype.input_only:
+        if operand.array.sycl_queue is not device.queue:
+            _wait_for(operand.array.sycl_queue)
+        return dpnp.asarray(operand.array, sycl_queue=device.queue)
+    host = to_host(operand)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        # dpnp misreads big-endian data, and bool bytes other than 0 and 1.
+        native = (
+            host.view(np.uint8) != 0
+            if dtype is BOOL
+            else host.astype(dtype.as_result.numpy, copy=False)
+        )
+    # A dpnp array is writable, so no two of its elements may share memory.
+    return as_dpnp(
+        _upload(device, np.array(native, copy=0 in native.strides or None), dtype.as_result)
+    )

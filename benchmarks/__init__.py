@@ -1,0 +1,1 @@
+"""syclops beside its peers: `python -m benchmarks [FAMILY ...]`."""

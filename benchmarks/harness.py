@@ -1,0 +1,122 @@
+"""Timing contenders side by side, and holding the outcome against targets."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import dpctl.utils
+import numpy as np
+
+import syclops
+
+MIB = 1 << 20
+ROUNDS = 3
+
+
+class Target(NamedTuple):
+    """Ours is to be `speedup` times as fast as the fastest of `peers`; of all, if none is named."""
+
+    speedup: float
+    peers: tuple[str, ...] = ()
+
+
+def faster(times, *peers):
+    return Target(times, peers)
+
+
+def within(times, *peers):
+    return Target(1 / times, peers)
+
+
+class Race(NamedTuple):
+    """Median seconds of one case."""
+
+    case: str
+    ours: float
+    peers: dict[str, float]
+    targets: tuple[Target, ...] = ()
+    floor: float | None = None
+    remark: str = ""
+
+    def verdicts(self):
+        """For each target: the peer that counts, our speed-up over it, and the one asked for."""
+        for target in self.targets:
+            peer = min(target.peers or self.peers, key=self.peers.get)
+            yield peer, self.peers[peer] / self.ours, target.speedup
+
+
+class Ceiling(NamedTuple):
+    """A measured amount that is to stay under a limit."""
+
+    case: str
+    value: float
+    limit: float
+    unit: str
+
+
+def _time(call):
+    start = time.perf_counter()
+    result = call()
+    dpctl.utils.SequentialOrderManager[syclops.get_queue()].wait()
+    elapsed = time.perf_counter() - start
+    del result  # freeing it is not part of the call
+    return elapsed
+
+
+def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
+    """Contenders take turns, so that a slow spell of the machine falls on all of them."""
+    if not is_right(ours()):
+        raise AssertionError(f"{case}: the result is wrong")
+    contenders = {"ours": ours, **peers, **({"floor": floor} if floor else {})}
+    samples = {name: [] for name in contenders}
+    for _ in range(ROUNDS):
+        for name, call in contenders.items():
+            time.sleep(0.03)  # the last contender's threads spin for a while
+            # The first call compiles and wakes threads. It counts only if it is slow anyway.
+            first = _time(call)
+            repeats = min(300, max(3, int(0.1 / first))) if first < 1 else 0
+            samples[name] += [_time(call) for _ in range(repeats)] or [first]
+    medians = {name: statistics.median(times) for name, times in samples.items()}
+    return Race(
+        case,
+        medians.pop("ours"),
+        {p: medians[p] for p in peers},
+        targets,
+        medians.get("floor"),
+        remark,
+    )
+
+
+def to_numpy(result):
+    return result.asnumpy() if hasattr(result, "asnumpy") else np.asarray(result)
+
+
+def equals(expected):
+    return lambda result: np.array_equal(to_numpy(result), expected)
+
+
+def size_name(nbytes):
+    return f"{nbytes // MIB} MiB" if nbytes >= MIB else f"{nbytes // 1024} KiB"
+
+
+def extra_memory(setup, call):
+    """MiB by which `call` raises the peak of a new process, after `setup` has warmed it up."""
+    code = f"""
+import re, numpy as np, syclops
+def status(field):
+    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1024
+{setup}
+open("/proc/self/clear_refs", "w").write("5")
+before = status("VmRSS")
+result = {call}
+print(status("VmHWM") - before)
+"""
+    return json.loads(run_python("-c", code))
+
+
+def run_python(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -1,0 +1,65 @@
+"""The absolute difference."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from host_ref import _dtypes as dtypes
+from host_ref._dtypes import Array, DType
+from host_ref._rounding import Exact, convert, is_finite
+
+
+def abs_diff(x: Any, y: Any, *, dtype: Any = None, overflow: str = "raise") -> Any:
+    if overflow not in ("raise", "saturate"):
+        raise ValueError(f"unknown overflow {overflow!r}")
+    first, first_dtype = _take_beside(x, y)
+    second, second_dtype = _take_beside(y, x)
+    natural = difference_dtype(first_dtype, second_dtype)
+    result = natural if dtype is None else dtypes.result_dtype(dtype)
+    rounding = "nearest" if dtypes.is_float(result) else "exact"
+    if overflow == "raise" and dtypes.is_float(result) and np.can_cast(natural, result):
+        overflow = "infinity"
+
+    first, second = np.broadcast_arrays(first, second)
+    pairs = zip(dtypes.numbers(first), dtypes.numbers(second))
+    values = [convert(distance(a, b), result, rounding, overflow) for a, b in pairs]
+    return dtypes.build(values, result, first.shape)
+
+
+def distance(a: int | float, b: int | float) -> Exact:
+    if isinstance(a, int) and isinstance(b, int):
+        return abs(a - b)
+    if is_finite(a) and is_finite(b):
+        return abs(Fraction(a) - Fraction(b))
+    return abs(a - b)  # inf or NaN
+
+
+def difference_dtype(x: DType, y: DType) -> DType:
+    if dtypes.is_float(x) or dtypes.is_float(y):
+        return np.result_type(dtypes.as_result(x), dtypes.as_result(y))
+    widest = max(abs(a - b) for a in dtypes.limits(x) for b in dtypes.limits(y))
+    return next((d for d in dtypes.UNSIGNED if dtypes.fits(widest, d)), dtypes.UNSIGNED[-1])
+
+
+def _take_beside(value: Any, other: Any) -> tuple[Array, DType]:
+    """An operand, and the dtype that it counts as. A Python number follows the other operand."""
+    if not dtypes.is_python_number(value) or dtypes.is_python_number(other):
+        return dtypes.take(value), dtypes.take(value).dtype
+    dtype = dtypes.take(other).dtype
+
+    if isinstance(value, float):
+        if not dtypes.is_float(dtype):
+            return np.asarray(value), np.dtype(np.float64)
+        rounded = convert(value, dtype, "nearest", "infinity")
+        return np.asarray(rounded if math.isfinite(rounded) else value), dtype
+
+    if dtypes.fits(value, dtype) and convert(int(value), dtype, "nearest", "raise") == value:
+        return np.asarray(float(value) if dtypes.is_float(dtype) else value).astype(dtype), dtype
+    signed_first = dtypes.limits(dtype)[0] < 0
+    for unsigned, signed in zip(dtypes.UNSIGNED, dtypes.SIGNED):
+        for candidate in (signed, unsigned) if signed_first else (unsigned, signed):
+            if dtypes.fits(value, candidate):
+                return np.asarray(value, candidate), candidate
+    raise OverflowError("no dtype keeps the integer")

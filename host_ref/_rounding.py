@@ -1,0 +1,70 @@
+"""From an exact value to a value of a dtype."""
+
+import functools
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+import ml_dtypes
+
+from host_ref._dtypes import DType, is_float, limits
+
+# A float here is as exact as the others. It can also be an infinity, a NaN or -0.0.
+Exact = int | Fraction | float
+
+_TO_INTEGER: dict[str, Callable[[Fraction], int]] = {
+    "exact": round,
+    "nearest": round,  # ties go to even
+    "trunc": math.trunc,
+    "floor": math.floor,
+    "ceil": math.ceil,
+}
+
+
+def is_finite(value: Exact) -> bool:
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+def floor_log2(value: Fraction) -> int:
+    guess = value.numerator.bit_length() - value.denominator.bit_length()
+    return guess if Fraction(2) ** guess <= value else guess - 1
+
+
+@functools.cache
+def _traits(dtype: DType) -> tuple[bool, int, int]:
+    return is_float(dtype), *limits(dtype)
+
+
+def spacing(value: Fraction, dtype: DType) -> Fraction:
+    """The gap between a float dtype's values around `value`, as if it had no largest one."""
+    info = ml_dtypes.finfo(dtype)
+    exponent = max(floor_log2(abs(value)), int(info.minexp)) if value else int(info.minexp)
+    return Fraction(2) ** (exponent - int(info.nmant))
+
+
+def convert(value: Exact, dtype: DType, rounding: str, overflow: str) -> int | float:
+    """`overflow` is "raise", "saturate", "wrap", or "infinity" as in IEEE arithmetic."""
+    floats, lowest, highest = _traits(dtype)
+    if value != value and not floats:
+        if overflow == "saturate":
+            return 0
+        raise ValueError(f"{dtype} has no NaN")
+    if floats and (value == 0 or not is_finite(value)):
+        return float(value)
+
+    rounded = value
+    if is_finite(value) and (floats or not isinstance(value, int)):
+        step = spacing(Fraction(value), dtype) if floats else 1
+        rounded = _TO_INTEGER[rounding](Fraction(value) / step) * step
+
+    if not lowest <= (value if rounding == "exact" else rounded) <= highest:
+        if overflow == "raise":
+            raise OverflowError(f"a value does not fit {dtype}")
+        if overflow == "wrap":
+            return (int(value) - lowest) % (highest - lowest + 1) + lowest
+        if overflow == "infinity":
+            return math.inf if value > 0 else -math.inf
+        rounded = highest if value > 0 else lowest
+    elif rounding == "exact" and rounded != value:
+        raise ValueError(f"a value would be rounded in {dtype}")
+    return math.copysign(rounded, 1 if value > 0 else -1) if floats else int(rounded)

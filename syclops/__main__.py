@@ -1,0 +1,3 @@
+from syclops.cli import main
+
+main(prog_name="syclops")

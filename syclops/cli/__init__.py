@@ -1,0 +1,17 @@
+"""The `syclops` command."""
+
+import click
+
+from syclops.cli.devices import devices
+from syclops.cli.selfcheck import selfcheck
+
+
+@click.group(
+    commands=[devices, selfcheck], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="syclops-oneapi")
+def main() -> None:
+    """Exact numeric checks on SYCL devices.
+
+    Exit status: 0 passed, 1 mismatch, 2 could not be done.
+    """

@@ -1,0 +1,53 @@
+"""What all commands share: their terminal, their JSON, and how they fail."""
+
+import json
+import sys
+import traceback
+from typing import Any
+
+import click
+from rich.console import Console
+
+from syclops import DeviceError
+
+PASSED, MISMATCH, NOT_DONE = 0, 1, 2
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+device_option = click.option(
+    "--device", metavar="FILTER", help="cpu, gpu, level_zero:gpu:1, ... [default: SYCLOPS_DEVICE]"
+)
+
+
+class Command(click.Command):
+    """Keeps status 1 for mismatches, which Python and click would also use for failures."""
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            status = super().invoke(ctx)
+        except (DeviceError, MemoryError, OSError, OverflowError, TypeError, ValueError) as error:
+            click.echo(f"syclops: {printable(str(error) or type(error).__name__)}", err=True)
+            status = NOT_DONE
+        except KeyboardInterrupt:
+            click.echo("syclops: interrupted", err=True)
+            status = NOT_DONE
+        except click.ClickException:
+            raise
+        except Exception:
+            traceback.print_exc()
+            status = NOT_DONE
+        ctx.exit(status)
+
+
+def printable(text: str) -> str:
+    """Escape line breaks and terminal control codes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def console() -> Console:
+    # In a pipe nothing is wrapped, so that each row stays one line for grep.
+    width = None if sys.stdout.isatty() else 10_000
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def print_json(document: Any) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))

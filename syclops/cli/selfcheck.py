@@ -1,0 +1,51 @@
+"""`syclops selfcheck`."""
+
+from typing import Any
+
+import click
+
+from syclops._engine.devices import is_usable, list_devices, select_device
+from syclops.cli.output import MISMATCH, PASSED, Command, device_option, json_option, print_json
+
+
+@click.command(cls=Command)
+@click.option("--all", "every_device", is_flag=True, help="Check every usable device.")
+@device_option
+@json_option
+def selfcheck(every_device: bool, device: str | None, as_json: bool) -> int:
+    """Check a device's answers against host_ref, bit for bit."""
+    if every_device and device:
+        raise click.UsageError("pass --all or --device, not both")
+    usable = [found for found in list_devices() if is_usable(found)] if every_device else []
+    results = [_check(choice, quiet=as_json) for choice in usable or [device]]
+    passed = all(result["passed"] for result in results)
+    if as_json:
+        print_json({"passed": passed, "devices": results})
+    return PASSED if passed else MISMATCH
+
+
+def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
+    from syclops.selfcheck.agreement import disagreement
+    from syclops.selfcheck.cases import FAMILIES
+
+    def say(line: str) -> None:
+        if not quiet:
+            click.echo(line)
+
+    device = select_device(choice)
+    say(device.name)
+    total, failures = 0, []
+    for family, cases in FAMILIES.items():
+        if not device.loads_spirv and family != "abs_diff":
+            say(f"  {family}: not available without SPIR-V")
+            continue
+        outcomes = [disagreement(case, device.queue) for case in cases()]
+        wrong = [outcome for outcome in outcomes if outcome]
+        say(
+            f"  {family}: {len(outcomes) - len(wrong)} of {len(outcomes)} cases agree with host_ref"
+        )
+        for failure in wrong:
+            say(f"    {failure}")
+        total, failures = total + len(outcomes), failures + wrong
+    say("  FAILED" if failures else "  passed")
+    return {"device": device.name, "passed": not failures, "cases": total, "failures": failures}

@@ -1,0 +1,99 @@
+"""Whether one call gives the same outcome in syclops and in `host_ref`."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import host_ref
+import syclops
+from syclops._arrays.axes import byte_span, format_index, unravel
+from syclops._arrays.dtypes import FLOAT64, dtype_of
+from syclops._engine.devices import Device, select_device
+
+_REFUSALS = (OverflowError, TypeError, ValueError)
+
+
+class Case:
+    """A call of a public function, with host operands."""
+
+    def __init__(self, function: str, *operands: Any, **options: Any):
+        self.function, self.operands, self.options = function, operands, options
+
+    def __repr__(self) -> str:
+        words = [*map(_brief, self.operands)]
+        words += [f"{name}={_brief(value)}" for name, value in self.options.items()]
+        return f"{self.function}({', '.join(words)})"
+
+    def run(self, library: Any, move: Any = lambda value: value, **extra: Any) -> Any:
+        """The result, or the error by which the library refuses the call."""
+        options = {name: move(value) for name, value in self.options.items()}
+        try:
+            return getattr(library, self.function)(*map(move, self.operands), **options, **extra)
+        except _REFUSALS as error:
+            return error
+
+
+def _brief(value: Any) -> str:
+    return f"{value.dtype}{list(value.shape)}" if isinstance(value, np.ndarray) else repr(value)
+
+
+def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> str | None:
+    """How syclops departs from the reference: with host operands, then with `resident` ones."""
+    device = select_device(choice)
+    expected = case.run(host_ref)
+    if difference := _difference(case.run(syclops, device=choice), expected):
+        return f"{case}: {difference}"
+    if not resident or (getattr(expected, "dtype", None) == np.float64 and not device.has_float64):
+        return None
+    try:
+        actual = case.run(syclops, lambda value: _with_same_layout(device, value), device=choice)
+    except syclops.DeviceError:
+        if isinstance(expected, Exception) and not device.has_float64:
+            return None  # a float64 dpnp result is refused before any value is looked at
+        raise
+    difference = _difference(actual.asnumpy() if hasattr(actual, "asnumpy") else actual, expected)
+    return difference and f"{case} on dpnp arrays: {difference}"
+
+
+def _with_same_layout(device: Device, value: Any) -> Any:
+    """A dpnp array with the strides of a NumPy array, if dpnp can hold one."""
+    import dpnp
+
+    if not isinstance(value, np.ndarray) or not value.dtype.isnative or not value.flags.aligned:
+        return value
+    dtype = dtype_of(value.dtype)
+    if dtype.input_only or (dtype is FLOAT64 and not device.has_float64):
+        return value
+    if value.size == 0 or value.ndim == 0:
+        return syclops.asarray(value, device=device.queue)
+    low, high = byte_span(value.shape, value.strides, dtype.size)
+    lowest = value[tuple(slice(None, None, -1 if s < 0 else 1) for s in value.strides)]
+    span = np.lib.stride_tricks.as_strided(lowest, ((high - low) // dtype.size,), (dtype.size,))
+    buffer = syclops.asarray(span, device=device.queue).get_array()
+    strides = [stride // dtype.size for stride in value.strides]
+    view = dpnp.tensor.usm_ndarray(value.shape, value.dtype, strides, buffer, -low // dtype.size)
+    return dpnp.asarray(view)
+
+
+def _difference(actual: Any, expected: Any) -> str | None:
+    if isinstance(actual, Exception) or isinstance(expected, Exception):
+        if type(actual) is type(expected):
+            return None
+        return re.sub(r"\s+", " ", f"got {actual!r}, expected {expected!r}")
+    return _array_difference(np.asarray(actual), np.asarray(expected))
+
+
+def _array_difference(actual: NDArray[Any], expected: NDArray[Any]) -> str | None:
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return f"got {_brief(actual)}, expected {_brief(expected)}"
+    bits = f"u{actual.itemsize}"
+    wrong = np.flatnonzero(actual.view(bits) != expected.view(bits))
+    if not wrong.size:
+        return None
+    index = unravel(int(wrong[0]), actual.shape)
+    return (
+        f"{wrong.size} values differ; at {format_index(index)} got {actual[index]!r}, "
+        f"expected {expected[index]!r}"
+    )

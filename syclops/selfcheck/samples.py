@@ -1,0 +1,61 @@
+"""Arrays of the values at which numeric code goes wrong."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.dtypes import BOOL, parse_dtype
+
+
+@functools.cache
+def edge_values(spec: Any) -> NDArray[Any]:
+    """The limits of a dtype, its special values, and the neighbours of those."""
+    dtype = parse_dtype(spec)
+    if dtype.is_float:
+        infinity = 2 ** (dtype.bits - 1) - 2**dtype.fraction_bits
+        one = int(np.asarray(1, dtype.numpy).view(f"u{dtype.size}"))
+        ulp_of_one = one + (dtype.digits << dtype.fraction_bits)
+        centres = (1, 2**dtype.fraction_bits, one, ulp_of_one, infinity, 2 ** (dtype.bits - 1) - 2)
+        magnitudes = sorted({centre + step for centre in centres for step in (-1, 0, 1)})
+        codes = [sign << (dtype.bits - 1) | code for code in magnitudes for sign in (0, 1)]
+        values = np.array(codes, f"u{dtype.size}").view(dtype.numpy)
+    else:
+        centres = (0, 2**7, 2**11, 2**24, 2**32, 2**53, dtype.highest // 2, dtype.highest)
+        near = {
+            sign * centre + step for centre in centres for step in (-1, 0, 1) for sign in (1, -1)
+        }
+        values = np.array(
+            sorted(v for v in near if dtype.lowest <= v <= dtype.highest), dtype.numpy
+        )
+    values.flags.writeable = False
+    return values
+
+
+def random_bits(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
+    """Every bit pattern is as likely as any other, so floats span their whole range."""
+    dtype = parse_dtype(spec)
+    end = 2 if dtype is BOOL else 2**dtype.bits
+    codes = np.random.default_rng(seed).integers(0, end, shape, dtype=f"u{dtype.size}")
+    return np.asarray(codes).view(dtype.numpy)
+
+
+def finite_bits(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
+    values = random_bits(spec, shape, seed)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        values[~np.isfinite(values)] = 0
+    return values
+
+
+def ordinary(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
+    """Normal floats, or small integers with many ties."""
+    dtype, generator = parse_dtype(spec), np.random.default_rng(seed)
+    if dtype.is_float:
+        return np.asarray(generator.standard_normal(shape)).astype(dtype.numpy)
+    low, high = max(dtype.lowest, -100), min(dtype.highest, 100)
+    return np.asarray(generator.integers(low, high, shape, endpoint=True)).astype(dtype.numpy)
+
+
+def mask(shape: Any, share: float = 0.5, seed: int = 0) -> NDArray[np.bool_]:
+    return np.asarray(np.random.default_rng(seed).random(shape) < share)

@@ -1,0 +1,58 @@
+"""Dtypes, lengths and layouts that the tests of every family draw from."""
+
+import itertools
+import sys
+
+import numpy as np
+from hypothesis import strategies as st
+
+from syclops._arrays.dtypes import ALL
+
+DTYPES = [dtype.name for dtype in ALL]
+RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.input_only]
+FULL = "--full" in sys.argv
+
+# Around the vector widths, work-group sizes and tiles of both launch shapes.
+TILES = (4, 16, 64, 256, 1024, 4096, 16384, 65536)
+LENGTHS = sorted({0, 1, 2, *(tile * k + d for tile in TILES for k in (1, 2) for d in (-1, 0, 1))})
+
+
+def dtype_pairs(covering, firsts=DTYPES, seconds=DTYPES):
+    """Each pair costs a compile, so all of them run only under --full."""
+    return list(itertools.product(firsts, seconds)) if FULL else covering
+
+
+def every_value(name):
+    dtype = np.dtype(name)
+    return np.arange(2 ** (8 * dtype.itemsize), dtype=f"u{dtype.itemsize}").view(dtype)
+
+
+def to_numpy(result):
+    return result.asnumpy() if hasattr(result, "asnumpy") else np.asarray(result)
+
+
+shapes = (
+    st.lists(st.sampled_from([0, 1, 1, 2, 3, 3, 5, 17, 20, 37]), max_size=4)
+    .filter(lambda shape: np.prod(shape) <= 3000)
+    .map(tuple)
+)
+
+
+@st.composite
+def laid_out(draw, values):
+    """The same values with permuted axes, gaps, reversals and an offset."""
+    order = draw(st.permutations(range(values.ndim)))
+    steps = [draw(st.sampled_from([1, 1, 1, -1, 2, -3])) for _ in order]
+    padded = [values.shape[axis] * abs(step) + 1 for axis, step in zip(order, steps)]
+    trim = draw(st.booleans())
+    base = np.zeros([extent - (not trim) for extent in padded], values.dtype)
+    view = base[(*(slice(int(trim), None) for _ in order), ...)]
+    view = view[(*(slice(None, None, step) for step in steps), ...)].transpose(np.argsort(order))
+    view[...] = values
+    return view
+
+
+@st.composite
+def broadcastable(draw, shape):
+    kept = shape[draw(st.integers(0, len(shape))) :] if draw(st.booleans()) else shape
+    return tuple(extent if draw(st.integers(0, 3)) else 1 for extent in kept)

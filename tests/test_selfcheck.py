@@ -1,0 +1,25 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+import syclops
+from syclops.cli import main
+from syclops.selfcheck import cases
+
+
+@pytest.mark.works_without_spirv
+def test_every_device_passes(device):
+    result = CliRunner().invoke(main, ["selfcheck", "--json"])
+    [checked] = json.loads(result.stdout)["devices"]
+    assert (checked["failures"], result.exit_code) == ([], 0)
+    assert checked["cases"] > 0
+
+
+def test_a_wrong_answer_fails(monkeypatch):
+    right = syclops.abs_diff
+    monkeypatch.setattr(syclops, "abs_diff", lambda *a, **k: right(*a, **k)[::-1])
+    monkeypatch.setattr(cases, "FAMILIES", {"abs_diff": cases.abs_diff})
+    result = CliRunner().invoke(main, ["selfcheck", "--all"])
+    assert result.exit_code == 1
+    assert "values differ" in result.stdout
