@@ -22,6 +22,8 @@ from benchmarks.harness import (
 from syclops.selfcheck.samples import ordinary, random_bits
 
 LARGE = 256 * MIB
+# By default Numba would share the TBB threads of the SYCL runtime.
+numba.config.THREADING_LAYER = "omp"
 
 
 @numba.njit(parallel=True)
@@ -118,6 +120,6 @@ def run():
         {"dpnp": lambda: run_python("-c", "import dpnp")},
         lambda printed: printed.strip() == "247",
     )
-    yield Ceiling(
-        "import and first call, beyond importing dpnp", start.ours - start.peers["dpnp"], 1, "s"
-    )
+    if start:
+        beyond = start.ours - start.peers["dpnp"]
+        yield Ceiling("import and first call, beyond importing dpnp", beyond, 1, "s")

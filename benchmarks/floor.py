@@ -5,7 +5,6 @@ import functools
 import math
 
 import dpctl.program
-import dpnp
 
 import syclops
 from syclops._engine import compiler
@@ -35,27 +34,19 @@ def _kernel(reads, writes):
     return program.get_sycl_kernel("move")
 
 
-def _allocate(nbytes):
-    device = select_device(None)
-    array = dpnp.empty(max(nbytes, 64), dtype="u1", sycl_queue=device.queue)
-    device.advise_huge_pages(array.get_array().usm_data._pointer, nbytes)
-    return array
-
-
 def floor(read, written=0, *, allocating=False):
     """A call that reads and writes so many bytes, and computes nothing."""
     device = select_device(None)
     unit = math.gcd(read, written)
     kernel = _kernel(read // unit, written // unit)
-    source, target = _allocate(read), _allocate(written)
-    source.fill(1)
+    source, target = device.allocate(read), device.allocate(max(written, 64))
+    source.memset(1)
     group = 1 if device.is_cpu else 64
     items = max(1, min(device.compute_units * (8 if device.is_cpu else 32), read >> 17)) * group
 
     def call():
-        out = _allocate(written) if allocating else target
-        buffers = [array.get_array().usm_data for array in (source, out)]
-        device.queue.submit(kernel, [*buffers, ctypes.c_longlong(unit // 64)], [items], [group])
+        out = device.allocate(written) if allocating else target
+        device.queue.submit(kernel, [source, out, ctypes.c_longlong(unit // 64)], [items], [group])
         return out
 
     return call

@@ -1,6 +1,7 @@
 """Timing contenders side by side, and holding the outcome against targets."""
 
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,8 @@ import syclops
 
 MIB = 1 << 20
 ROUNDS = 3
+# Set by the command line, for tuning: which cases to run, and which peers to leave out.
+selection = {"cases": "", "without": ()}
 
 
 class Target(NamedTuple):
@@ -68,6 +71,10 @@ def _time(call):
 
 def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
     """Contenders take turns, so that a slow spell of the machine falls on all of them."""
+    if not re.search(selection["cases"], case):
+        return None
+    peers = {name: call for name, call in peers.items() if name not in selection["without"]}
+    targets = tuple(target for target in targets if set(target.peers) <= set(peers))
     if not is_right(ours()):
         raise AssertionError(f"{case}: the result is wrong")
     contenders = {"ours": ours, **peers, **({"floor": floor} if floor else {})}
@@ -75,9 +82,9 @@ def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
     for _ in range(ROUNDS):
         for name, call in contenders.items():
             time.sleep(0.03)  # the last contender's threads spin for a while
-            # The first call compiles and wakes threads. It counts only if it is slow anyway.
+            # The first call compiles and wakes threads. That is lost in a slow call.
             first = _time(call)
-            repeats = min(300, max(3, int(0.1 / first))) if first < 1 else 0
+            repeats = min(300, max(2, int(0.1 / first))) if first < 0.2 else 0
             samples[name] += [_time(call) for _ in range(repeats)] or [first]
     medians = {name: statistics.median(times) for name, times in samples.items()}
     return Race(

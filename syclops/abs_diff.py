@@ -49,7 +49,7 @@ def abs_diff(
     check_choice("overflow", overflow, ("raise", "saturate"))
     first, second, natural = _take_pair(x, y)
     result = natural if dtype is None else parse_result_dtype(dtype)
-    if overflow == "raise" and result.is_float and result.holds(natural):
+    if overflow == "raise" and result.is_float and (result is natural or result.holds(natural)):
         overflow = "infinity"  # IEEE rounding; only a dtype that the caller narrowed raises
     shape = broadcast_shapes(first.shape, second.shape)
     target = take_out(out, shape, result)
@@ -99,7 +99,7 @@ def _specialise(
         settled = overflow == "infinity" and result is real and real.holds(x) and real.holds(y)
     else:
         settled = fits and common is not None
-    defines = (
+    defines: tuple[tuple[str, int | str], ...] = (
         *conversion_defines("nearest" if result.is_float else "exact", overflow),
         ("ALWAYS_SETTLED", settled),
         *([("COMMON", c_integer(common))] if common else []),

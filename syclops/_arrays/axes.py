@@ -1,7 +1,8 @@
 """Shapes, strides and axes."""
 
+import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ class Axis(NamedTuple):
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
-    if len(set(shapes)) == 1:
+    if shapes.count(shapes[0]) == len(shapes):
         return shapes[0]
     # numpy.broadcast_shapes stops at 32 axes, and arrays may have 64.
     rank = max(map(len, shapes))
@@ -35,7 +36,8 @@ def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:
     return (0,) * (len(target) - len(shape)) + tuple(own)
 
 
-def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Shape:
+@functools.lru_cache(maxsize=1024)
+def dense_strides(shape: Shape, itemsize: int, order: Shape | None = None) -> Shape:
     """Strides of a gapless array whose axes, slowest first, are `order` (C order by default)."""
     strides = [0] * len(shape)
     for axis in reversed(order or range(len(shape))):

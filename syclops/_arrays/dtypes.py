@@ -12,7 +12,7 @@ class DType:
 
     def __init__(self, scalar_type: Any, *, is_float: bool = False, input_only: bool = False):
         self.numpy: np.dtype[Any] = np.dtype(scalar_type)
-        self.name = self.numpy.name
+        self.name: str = self.numpy.name
         self.size = self.numpy.itemsize
         self.bits = 8 * self.size
         self.is_float = is_float
@@ -76,10 +76,10 @@ def unsupported(name: object) -> TypeError:
 
 def dtype_of(numpy_dtype: np.dtype[Any]) -> DType:
     """Look up a NumPy dtype of either byte order."""
-    native = numpy_dtype if numpy_dtype.isnative else numpy_dtype.newbyteorder("=")
-    if native not in _BY_NUMPY:
+    dtype = _BY_NUMPY.get(numpy_dtype if numpy_dtype.isnative else numpy_dtype.newbyteorder("="))
+    if dtype is None:
         raise unsupported(numpy_dtype)
-    return _BY_NUMPY[native]
+    return dtype
 
 
 def parse_dtype(spec: Any) -> DType:

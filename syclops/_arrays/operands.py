@@ -60,13 +60,18 @@ def take(value: Any) -> Operand:
         if _is_masked(value):
             raise TypeError(_MASKED)
         return Operand(np.asarray(value), dtype_of(value.dtype), False)
-    if hasattr(value, "__sycl_usm_array_interface__"):
-        return _take_usm(value)
+    # A library that is not imported has made no arrays, so it need not be imported here.
+    if "dpnp" in sys.modules and isinstance(value, sys.modules["dpnp"].ndarray):
+        array = value.get_array()
+        return Operand(array, dtype_of(array.dtype), True)
     if isinstance(value, Operand):
         return value
+    if hasattr(value, "__sycl_usm_array_interface__"):
+        import dpnp
+
+        return take(dpnp.asarray(value))
     if is_python_number(value) or isinstance(value, list | tuple | range):
         return take(_from_python(value))
-    # A library that is not imported has made no arrays, so it need not be imported here.
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         return _take_tensor(value)
     if hasattr(value, "__dlpack_device__"):
@@ -85,16 +90,6 @@ def take(value: Any) -> Operand:
 
 def _is_masked(value: Any) -> bool:
     return "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray)
-
-
-def _take_usm(value: Any) -> Operand:
-    import dpnp
-
-    if isinstance(value, dpnp.ndarray):
-        array = value.get_array()
-    else:
-        array = dpnp.tensor.asarray(value)
-    return Operand(array, dtype_of(array.dtype), True)
 
 
 def _take_tensor(tensor: Any) -> Operand:

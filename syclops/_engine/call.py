@@ -1,6 +1,5 @@
 """One call of a public function: where it runs, and where its result goes."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,19 @@ from syclops._engine.devices import select_device
 from syclops._engine.memory import View
 from syclops._engine.runtime import DeviceError
 
-_USM_TYPES = ("device", "shared", "host")  # dpnp's precedence, when operands differ
-
 
 class Call:
     def __init__(self, choice: Any, *operands: Operand | None):
-        arrays = [operand.array for operand in operands if operand and operand.on_device]
-        self.device = select_device(choice, [array.sycl_queue for array in arrays])
         # None if every operand is on the host, where the result then goes too.
-        self.usm_type: str | None = min(
-            [array.usm_type for array in arrays], key=_USM_TYPES.index, default=None
-        )
+        self.usm_type: str | None = None
+        queues = []
+        for operand in operands:
+            if operand and operand.on_device:
+                queues.append(operand.array.sycl_queue)
+                # "device", "shared", "host" is dpnp's precedence when operands differ.
+                if self.usm_type != "device" and (kind := operand.array.usm_type) != self.usm_type:
+                    self.usm_type = "shared" if self.usm_type and kind == "host" else kind
+        self.device = select_device(choice, queues)
 
     def place(self, operand: Operand) -> View:
         return memory.place(self.device, operand)
@@ -35,7 +36,7 @@ class Call:
                 "another dtype, or pass host arrays"
             )
 
-    def new_result(self, shape: Shape, dtype: DType, order: Sequence[int] | None = None) -> View:
+    def new_result(self, shape: Shape, dtype: DType, order: Shape | None = None) -> View:
         self.check_result(dtype)
         return memory.allocate(self.device, shape, dtype, order, self.usm_type)
 

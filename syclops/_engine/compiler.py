@@ -37,7 +37,7 @@ def spirv(source: str) -> bytes:
 def _entry_point(library: Path) -> Any:
     function = ctypes.CDLL(str(library)).Compile
     text, pointer = ctypes.c_char_p, ctypes.c_void_p
-    headers = [pointer, ctypes.c_uint, pointer, pointer, ctypes.c_size_t]
+    headers: list[Any] = [pointer, ctypes.c_uint, pointer, pointer, ctypes.c_size_t]
     function.argtypes = [text, *headers, text, text, text, pointer]
     return function
 

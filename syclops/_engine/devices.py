@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import mmap
 import os
 import re
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ class Device:
 
     def __init__(self, queue: Any, simulation: str):
         import dpctl.memory
+        import dpctl.utils
 
         device = queue.sycl_device
         if not is_usable(device):
@@ -33,18 +35,35 @@ class Device:
             device.backend.name in ("opencl", "level_zero") and simulation != "no-spirv"
         )
         self.compute_units: int = device.max_compute_units
+        self._allocators = {
+            "device": dpctl.memory.MemoryUSMDevice,
+            "shared": dpctl.memory.MemoryUSMShared,
+            "host": dpctl.memory.MemoryUSMHost,
+        }
+        self._allocation_errors = (dpctl.memory.USMAllocationError, OverflowError)
+        self._order = dpctl.utils.SequentialOrderManager
+        self.pass_by_value = dpctl.RawKernelArg
         # Kernels take USM pointers only. Host memory is addressed as an offset from this one.
-        self.anchor = dpctl.memory.MemoryUSMDevice(64, queue=queue)
+        self.anchor = self.allocate(64)
         self.anchor_address: int = self.anchor._pointer
         self.kernels: dict[Any, Any] = {}
 
-    def advise_huge_pages(self, address: int, nbytes: int) -> None:
-        """Spare fresh USM on the CPU a fault per 4 KiB, which costs more than a kernel."""
+    def pending_events(self, queue: Any) -> list[Any]:
+        """What dpnp has submitted to a queue. Its queues are out of order, so we must wait."""
+        events: list[Any] = self._order[queue].submitted_events
+        return events
+
+    def allocate(self, nbytes: int, usm_type: str = "device") -> Any:
+        try:
+            buffer = self._allocators[usm_type](nbytes, queue=self.queue)
+        except self._allocation_errors as error:
+            raise MemoryError(f"{self.name} cannot allocate {nbytes:,} bytes") from error
         if self.is_cpu and nbytes >= 4 << 20:
-            start = -(-address // 4096) * 4096
-            length = ctypes.c_size_t(address + nbytes - start)
-            madv_hugepage = 14
-            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), length, madv_hugepage)
+            # Fresh USM faults in 4 KiB pages, which costs more than the kernel that fills it.
+            start = -(-buffer._pointer // 4096) * 4096
+            length = ctypes.c_size_t(buffer._pointer + nbytes - start)
+            ctypes.CDLL(None).madvise(ctypes.c_void_p(start), length, mmap.MADV_HUGEPAGE)
+        return buffer
 
 
 def is_usable(device: Any) -> bool:

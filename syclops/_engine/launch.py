@@ -13,6 +13,12 @@ from syclops._engine.source import Program, assemble
 # MAX_GROUP in vectors.cl, which sizes local memory.
 MAX_GROUP = 256
 
+# Without it, Intel's GPU compiler may address a buffer with 32 bits.
+LARGE_BUFFERS = {
+    "opencl": "-cl-intel-greater-than-4GB-buffer-required",
+    "level_zero": "-ze-opt-greater-than-4GB-buffer-required",
+}
+
 _building = threading.Lock()
 
 
@@ -46,20 +52,16 @@ def _load_module(context: Any, sycl_device: Any, program: Program) -> Any:
     import dpctl.program
 
     queue = dpctl.get_device_cached_queue((context, sycl_device))
+    module = compiler.spirv(assemble(program))
+    options = ""
+    if sycl_device.is_gpu and "Intel" in sycl_device.vendor:
+        options = LARGE_BUFFERS[sycl_device.backend.name]
     try:
-        return dpctl.program.create_program_from_spirv(queue, compiler.spirv(assemble(program)))
+        return dpctl.program.create_program_from_spirv(queue, module, options)
     except dpctl.program.SyclProgramCompilationError as error:
         raise DeviceError(
             f"the driver of {sycl_device.name} refused {program.operation.file}"
         ) from error
-
-
-def pending_events(queue: Any) -> list[Any]:
-    """What dpnp has submitted to a queue. Its queues are out of order, so we must wait for it."""
-    import dpctl.utils
-
-    events: list[Any] = dpctl.utils.SequentialOrderManager[queue].submitted_events
-    return events
 
 
 def launch(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, items: int) -> None:
@@ -68,13 +70,11 @@ def launch(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, i
     Waiting inside one dpctl call is what lets the caller change or free an operand afterwards,
     from any thread or queue, and keeps Ctrl-C from freeing one under a running kernel.
     """
-    import dpctl
-
     group = kernel.group_size
     device.queue.submit(
         kernel.handle,
-        [*buffers, dpctl.RawKernelArg(job)],
+        [*buffers, device.pass_by_value(job)],
         [-(-items // group) * group],
         [group],
-        pending_events(device.queue),
+        device.pending_events(device.queue),
     )

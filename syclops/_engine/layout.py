@@ -5,7 +5,8 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from syclops._arrays.axes import Axis
+from syclops._arrays.axes import Axis, Shape
+from syclops._arrays.dtypes import DType
 from syclops._engine.devices import Device
 from syclops._engine.memory import View
 from syclops._engine.source import Operation, Program
@@ -14,6 +15,9 @@ from syclops._engine.source import Operation, Program
 CPU_LANES, GPU_LANES = 16, 4
 # Room for this many tile axes is always compiled in, so that rank seldom costs a compile.
 _USUAL_AXES = 4
+
+# What a plan may know of each operand: its name, dtype, whether it is byte-swapped, its strides.
+Description = tuple[tuple[str, DType, bool, Shape], ...]
 
 
 class Machine(NamedTuple):
@@ -101,14 +105,18 @@ def pack_origin(views: Sequence[View]) -> bytes:
     return pack_words(*[view.offset for view in views], 0, 0, 0, 0)
 
 
+def describe(views: dict[str, View]) -> Description:
+    return tuple([(name, view.dtype, view.swapped, view.strides) for name, view in views.items()])
+
+
 def specialise(
     skeleton: str,
     operation: Operation,
-    views: dict[str, View],
+    described: Description,
     machine: Machine,
     axes: int = _USUAL_AXES,
     **defines: int,
 ) -> Program:
-    operands = tuple([(name, view.dtype, view.swapped) for name, view in views.items()])
+    operands = tuple(operand[:3] for operand in described)
     shape = (("LANES", machine.lanes), ("AXES", axes), *defines.items())
     return Program(skeleton, operation, operands, shape, machine.cpu_shape)

@@ -11,12 +11,14 @@ from syclops._engine import faults, memory
 from syclops._engine.call import Call
 from syclops._engine.devices import Device
 from syclops._engine.faults import Explanation
-from syclops._engine.launch import launch, load_kernel
+from syclops._engine.launch import Kernel, launch, load_kernel
 from syclops._engine.layout import (
+    Description,
     Layout,
     Machine,
     Tiling,
     ceil_div,
+    describe,
     pack_layout,
     pack_origin,
     pack_words,
@@ -76,42 +78,44 @@ def copy(device: Device, source: View, target: View) -> None:
 def run_map(
     device: Device, work: Map, inputs: dict[str, View], out: View, *, write: bool = True
 ) -> None:
-    views = {**inputs, "out": out}
-    machine = Machine.of(device)
-    strides = tuple([view.strides for view in views.values()])
+    views = (*inputs.values(), out)
     may_fail = work.explanation is not None
-    layout, _ = _plan(out.shape, strides, may_fail, machine, 1)
-    kernel = load_kernel(
-        device, specialise("map.cl", work.operation, views, machine, layout.axes), "map"
+    kernel, layout, items = _prepare(
+        device, work.operation, describe({**inputs, "out": out}), out.shape, may_fail, write
     )
-    size = math.prod(out.shape)
-    if not size:
+    if 0 in out.shape:
         return
-    layout, teams = _plan(out.shape, strides, may_fail, machine, kernel.group_size)
     report = faults.new_report(device) if may_fail else None
-    stream = size * out.dtype.size >= _STREAMING_BYTES
-    job = (
-        pack_origin(list(views.values()))
-        + layout.packed
-        + pack_words(layout.tile_count, ceil_div(layout.tile_count, teams), write, stream)
-        + pack_words(report.offset if report else 0)
-        + work.parameters
-    )
-    buffers = [view.buffer for view in views.values()]
-    launch(
-        device,
-        kernel,
-        [*buffers, report.buffer if report else device.anchor],
-        job,
-        teams * layout.team,
-    )
+    job = pack_origin(views) + layout + pack_words(report.offset if report else 0) + work.parameters
+    buffers = [view.buffer for view in views]
+    launch(device, kernel, [*buffers, report.buffer if report else device.anchor], job, items)
     if report and work.explanation and (fault := faults.read_report(report, out.shape)):
         raise work.explanation.error(fault)
 
 
 @functools.lru_cache(maxsize=1024)
+def _prepare(
+    device: Device,
+    operation: Operation,
+    operands: Description,
+    shape: Shape,
+    positions: bool,
+    write: bool,
+) -> tuple[Kernel, bytes, int]:
+    """All of a launch but its addresses: the kernel, the fixed part of its Job, its work-items."""
+    machine, strides = Machine.of(device), [operand[3] for operand in operands]
+    layout, _ = _plan(shape, strides, positions, machine, 1)
+    kernel = load_kernel(
+        device, specialise("map.cl", operation, operands, machine, layout.axes), "map"
+    )
+    layout, teams = _plan(shape, strides, positions, machine, kernel.group_size)
+    stream = math.prod(shape) * operands[-1][1].size >= _STREAMING_BYTES
+    shares = pack_words(layout.tile_count, ceil_div(layout.tile_count, teams), write, stream)
+    return kernel, layout.packed + shares, teams * layout.team
+
+
 def _plan(
-    shape: Shape, strides: tuple[Shape, ...], positions: bool, machine: Machine, group_size: int
+    shape: Shape, strides: list[Shape], positions: bool, machine: Machine, group_size: int
 ) -> tuple[Layout, int]:
     """The layout and the number of teams. The last strides are the result's, and set the order."""
     unused = (0,) * len(shape)

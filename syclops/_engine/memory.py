@@ -1,7 +1,6 @@
 """Arrays as kernels see them, and their movement between the host and a device."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,6 @@ from syclops._arrays.axes import Shape, broadcast_strides, byte_span, dense_stri
 from syclops._arrays.dtypes import BOOL, FLOAT64, DType
 from syclops._arrays.operands import Operand, take, to_host
 from syclops._engine.devices import Device
-from syclops._engine.launch import pending_events
 from syclops._engine.runtime import DeviceError
 
 
@@ -56,15 +54,15 @@ def place(device: Device, operand: Operand) -> View:
         swapped = not array.dtype.isnative
         return View(dtype, array.shape, array.strides, device.anchor, offset, swapped, array)
     if array.sycl_queue is not device.queue:
-        _wait_for(array.sycl_queue)
+        _wait_for(device, array.sycl_queue)
     # A usm_ndarray counts its strides and its offset in elements.
     strides = tuple([stride * dtype.size for stride in array.strides])
     offset = array._element_offset * dtype.size
     return View(dtype, array.shape, strides, array.usm_data, offset, False, array)
 
 
-def _wait_for(queue: Any) -> None:
-    for event in pending_events(queue):
+def _wait_for(device: Device, queue: Any) -> None:
+    for event in device.pending_events(queue):
         event.wait()
 
 
@@ -83,7 +81,7 @@ def allocate(
     device: Device,
     shape: Shape,
     dtype: DType,
-    order: Sequence[int] | None = None,
+    order: Shape | None = None,
     usm_type: str | None = None,
 ) -> View:
     """Fresh memory: USM of the given type, or else whatever `fetch` brings back fastest."""
@@ -91,15 +89,7 @@ def allocate(
     nbytes = max(math.prod(shape), 1) * dtype.size
     if usm_type is None and device.reads_host:
         return place(device, Operand(_host_array(shape, dtype, strides), dtype, False))
-    import dpctl.memory
-
-    kind = getattr(dpctl.memory, f"MemoryUSM{(usm_type or 'device').title()}")
-    try:
-        buffer = kind(nbytes, queue=device.queue)
-    except (dpctl.memory.USMAllocationError, OverflowError) as error:
-        raise MemoryError(f"{device.name} cannot allocate {nbytes:,} bytes") from error
-    device.advise_huge_pages(buffer._pointer, nbytes)
-    return View(dtype, shape, strides, buffer, 0)
+    return View(dtype, shape, strides, device.allocate(nbytes, usm_type or "device"), 0)
 
 
 def _host_array(shape: Shape, dtype: DType, strides: Shape) -> NDArray[Any]:
@@ -141,7 +131,7 @@ def to_dpnp(device: Device, operand: Operand) -> Any:
         )
     if operand.on_device and is_reachable(device, operand) and not dtype.input_only:
         if operand.array.sycl_queue is not device.queue:
-            _wait_for(operand.array.sycl_queue)
+            _wait_for(device, operand.array.sycl_queue)
         return dpnp.asarray(operand.array, sycl_queue=device.queue)
     host = to_host(operand)
     with np.errstate(invalid="ignore"):  # a signalling NaN

@@ -34,7 +34,7 @@ def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
 
     device = select_device(choice)
     say(device.name)
-    total, failures = 0, []
+    total, failures = 0, list[str]()
     for family, cases in FAMILIES.items():
         if not device.loads_spirv and family != "abs_diff":
             say(f"  {family}: not available without SPIR-V")

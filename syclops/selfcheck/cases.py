@@ -9,8 +9,8 @@ from syclops.selfcheck.samples import edge_values, random_bits
 def abs_diff() -> Iterator[Case]:
     same = ("uint8", "int32", "int64", "float16", "float32", "float64")
     mixed = [("int8", "uint8"), ("int64", "float64"), ("bfloat16", "float8_e4m3fn")]
-    for x, y in [*zip(same, same), *mixed]:
-        yield Case("abs_diff", edge_values(x)[:, None], edge_values(y))
+    for first, second in [*zip(same, same), *mixed]:
+        yield Case("abs_diff", edge_values(first)[:, None], edge_values(second))
     yield Case("abs_diff", edge_values("uint64")[:, None], edge_values("int64"))
     x, y = random_bits("int32", (67, 131)), random_bits("int32", (131, 67), seed=1)
     yield Case("abs_diff", x.ravel()[3:], y.ravel()[:-3])

@@ -13,6 +13,7 @@ from syclops._arrays.dtypes import BOOL, parse_dtype
 def edge_values(spec: Any) -> NDArray[Any]:
     """The limits of a dtype, its special values, and the neighbours of those."""
     dtype = parse_dtype(spec)
+    centres: tuple[int, ...]
     if dtype.is_float:
         infinity = 2 ** (dtype.bits - 1) - 2**dtype.fraction_bits
         one = int(np.asarray(1, dtype.numpy).view(f"u{dtype.size}"))
