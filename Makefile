@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench replay
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/wrapping.py
@@ -18,6 +18,11 @@ test: $(VENV)/.dev
 # Families may be named: make bench ARGS="abs_diff"
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Options go to the player: make replay ARGS="--platform portable"
+replay: $(VENV)/.dev
+	$(BIN)/python -m replay.record build/recording.npz
+	$(BIN)/python replay/play.py build/recording.npz $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -29,6 +29,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="test every pair of dtypes")
+    parser.addoption("--require-tools", action="store_true", help="fail if a GPU tool is missing")
 
 
 @functools.cache

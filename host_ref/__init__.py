@@ -4,5 +4,33 @@ It is slow, so that it can be obviously right. It shares no code with syclops an
 """
 
 from host_ref._abs_diff import abs_diff
+from host_ref._extrema import (
+    argmax,
+    argmin,
+    cumulative_max,
+    cumulative_min,
+    group_max,
+    group_min,
+    identity,
+    max,
+    min,
+    ptp,
+    segment_max,
+    segment_min,
+)
 
-__all__ = ["abs_diff"]
+__all__ = [
+    "abs_diff",
+    "argmax",
+    "argmin",
+    "cumulative_max",
+    "cumulative_min",
+    "group_max",
+    "group_min",
+    "identity",
+    "max",
+    "min",
+    "ptp",
+    "segment_max",
+    "segment_min",
+]

@@ -2,9 +2,29 @@
 
 from syclops._engine.runtime import DeviceError
 from syclops._engine.runtime import expose_cpu_runtime as _expose_cpu_runtime
+from syclops._keys import identity
 from syclops.abs_diff import abs_diff
+from syclops.extrema import argmax, argmin, cumulative_max, cumulative_min, max, min, ptp
+from syclops.grouping import group_max, group_min, segment_max, segment_min
 from syclops.placement import asarray, get_queue
 
-__all__ = ["DeviceError", "abs_diff", "asarray", "get_queue"]
+__all__ = [
+    "DeviceError",
+    "abs_diff",
+    "argmax",
+    "argmin",
+    "asarray",
+    "cumulative_max",
+    "cumulative_min",
+    "get_queue",
+    "group_max",
+    "group_min",
+    "identity",
+    "max",
+    "min",
+    "ptp",
+    "segment_max",
+    "segment_min",
+]
 
 _expose_cpu_runtime()

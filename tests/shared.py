@@ -56,3 +56,29 @@ def laid_out(draw, values):
 def broadcastable(draw, shape):
     kept = shape[draw(st.integers(0, len(shape))) :] if draw(st.booleans()) else shape
     return tuple(extent if draw(st.integers(0, 3)) else 1 for extent in kept)
+
+
+# Few long lines, many short ones, the outer axis, and axes that do not merge.
+LINE_SHAPES = [
+    ((300_001,), 0),
+    ((3, 100_003), 1),
+    ((100_003, 3), 0),
+    ((40_001, 8), 1),
+    ((601, 523), 0),
+    ((601, 523), 1),
+    ((9, 35_001), 0),
+    ((20_001, 20), 0),
+    ((71, 67, 65), 1),
+]
+
+
+def some_axes(shape):
+    tuples = st.sets(st.integers(0, len(shape) - 1)).map(tuple) if shape else st.just(())
+    return st.none() | tuples
+
+
+def same(actual, expected):
+    """Whether two results have the same dtype, shape and bits."""
+    actual, expected = to_numpy(actual), np.asarray(expected)
+    same_kind = (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    return same_kind and actual.tobytes() == expected.tobytes()

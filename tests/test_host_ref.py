@@ -9,14 +9,7 @@ import pytest
 
 import host_ref
 from host_ref._rounding import convert
-
-
-def same(actual, expected):
-    return (actual.dtype, actual.shape, actual.tobytes()) == (
-        expected.dtype,
-        expected.shape,
-        expected.tobytes(),
-    )
+from tests.shared import same
 
 
 def test_it_loads_neither_sycl_nor_syclops(python):

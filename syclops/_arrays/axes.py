@@ -2,8 +2,9 @@
 
 import functools
 import math
+import operator
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,23 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     if any(len(choices) > 1 for choices in extents):
         raise ValueError(f"shapes {' and '.join(map(str, shapes))} cannot be broadcast together")
     return tuple(choices.pop() for choices in extents)
+
+
+def normalise_axes(axis: Any, rank: int) -> Shape:
+    """The axis numbers that an `axis=` argument means, ascending. None means all."""
+    if axis is None:
+        return tuple(range(rank))
+    return tuple(sorted(np.lib.array_utils.normalize_axis_tuple(axis, rank)))
+
+
+def single_axis(axis: Any, rank: int) -> int:
+    return np.lib.array_utils.normalize_axis_index(operator.index(axis), rank)
+
+
+def reduced_shape(shape: Shape, axes: Shape, keepdims: bool = False) -> Shape:
+    if keepdims:
+        return tuple([1 if axis in axes else extent for axis, extent in enumerate(shape)])
+    return tuple([extent for axis, extent in enumerate(shape) if axis not in axes])
 
 
 def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:

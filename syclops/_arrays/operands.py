@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.dtypes import BY_NAME, DType, dtype_of, narrowest_integer, parse_dtype
+from syclops._arrays.axes import broadcast_shapes
+from syclops._arrays.dtypes import BOOL, BY_NAME, DType, dtype_of, narrowest_integer, parse_dtype
 
 _DLPACK_CPU, _DLPACK_ONEAPI = 1, 14
 _MASKED = "masked arrays are not supported: pass x.filled(...), or x.data with where=~x.mask"
@@ -86,6 +87,19 @@ def take(value: Any) -> Operand:
     if array.dtype == object:
         raise TypeError(f"expected an array or a number, not {type(value).__name__}")
     return take(array)
+
+
+def take_masked(x: Any, where: Any) -> dict[str, Operand]:
+    """An operand as "x", and as "where" its mask, if there is one."""
+    operand = take(x)
+    if where is None:
+        return {"x": operand}
+    mask = take(where)
+    if mask.dtype is not BOOL and mask.size:
+        raise TypeError(f"where must have dtype bool, not {mask.dtype}")
+    if broadcast_shapes(mask.shape, operand.shape) != operand.shape:
+        raise ValueError(f"where has shape {mask.shape}, which exceeds x's shape {operand.shape}")
+    return {"x": operand, "where": mask} if mask.size else {"x": operand}
 
 
 def _is_masked(value: Any) -> bool:

@@ -29,6 +29,9 @@ class Call:
     def place(self, operand: Operand) -> View:
         return memory.place(self.device, operand)
 
+    def place_all(self, operands: dict[str, Operand], shape: Shape) -> dict[str, View]:
+        return {name: self.place(operand).broadcast_to(shape) for name, operand in operands.items()}
+
     def check_result(self, dtype: DType) -> None:
         if dtype is FLOAT64 and self.usm_type and not self.device.has_float64:
             raise DeviceError(

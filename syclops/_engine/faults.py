@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape, format_index, unravel
 from syclops._arrays.dtypes import DType
@@ -31,7 +32,11 @@ def new_report(device: Device) -> View:
 
 
 def read_report(report: View, shape: Shape) -> Fault | None:
-    first, total = memory.fetch(report).tolist()
+    return parse_report(memory.fetch(report), shape)
+
+
+def parse_report(words: NDArray[np.int64], shape: Shape) -> Fault | None:
+    first, total = words.tolist()
     return Fault(first % _KINDS, unravel(first // _KINDS, shape), total) if total else None
 
 

@@ -29,14 +29,18 @@ class Kernel(NamedTuple):
     group_size: int
 
 
+def require_spirv(device: Device) -> None:
+    if not device.loads_spirv:
+        raise DeviceError(
+            f"{device.name} cannot load SPIR-V kernels, and only abs_diff works without them; "
+            "use host arrays with device='cpu'"
+        )
+
+
 def load_kernel(device: Device, program: Program, name: str) -> Kernel:
     kernel: Kernel | None = device.kernels.get((program, name))
     if kernel is None:
-        if not device.loads_spirv:
-            raise DeviceError(
-                f"{device.name} cannot load SPIR-V kernels, and only abs_diff works without them; "
-                "use host arrays with device='cpu'"
-            )
+        require_spirv(device)
         sycl_device = device.queue.sycl_device
         with _building:
             module = _load_module(device.queue.sycl_context, sycl_device, program)
@@ -64,7 +68,7 @@ def _load_module(context: Any, sycl_device: Any, program: Program) -> Any:
         ) from error
 
 
-def launch(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, items: int) -> None:
+def run(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, items: int) -> None:
     """Run at least `items` work-items, and wait for them.
 
     Waiting inside one dpctl call is what lets the caller change or free an operand afterwards,

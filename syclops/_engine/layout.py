@@ -68,7 +68,7 @@ class Layout(NamedTuple):
 
 
 def _tiles_along(axis: Axis, tile: int, corner: tuple[int, int]) -> Axis:
-    return Axis(ceil_div(axis.extent, tile), (*(s * tile for s in axis.strides), *corner))
+    return Axis(max(1, ceil_div(axis.extent, tile)), (*(s * tile for s in axis.strides), *corner))
 
 
 def ceil_div(numerator: int, denominator: int) -> int:

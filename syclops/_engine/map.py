@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from syclops._arrays.axes import Axis, Shape, dense_strides, memory_order, merge_axes
 from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import Operand
-from syclops._engine import faults, memory
+from syclops._engine import faults, launch, memory
 from syclops._engine.call import Call
 from syclops._engine.devices import Device
 from syclops._engine.faults import Explanation
-from syclops._engine.launch import Kernel, launch, load_kernel
+from syclops._engine.launch import Kernel, load_kernel
 from syclops._engine.layout import (
     Description,
     Layout,
@@ -45,7 +45,7 @@ class Map(NamedTuple):
 def map_to_new(
     call: Call, work: Map, inputs: dict[str, Operand], shape: Shape, dtype: DType
 ) -> Any:
-    views = {name: call.place(operand).broadcast_to(shape) for name, operand in inputs.items()}
+    views = call.place_all(inputs, shape)
     result = call.new_result(shape, dtype, _shared_order(views, shape))
     run_map(call.device, work, views, result)
     return call.deliver(result)
@@ -55,7 +55,7 @@ def map_into(call: Call, work: Map, inputs: dict[str, Operand], out: Operand) ->
     """Fill `out`, which may overlap the inputs, or raise and leave it as it was."""
     device, shape = call.device, out.shape
     call.check_result(out.dtype)
-    views = {name: call.place(operand).broadcast_to(shape) for name, operand in inputs.items()}
+    views = call.place_all(inputs, shape)
     target = call.place(out) if memory.is_reachable(device, out) else None
     if target and not any(_clobbers(target, view) for view in views.values()):
         if work.explanation:
@@ -85,11 +85,11 @@ def run_map(
     )
     if 0 in out.shape:
         return
-    report = faults.new_report(device) if may_fail else None
-    job = pack_origin(views) + layout + pack_words(report.offset if report else 0) + work.parameters
+    report = faults.new_report(device) if may_fail else memory.nothing(device)
+    job = pack_origin(views) + layout + pack_words(report.offset) + work.parameters
     buffers = [view.buffer for view in views]
-    launch(device, kernel, [*buffers, report.buffer if report else device.anchor], job, items)
-    if report and work.explanation and (fault := faults.read_report(report, out.shape)):
+    launch.run(device, kernel, [*buffers, report.buffer], job, items)
+    if work.explanation and (fault := faults.read_report(report, out.shape)):
         raise work.explanation.error(fault)
 
 

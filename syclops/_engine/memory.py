@@ -96,6 +96,18 @@ def _host_array(shape: Shape, dtype: DType, strides: Shape) -> NDArray[Any]:
     return np.ndarray(shape, dtype.numpy, strides=strides if math.prod(shape) else None)
 
 
+def filled(device: Device, shape: Shape, dtype: DType, byte: int) -> View:
+    """Fresh device memory with every byte set."""
+    buffer = device.allocate(max(math.prod(shape), 1) * dtype.size)
+    buffer.memset(byte)
+    return View(dtype, shape, dense_strides(shape, dtype.size), buffer, 0)
+
+
+def nothing(device: Device) -> View:
+    """Stands in for a buffer that a launch does not use."""
+    return View(BOOL, (0,), (1,), device.anchor, 0)
+
+
 def send(device: Device, array: NDArray[Any]) -> View:
     return place(device, take(array))
 

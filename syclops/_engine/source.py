@@ -95,7 +95,7 @@ def _read(file: str) -> str:
 
 
 def _expand(text: str, included: set[str]) -> str:
-    """Paste in each included file, once."""
+    """Paste in each included file, once, whatever `#if` it stands in."""
 
     def paste(match: re.Match[str]) -> str:
         if match[1] in included:

@@ -9,6 +9,9 @@
 #define POINTER_FIELD(name) global uchar *name;
 #define POINTER_PARAMETER(name) global uchar *name,
 
+// Memory that is not walked: a kernel gets its base, and the Job holds its offset in bytes.
+#define BUFFER(type, name) ((global type *)(name + job.name##_offset))
+
 // A place in all operands at once, or a step between places.
 typedef struct {
     FOR_OPERANDS(OFFSET_FIELD)  // in bytes
@@ -35,7 +38,8 @@ typedef struct {
     FOR_OPERANDS(POINTER_FIELD)
     Offsets at, step;
     int count;
-    int stream;  // whether stores should bypass the cache
+    int stream;           // whether stores should bypass the cache
+    global uchar *table;  // this work-item's copy of the operation's table, if it has one
 } Cursor;
 
 // Field by field: SPIR-V zeroes a struct as bytes, and the compiler then keeps it in bytes.
@@ -75,6 +79,7 @@ INLINE int team_member(const Layout *layout) {
 // Lanes past `count` repeat the last element, so loads need no guard but counts and sums do.
 INLINE vmask present_lanes(Cursor cursor) { return LANE_NUMBERS < cursor.count; }
 
+// Lanes past `count` are meaningless.
 INLINE vlong lane_positions(Cursor cursor) {
     return cursor.at.position + CONVERT(long, LANE_NUMBERS) * cursor.step.position;
 }

@@ -28,5 +28,5 @@ KERNEL map(FOR_OPERANDS(POINTER_PARAMETER) global uchar *report, const Job job) 
     long first = team_number(&job.layout) * job.tiles_per_team;
     for (long tile = first; tile < min(first + job.tiles_per_team, job.tile_count); tile++)
         walk_tile(&work, cursor, &job.layout, tile_corner(&job.layout, tile));
-    report_faults(work.faults, (global long *)(report + job.report_offset));
+    report_faults(work.faults, BUFFER(long, report));
 }

@@ -14,8 +14,11 @@
 #define VLOAD(array) VECTOR(vload)(0, array)
 // Declares an array that holds the lanes of v, for work on one lane at a time.
 #define UNPACK(type, array, v) type array[LANES]; VECTOR(vstore)(v, 0, array)
+#define LANE(type, v, lane) (((union { VECTOR(type) whole; type each[LANES]; }){v}).each[lane])
 
 #define INLINE static inline __attribute__((always_inline))
+// For rare and bulky paths, which would otherwise be compiled once for each call.
+#define OUTLINE static __attribute__((noinline))
 // The hint tells Intel's CPU compiler not to vectorise across work-items as well.
 #define KERNEL kernel __attribute__((vec_type_hint(VECTOR(uint)))) void
 

@@ -3,6 +3,8 @@
 //
 // The including skeleton defines Work and visit(), which gets each vector's column in the tile.
 
+INLINE void visit(Work *work, Cursor cursor, long column);
+
 INLINE void walk_tile(Work *work, Cursor cursor, const Layout *layout, Offsets corner) {
     long rows = min(layout->tile_rows, layout->row.extent - corner.row);
     long columns = min(layout->tile_columns, layout->lane.extent - corner.column);

@@ -29,6 +29,8 @@ class Case:
     def run(self, library: Any, move: Any = lambda value: value, **extra: Any) -> Any:
         """The result, or the error by which the library refuses the call."""
         options = {name: move(value) for name, value in self.options.items()}
+        if library is host_ref:
+            options.pop("consistent", None)
         try:
             return getattr(library, self.function)(*map(move, self.operands), **options, **extra)
         except _REFUSALS as error:
@@ -79,7 +81,7 @@ def _with_same_layout(device: Device, value: Any) -> Any:
 
 def _difference(actual: Any, expected: Any) -> str | None:
     if isinstance(actual, Exception) or isinstance(expected, Exception):
-        if type(actual) is type(expected):
+        if any(isinstance(actual, kind) and isinstance(expected, kind) for kind in _REFUSALS):
             return None
         return re.sub(r"\s+", " ", f"got {actual!r}, expected {expected!r}")
     return _array_difference(np.asarray(actual), np.asarray(expected))

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from syclops.selfcheck.agreement import Case
-from syclops.selfcheck.samples import edge_values, random_bits
+from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
 
 
 def abs_diff() -> Iterator[Case]:
@@ -18,4 +20,23 @@ def abs_diff() -> Iterator[Case]:
     yield Case("abs_diff", x, y.T, dtype="int32", overflow="saturate")
 
 
-FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {"abs_diff": abs_diff}
+def extrema() -> Iterator[Case]:
+    for dtype in ("float32", "int64", "float16"):
+        yield Case("max", edge_values(dtype), skip_nan=True)
+        yield Case("min", finite_bits(dtype, (70, 37)), 0)
+    x, keep = ordinary("float32", 6000), mask(6000)
+    yield Case("min", x)
+    yield Case("max", x[:0])
+    yield Case("max", x.reshape(3, -1), 1, where=keep[:2000])
+    yield Case("argmin", ordinary("int8", (50, 60)).T)
+    yield Case("argmax", ordinary("int8", (300, 5)), 1)
+    yield Case("ptp", random_bits("int16", (3, 500)), 1)
+    yield Case("cumulative_min", x)
+    yield Case("cumulative_max", x[:1500].reshape(5, -1), include_initial=True)
+    yield Case("cumulative_max", x[:3000].reshape(-1, 10), 0)
+    yield Case("segment_max", x, np.array([3, 3, 4, 90, 5000, 5000, 5007]))
+    yield Case("segment_min", x, np.array([0, 7, 5]))
+    yield Case("group_min", x[:2000], ordinary("int32", 2000) % 9, 10)
+
+
+FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {"abs_diff": abs_diff, "extrema": extrema}

@@ -1,0 +1,34 @@
+"""An array as lists of Python numbers, one list for each result of a reduction."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from host_ref import _dtypes as dtypes
+from host_ref._dtypes import Array, DType
+
+
+def masked(x: Any, where: Any = None, skip_nan: bool = False) -> tuple[Array, DType]:
+    """An object array of the values, with None for those excluded, and their dtype."""
+    array = dtypes.take(x)
+    mask = dtypes.take(True if where is None else where)
+    if mask.dtype != np.bool_ and mask.size:
+        raise TypeError("where must be bool")
+    pairs = zip(dtypes.numbers(array), np.broadcast_to(mask, array.shape).flat)
+    values = [v if keep and not (skip_nan and v != v) else None for v, keep in pairs]
+    return np.array(values, dtype=object).reshape(array.shape), array.dtype
+
+
+def lines(
+    values: Array, axis: Any, keepdims: bool = False
+) -> tuple[list[list[Any]], tuple[int, ...]]:
+    """Each result's elements in C order, and the shape of the results."""
+    every_axis = range(values.ndim)
+    reduced = sorted(every_axis if axis is None else normalize_axis_tuple(axis, values.ndim))
+    kept = [a for a in every_axis if a not in reduced]
+    sizes = [math.prod(values.shape[a] for a in axes) for axes in (kept, reduced)]
+    rows = values.transpose(kept + reduced).reshape(sizes).tolist()
+    shape = [values.shape[a] if a in kept else 1 for a in every_axis if keepdims or a in kept]
+    return rows, tuple(shape)

@@ -1,0 +1,1 @@
+"""Recording kernel launches, and replaying them through any OpenCL driver."""

@@ -1,0 +1,146 @@
+"""The kernels that a GPU would get: valid, built by Intel's GPU compiler, and free of races."""
+
+import functools
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from replay.play import find_oclgrind
+from replay.record import TIMED, Recording
+from syclops._engine.compiler import spirv
+from syclops._engine.launch import LARGE_BUFFERS
+from syclops._engine.source import KERNELS, assemble
+from syclops.selfcheck.cases import FAMILIES
+from tests.shared import FULL
+
+TOOLS = {
+    "spirv-tools": shutil.which("spirv-val"),
+    "intel-opencl-icd": shutil.which("ocloc"),
+    "oclgrind": find_oclgrind(),
+    "pocl-opencl-icd": Path("/etc/OpenCL/vendors/pocl.icd").exists(),
+}
+every_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+@pytest.fixture
+def needs(request):
+    def needs(package):
+        if not TOOLS[package]:
+            stop = pytest.fail if request.config.getoption("--require-tools") else pytest.skip
+            stop(f"the Debian package {package} is not installed")
+
+    return needs
+
+
+@pytest.fixture
+def play(python, tmp_path):
+    def play(recording, *options):
+        # Isolated, to show that the player needs nothing from this project.
+        path = recording.save(tmp_path / "recording.npz")
+        return python("-I", "replay/play.py", path, *options, POCL_CACHE_DIR=str(tmp_path))
+
+    return play
+
+
+@functools.cache
+def recorded(family):
+    return Recording().add_family(family)
+
+
+def tool(*command, **options):
+    result = subprocess.run(command, capture_output=True, check=False, **options)
+    assert result.returncode == 0, (result.stdout + result.stderr).decode()
+    return result.stdout.decode()
+
+
+def files_of(program):
+    return frozenset(re.findall(r"^// file: (.+)$", assemble(program), re.MULTILINE))
+
+
+def test_every_kernel_file_is_launched_and_the_recording_is_small(tmp_path):
+    reached, size = set(), 0
+    for family in FAMILIES:
+        reached = reached.union(*map(files_of, recorded(family).programs["gpu"].values()))
+        size += recorded(family).save(tmp_path / family).stat().st_size
+    assert reached == {path.name for path in KERNELS.glob("*.cl")}
+    assert size < 29 << 20
+
+
+@every_family
+def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(needs, family):
+    needs("spirv-tools")
+    for simulation, programs in recorded(family).programs.items():
+        for program in programs.values():
+            module = spirv(assemble(program))
+            tool("spirv-val", "-", input=module)
+            capabilities = re.findall(r"OpCapability (\w+)", tool("spirv-dis", "-", input=module))
+            assert "Kernel" in capabilities
+            assert simulation == "gpu" or "Float64" not in capabilities
+            assert not [name for name in capabilities if "group" in name.lower()]
+
+
+@every_family
+@pytest.mark.parametrize(
+    ("gpu", "simulation"), [("tgllp", "gpu-no-fp64"), ("dg2", "gpu-no-fp64"), ("pvc", "gpu")]
+)
+def test_intels_gpu_compiler_builds_every_kind(needs, tmp_path, family, gpu, simulation):
+    needs("intel-opencl-icd")
+    kinds = {}
+    for program in recorded(family).programs[simulation].values():
+        kind = files_of(program), dict(program.defines).get("ACROSS")
+        kinds.setdefault(program if FULL else kind, program)
+    for program in kinds.values():
+        (tmp_path / "k.spv").write_bytes(spirv(assemble(program)))
+        arguments = ["-file", "k.spv", "-device", gpu, "-options", LARGE_BUFFERS["opencl"]]
+        assert "Build succeeded" in tool(
+            "ocloc", "compile", "-spirv_input", *arguments, cwd=tmp_path
+        )
+
+
+@every_family
+def test_oclgrind_finds_nothing(needs, play, family):
+    needs("oclgrind")
+    result = play(recorded(family), "--oclgrind")
+    count = len(recorded(family).calls)
+    assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
+    assert result.returncode == 0, result.stdout
+
+
+@every_family
+def test_a_second_compiler_gives_the_same_bits(needs, play, family):
+    needs("pocl-opencl-icd")
+    result = play(recorded(family), "--platform", "portable")
+    count = len(recorded(family).calls)
+    assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
+
+
+def test_large_arrays_are_made_on_the_spot(needs, play):
+    needs("pocl-opencl-icd")
+    recording = Recording().add_timed(1 << 20)
+    assert max(blob.size for blob in recording.blobs.values()) < 1 << 19
+    result = play(recording, "--platform", "portable")
+    assert (result.stdout.count("of a copy's bandwidth"), result.returncode) == (len(TIMED), 0)
+
+
+@pytest.mark.parametrize(
+    ("planted", "finding"),
+    [
+        ("*(volatile global uchar *)report = 0xA5;", "data race"),
+        ("if (get_global_id(0) == 0) out[1 << 20] = 0;", "Invalid write"),
+        ("if (get_global_id(0) == 0) x[0] ^= 1;", "DIFFERS"),
+    ],
+)
+def test_a_planted_fault_is_caught(needs, play, planted, finding):
+    needs("oclgrind")
+    sound, broken = recorded("abs_diff"), Recording()
+    broken.calls, broken.blobs = sound.calls[:1], dict(sound.blobs)
+    source = sound.calls[0]["launches"][0]["source"]
+    text = sound.blobs[source].tobytes().decode().rstrip().removesuffix("}") + planted + "}"
+    broken.blobs[source] = np.frombuffer(text.encode(), np.uint8)
+    result = play(broken, "--oclgrind")
+    assert finding in result.stdout
+    assert result.returncode == 1
