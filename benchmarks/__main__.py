@@ -4,7 +4,7 @@ import click
 
 from benchmarks import harness, page
 
-FAMILIES = ("abs_diff", "extrema")
+FAMILIES = ("abs_diff", "extrema", "sums")
 
 
 @click.command()

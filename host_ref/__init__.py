@@ -18,6 +18,7 @@ from host_ref._extrema import (
     segment_max,
     segment_min,
 )
+from host_ref._summation import dot, mean, norm, sum
 
 __all__ = [
     "abs_diff",
@@ -25,12 +26,16 @@ __all__ = [
     "argmin",
     "cumulative_max",
     "cumulative_min",
+    "dot",
     "group_max",
     "group_min",
     "identity",
     "max",
+    "mean",
     "min",
+    "norm",
     "ptp",
     "segment_max",
     "segment_min",
+    "sum",
 ]

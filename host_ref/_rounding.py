@@ -68,3 +68,11 @@ def convert(value: Exact, dtype: DType, rounding: str, overflow: str) -> int | f
     elif rounding == "exact" and rounded != value:
         raise ValueError(f"a value would be rounded in {dtype}")
     return math.copysign(rounded, 1 if value > 0 else -1) if floats else int(rounded)
+
+
+def square_root(value: Fraction) -> Fraction:
+    """The root, or a fraction so near it that no value of any dtype, and no tie, lies between."""
+    scale = 2**1200
+    root = math.isqrt(math.floor(value * scale**2))
+    exact = root**2 == value * scale**2
+    return Fraction(2 * root + (not exact), 2 * scale)

@@ -43,7 +43,8 @@ class Player:
         self.queue = pyopencl.CommandQueue(self.context)
         self.options = ["-cl-std=CL1.2"]
         if device.platform.name == "Oclgrind":
-            self.options.append("-cl-opt-disable")  # it lacks intrinsics that its optimiser emits
+            # It lacks intrinsics that its own optimiser and inliner emit.
+            self.options += ["-cl-opt-disable", "-DINLINE=static"]
         self.kernel, self.program = functools.cache(self._kernel), functools.cache(self._program)
 
     def _program(self, source):

@@ -24,6 +24,9 @@ TIMED = [
     ("min", syclops.min, "float32", 1, 1),
     ("argmin", syclops.argmin, "float32", 1, 1),
     ("cumulative_min", syclops.cumulative_min, "float32", 1, 2),
+    ("sum", syclops.sum, "float32", 1, 1),
+    ("sum", syclops.sum, "float64", 1, 1),
+    ("dot", syclops.dot, "float32", 2, 2),
 ]
 TIMED_BYTES = 256 << 20
 # Launch shapes are fixed in the recording. This many units fill any present GPU.

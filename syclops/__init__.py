@@ -4,27 +4,34 @@ from syclops._engine.runtime import DeviceError
 from syclops._engine.runtime import expose_cpu_runtime as _expose_cpu_runtime
 from syclops._keys import identity
 from syclops.abs_diff import abs_diff
+from syclops.exact_sum import ExactSum
 from syclops.extrema import argmax, argmin, cumulative_max, cumulative_min, max, min, ptp
 from syclops.grouping import group_max, group_min, segment_max, segment_min
 from syclops.placement import asarray, get_queue
+from syclops.summation import dot, mean, norm, sum
 
 __all__ = [
     "DeviceError",
+    "ExactSum",
     "abs_diff",
     "argmax",
     "argmin",
     "asarray",
     "cumulative_max",
     "cumulative_min",
+    "dot",
     "get_queue",
     "group_max",
     "group_min",
     "identity",
     "max",
+    "mean",
     "min",
+    "norm",
     "ptp",
     "segment_max",
     "segment_min",
+    "sum",
 ]
 
 _expose_cpu_runtime()

@@ -7,6 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from syclops._arrays.dtypes import ALL
+from syclops.selfcheck.samples import edge_values
 
 DTYPES = [dtype.name for dtype in ALL]
 RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.input_only]
@@ -82,3 +83,8 @@ def same(actual, expected):
     actual, expected = to_numpy(actual), np.asarray(expected)
     same_kind = (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     return same_kind and actual.tobytes() == expected.tobytes()
+
+
+def each_pair(dtype):
+    values = edge_values(dtype)
+    return np.stack(np.broadcast_arrays(values[:, None], values), -1).reshape(-1, 2)

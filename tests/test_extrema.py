@@ -14,6 +14,7 @@ from tests.shared import (
     LENGTHS,
     LINE_SHAPES,
     broadcastable,
+    each_pair,
     laid_out,
     same,
     shapes,
@@ -63,11 +64,6 @@ def test_identities(library):
     assert same(library.identity("min", bool), np.True_)
     with pytest.raises(ValueError, match="sum"):
         library.identity("sum", "int8")
-
-
-def each_pair(dtype):
-    values = edge_values(dtype)
-    return np.stack(np.broadcast_arrays(values[:, None], values), -1).reshape(-1, 2)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -49,6 +49,7 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
 }
 #endif
 
+#ifdef source_BITS
 // From the dtype named `source`.
 INLINE out_vbits source_to_out(source_vbits bits, vmask *settled) {
 #if source_IS_FLOAT || out_IS_FLOAT
@@ -63,3 +64,4 @@ INLINE out_vbits source_to_out(source_vbits bits, vmask *settled) {
     return CONVERT(out_uint, OVERFLOW == OVERFLOW_SATURATE ? clamped : value);
 #endif
 }
+#endif

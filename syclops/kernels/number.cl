@@ -51,6 +51,11 @@ INLINE ulong largest_float_bits(Format f) {
     return (f.has_infinity ? infinity_bits(f) : low_bits(f.bits - 1)) - 1;
 }
 
+INLINE Format real_format(void) {
+    Format f = {REAL_BITS, REAL_DIGITS, 3 - REAL_TOP - REAL_DIGITS, 1, 1, 1};
+    return f;
+}
+
 INLINE Number decode(ulong bits, Format f) {
     int negative = f.is_signed && bits >> (f.bits - 1);
     if (!f.is_float)
@@ -63,6 +68,8 @@ INLINE Number decode(ulong bits, Format f) {
     int scale = max((int)(magnitude >> (f.digits - 1)) - 1, 0);
     return finite_number(magnitude - ((ulong)scale << (f.digits - 1)), f.unit + scale, negative);
 }
+
+INLINE Number real_number(real value) { return decode(PASTE(as_, real_uint)(value), real_format()); }
 
 // |n| / 2^unit as an integer, which must be below 2^64 before rounding. ROUND_EXACT rounds away
 // from zero, so that a value just past a limit counts as out of range.

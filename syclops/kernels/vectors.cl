@@ -16,7 +16,9 @@
 #define UNPACK(type, array, v) type array[LANES]; VECTOR(vstore)(v, 0, array)
 #define LANE(type, v, lane) (((union { VECTOR(type) whole; type each[LANES]; }){v}).each[lane])
 
+#ifndef INLINE
 #define INLINE static inline __attribute__((always_inline))
+#endif
 // For rare and bulky paths, which would otherwise be compiled once for each call.
 #define OUTLINE static __attribute__((noinline))
 // The hint tells Intel's CPU compiler not to vectorise across work-items as well.

@@ -39,4 +39,21 @@ def extrema() -> Iterator[Case]:
     yield Case("group_min", x[:2000], ordinary("int32", 2000) % 9, 10)
 
 
-FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {"abs_diff": abs_diff, "extrema": extrema}
+def sums() -> Iterator[Case]:
+    for dtype in ("float32", "float64"):
+        yield Case("sum", finite_bits(dtype, (2, 300)), 1)
+        yield Case("sum", edge_values(dtype)[:, None].repeat(3, 1), 1)
+        yield Case("dot", ordinary(dtype, 500), finite_bits(dtype, 500) % 1)
+    yield Case("sum", ordinary("float32", 2500))
+    yield Case("mean", ordinary("float32", (150, 9)), 0, where=mask((150, 9)))
+    yield Case("norm", finite_bits("float16", (2, 200)), 1)
+    yield Case("sum", random_bits("int64", 700) >> 8)
+    yield Case("sum", np.full(2, 2**62))
+    yield Case("dot", random_bits("int64", (9, 5)), ordinary("int64", 5), dtype="float32")
+
+
+FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
+    "abs_diff": abs_diff,
+    "extrema": extrema,
+    "sums": sums,
+}

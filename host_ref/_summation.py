@@ -1,0 +1,103 @@
+"""Sums, means, dots and norms."""
+
+import builtins
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from host_ref import _dtypes as dtypes
+from host_ref._dtypes import DType
+from host_ref._lines import lines, masked
+from host_ref._rounding import Exact, convert, is_finite, square_root
+
+
+def sum(
+    x: Any, axis: Any = None, *, keepdims: bool = False, where: Any = None, dtype: Any = None
+) -> Any:
+    values, own = masked(x, where)
+    return _each_line(_total, values, axis, keepdims, dtype, _sum_dtype(own))
+
+
+def mean(
+    x: Any, axis: Any = None, *, keepdims: bool = False, where: Any = None, dtype: Any = None
+) -> Any:
+    def average(terms: list[Exact]) -> Exact:
+        return _total(terms) / len(terms) if terms else math.nan
+
+    values, own = masked(x, where)
+    return _each_line(average, values, axis, keepdims, dtype, _float_dtype(own))
+
+
+def dot(x: Any, y: Any, axis: int = -1, *, dtype: Any = None) -> Any:
+    (first, first_dtype), (second, second_dtype) = masked(x), masked(y)
+    first, second = np.moveaxis(first, axis, -1), np.moveaxis(second, axis, -1)
+    if first.shape[-1] != second.shape[-1]:
+        raise ValueError("the lengths differ")
+    first, second = np.broadcast_arrays(first, second)
+    products = np.array([*map(_product, first.flat, second.flat)], object).reshape(first.shape)
+    return _each_line(_total, products, -1, False, dtype, _sum_dtype(first_dtype, second_dtype))
+
+
+def norm(
+    x: Any, axis: Any = None, *, ord: float = 2, keepdims: bool = False, dtype: Any = None
+) -> Any:
+    def length(terms: list[Any]) -> Exact:
+        if any(term != term for term in terms):
+            return math.nan
+        if not all(map(is_finite, terms)):
+            return math.inf
+        sizes = [abs(Fraction(term)) for term in terms]
+        if ord == 2:
+            return square_root(builtins.sum((size * size for size in sizes), Fraction(0)))
+        return builtins.sum(sizes) if ord == 1 else max(sizes, default=0)
+
+    if ord not in (1, 2, math.inf):
+        raise ValueError(f"unknown ord {ord!r}")
+    values, own = masked(x)
+    return _each_line(length, values, axis, keepdims, dtype, _float_dtype(own))
+
+
+def _product(a: int | float, b: int | float) -> Exact:
+    if a and b and is_finite(a) and is_finite(b):
+        return Fraction(a) * Fraction(b)
+    if isinstance(a, int) and isinstance(b, int):
+        return 0
+    return a * b  # a signed zero, an infinity or NaN
+
+
+def _total(terms: list[Exact]) -> Fraction | float:
+    special = [float(term) for term in terms if not is_finite(term)]
+    if special:
+        return builtins.sum(special)
+    if terms and all(repr(term) == "-0.0" for term in terms):
+        return -0.0
+    return builtins.sum((Fraction(term) for term in terms), Fraction(0))
+
+
+def _float_dtype(dtype: DType) -> DType:
+    return dtypes.as_result(dtype) if dtypes.is_float(dtype) else np.dtype(np.float64)
+
+
+def _sum_dtype(*inputs: DType) -> DType:
+    if any(map(dtypes.is_float, inputs)):
+        return np.result_type(*map(dtypes.as_result, inputs))
+    kinds = {dtype.kind for dtype in inputs}
+    return np.dtype(np.uint64 if "u" in kinds and "i" not in kinds else np.int64)
+
+
+def _each_line(
+    function: Callable[[list[Any]], Exact],
+    values: Any,
+    axis: Any,
+    keepdims: bool,
+    asked: Any,
+    natural: DType,
+) -> Any:
+    dtype = natural if asked is None else dtypes.result_dtype(asked)
+    rules = ("nearest", "infinity") if dtypes.is_float(dtype) else ("exact", "raise")
+    rows, shape = lines(values, axis, keepdims)
+    exact = (function([term for term in row if term is not None]) for row in rows)
+    return dtypes.build([convert(value, dtype, *rules) for value in exact], dtype, shape)

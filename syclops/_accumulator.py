@@ -1,0 +1,42 @@
+"""The host's side of accumulator.cl and expansion.cl: their sizes, and reading a sum back."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from syclops._arrays.dtypes import DType
+from syclops._engine.layout import ceil_div
+
+SAW_NAN, SAW_PLUS_INFINITY, SAW_MINUS_INFINITY, SAW_NOT_MINUS_ZERO = 1, 2, 4, 8
+# Ordinary data spans about this many more bits than one term has. Other data is only slower.
+_USUAL_SPREAD = 45
+
+
+class Accumulator(NamedTuple):
+    unit: int
+    digits: int
+
+    @classmethod
+    def holding(cls, unit_exponent: int, top_exponent: int) -> "Accumulator":
+        """Room for 2**64 terms that are multiples of 2**unit_exponent, up to 2**top_exponent."""
+        unit = unit_exponent - 64  # a term may come as 64 digits, the last ones zero
+        return cls(unit, (top_exponent + 64 - unit) // 32 + 3)
+
+    @property
+    def words(self) -> int:
+        return 3 + self.digits
+
+    def defines(self, term_digits: int, real: DType) -> tuple[tuple[str, int | str], ...]:
+        return (
+            ("ACCUMULATOR_UNIT", f"({self.unit})"),
+            ("ACCUMULATOR_DIGITS", self.digits),
+            (
+                "LEVELS",
+                max(2, ceil_div(min(term_digits, 2 * real.digits) + _USUAL_SPREAD, real.digits)),
+            ),
+        )
+
+    def read(self, words: Sequence[int]) -> tuple[int, Fraction]:
+        """The flags, and the exact sum of the finite terms."""
+        flags, low, high, *digits = words
+        return flags, sum(digits[i] << 32 * i for i in range(low, high)) * Fraction(2) ** self.unit

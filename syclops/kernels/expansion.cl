@@ -1,0 +1,52 @@
+// The fast way to an exact sum: in each lane, LEVELS floats whose exact total is the sum so far.
+// Each level passes its rounding error down, and the last checks that it made none.
+#include "accumulator.cl"
+
+typedef struct { vreal level[LEVELS]; } Expansion;
+
+// Adding -0.0 changes nothing, not even the sign of a zero.
+#define NO_TERM ((vreal)(-(real)0))
+
+INLINE void start_expansion(Expansion *sum) {
+#pragma unroll
+    for (int i = 0; i < LEVELS; i++) sum->level[i] = NO_TERM;
+}
+
+// Adds a term, starting at level `first`. Lanes in which that is not exact add it to `spill`
+// instead. If there is none, they are returned, and hold nothing of use from then on.
+INLINE vmask accumulate(Expansion *sum, vreal term, int first, Accumulator *spill) {
+    vreal next[LEVELS], rest = term;
+#pragma unroll
+    for (int i = first; i < LEVELS; i++) {
+        next[i] = sum->level[i] + rest;
+        if (i < LEVELS - 1) rest = rounding_error(sum->level[i], rest, next[i]);
+    }
+    // Subtracting the larger of two addends from their sum is exact, so one test or the other
+    // shows a rounding. Both fail on an infinity or a NaN.
+    vreal last = sum->level[LEVELS - 1], total = next[LEVELS - 1];
+    vmask exact = MASK((total - last == rest) & (total - rest == last));
+    if (spill && !all(exact)) {
+        add_reals(spill, SELECT(real_sint, exact, NO_TERM, term));
+#pragma unroll
+        for (int i = first; i < LEVELS; i++) next[i] = SELECT(real_sint, exact, next[i], sum->level[i]);
+    }
+#pragma unroll
+    for (int i = first; i < LEVELS; i++) sum->level[i] = next[i];
+    return ~exact;
+}
+
+// For products that neither overflow nor underflow. Those too long for one real take two.
+INLINE vmask accumulate_product(Expansion *sum, vreal a, vreal b, bool too_long, Accumulator *spill) {
+    vreal product = a * b;
+    vmask lost = accumulate(sum, product, 0, spill);
+    return too_long ? lost | accumulate(sum, fma(a, b, -product), 1, spill) : lost;
+}
+
+INLINE void drain_expansion(Accumulator *sum, const Expansion *expansion, int lane) {
+    add_number(sum, real_number(LANE(real, expansion->level[0], lane)));
+#pragma unroll
+    for (int i = 1; i < LEVELS; i++) {
+        Number n = real_number(LANE(real, expansion->level[i], lane));
+        deposit(sum, n.digits, n.exponent, n.negative);
+    }
+}

@@ -1,0 +1,76 @@
+// Sums with a float operand. Unless CONSISTENT, the lanes round as they go.
+#include "convert.cl"
+#include "expansion.cl"
+#include "sum.cl"
+
+#define TOO_LONG (x_DIGITS + OTHER(DIGITS) > REAL_DIGITS)
+// A product at least this large lost nothing to underflow, nor did its rounding error.
+#define SMALLEST_SAFE power_of_two(2 * REAL_DIGITS + 3 - REAL_TOP)
+#define ALWAYS_SAFE (x_TOP + OTHER(TOP) < REAL_TOP && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
+
+typedef struct {
+    Expansion sum;
+    vint count;
+    vmask lost;
+} Lanes;
+
+INLINE void start_lanes(Lanes *lanes) {
+    start_expansion(&lanes->sum);
+    lanes->count = lanes->lost = 0;
+}
+
+INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State *state) {
+    x_vbits x = x_load(cursor);
+    OTHER(vbits) y = OTHER(load)(cursor);
+    vreal a = x_real_value(x), b = OTHER(real_value)(y);
+    if (TERM == TERM_MAGNITUDE) a = fabs(a);
+
+    vmask included = included_lanes(cursor), ordinary = x_fits_real(x) & OTHER(fits_real)(y);
+    if (IS_PRODUCT && CONSISTENT && !ALWAYS_SAFE) {
+        vreal size = fabs(a * b);
+        ordinary &= MASK((size <= REAL_MAX) & ((size >= SMALLEST_SAFE) | (a == 0) | (b == 0)));
+    }
+    lanes->count -= included;
+    if (any(included & ~ordinary)) {
+        if (state) add_hard_lanes(state, x, y, included & ~ordinary);
+        else lanes->lost |= included & ~ordinary;
+        included &= ordinary;
+    }
+    a = SELECT(real_sint, included, a, NO_TERM);
+    b = SELECT(real_sint, included, b, (vreal)0);
+
+    Accumulator *spill = state ? &state->sum : 0;
+    vmask lost = NO_LANE;
+    if (!CONSISTENT) lanes->sum.level[0] += IS_PRODUCT ? a * b : a;
+    else if (IS_PRODUCT) lost = accumulate_product(&lanes->sum, a, b, TOO_LONG, spill);
+    else lost = accumulate(&lanes->sum, a, 0, spill);
+    if (!state) lanes->lost |= lost;
+}
+
+INLINE void drain(State *state, const Lanes *lanes, int lane) {
+    state->count += LANE(int, lanes->count, lane);
+    drain_expansion(&state->sum, &lanes->sum, lane);
+}
+
+// Only a double's quotient and root are correctly rounded on every device.
+#if out_IS_FLOAT && (FINISH == FINISH_SUM ? out_BITS <= REAL_BITS : REAL_BITS == 64 && out_BITS < 64)
+#define HAS_SHORTCUT
+INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
+    vreal first = lanes->sum.level[0], second = LEVELS > 1 ? lanes->sum.level[LEVELS > 1] : (vreal)0;
+    vreal value = second == 0 ? first : first + second, error = rounding_error(first, second, value);
+    *settled = ~lanes->lost & (lanes->count > 0) & MASK(fabs(error) <= REAL_MAX);
+    for (int i = 2; i < LEVELS; i++) *settled &= MASK(lanes->sum.level[i] == 0);
+#if FINISH != FINISH_SUM
+    vreal count = CONVERT(real, lanes->count), sum = value;
+    value = FINISH == FINISH_MEAN ? sum / count : sqrt(sum);
+    vmask exact = MASK((error == 0) & (fma(value, FINISH == FINISH_MEAN ? count : value, -sum) == 0));
+    vreal margin = value * power_of_two(-48);
+    *settled &= exact | MASK(out_nearest_steps(value - margin) == out_nearest_steps(value + margin));
+#elif out_BITS < REAL_BITS
+    // An inexact value goes to its odd neighbour, which can be rounded again without harm.
+    VECTOR(real_sint) bits = AS(real_sint, value), towards_zero = bits + ((error < 0) ^ (value < 0));
+    value = AS(real, error == 0 ? bits : towards_zero | 1);
+#endif
+    return real_to_out(value, settled);
+}
+#endif
