@@ -4,6 +4,7 @@ It is slow, so that it can be obviously right. It shares no code with syclops an
 """
 
 from host_ref._abs_diff import abs_diff
+from host_ref._comparison import allclose, compare, isclose
 from host_ref._extrema import (
     argmax,
     argmin,
@@ -22,14 +23,17 @@ from host_ref._summation import dot, mean, norm, sum
 
 __all__ = [
     "abs_diff",
+    "allclose",
     "argmax",
     "argmin",
+    "compare",
     "cumulative_max",
     "cumulative_min",
     "dot",
     "group_max",
     "group_min",
     "identity",
+    "isclose",
     "max",
     "mean",
     "min",

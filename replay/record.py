@@ -27,6 +27,8 @@ TIMED = [
     ("sum", syclops.sum, "float32", 1, 1),
     ("sum", syclops.sum, "float64", 1, 1),
     ("dot", syclops.dot, "float32", 2, 2),
+    ("allclose", syclops.allclose, "float32", 2, 2),
+    ("compare", syclops.compare, "float32", 2, 2),
 ]
 TIMED_BYTES = 256 << 20
 # Launch shapes are fixed in the recording. This many units fill any present GPU.
@@ -113,7 +115,7 @@ class Recording:
             queue = dpctl.SyclQueue(syclops.get_queue().sycl_device)
             with self.call(f"{title}, {dtype}", "gpu", moved=traffic * nbytes):
                 syclops._engine.devices.select_device(queue).compute_units = TIMED_COMPUTE_UNITS
-                function(*operands, device=queue)
+                function(*(syclops.asarray(x, device=queue) for x in operands))
         return self
 
     def save(self, path):

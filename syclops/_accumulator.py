@@ -36,7 +36,10 @@ class Accumulator(NamedTuple):
             ),
         )
 
-    def read(self, words: Sequence[int]) -> tuple[int, Fraction]:
-        """The flags, and the exact sum of the finite terms."""
-        flags, low, high, *digits = words
-        return flags, sum(digits[i] << 32 * i for i in range(low, high)) * Fraction(2) ** self.unit
+    def read(self, words: Sequence[int]) -> tuple[int, int]:
+        """The flags, and the exact sum of the finite terms as a multiple of 2**unit."""
+        flags, low, high = words[:3]
+        return flags, sum([words[3 + i] << 32 * i for i in range(low, high)])
+
+    def value(self, multiple: int) -> Fraction:
+        return multiple * Fraction(2) ** self.unit

@@ -36,8 +36,9 @@ class ExactSum:
         work = total_reduction("sum", (dtype,), total_dtype("sum", dtype), call.device.has_float64)
         views, axes = call.place_all(inputs, shape), tuple(range(len(shape)))
         count, *words = reduce_to_states(call.device, work, views, axes).tolist()
-        seen, total = accumulator_for(dtype).read(words)
-        return self._include(total, count, seen if count else 0)
+        accumulator = accumulator_for(dtype)
+        seen, total = accumulator.read(words)
+        return self._include(accumulator.value(total), count, seen if count else 0)
 
     def merge(self, other: "ExactSum") -> Self:
         """Add all that another sum holds. Returns this sum."""

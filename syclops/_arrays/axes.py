@@ -3,7 +3,7 @@
 import functools
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,9 +89,26 @@ def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
 
 
+def boxes(shape: Shape, most: int) -> Iterator[tuple[slice, ...]]:
+    """Cut an array into boxes of at most so many elements, each one run of the C order."""
+    if math.prod(shape) <= most:
+        yield tuple([slice(0, extent) for extent in shape])
+        return
+    cut = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
+    step, whole = most // math.prod(shape[cut + 1 :]), [slice(0, n) for n in shape[cut + 1 :]]
+    for outer in np.ndindex(shape[:cut]):
+        for start in range(0, shape[cut], step):
+            run = slice(start, min(start + step, shape[cut]))
+            yield (*[slice(i, i + 1) for i in outer], run, *whole)
+
+
 def unravel(position: int, shape: Shape) -> Shape:
     """The index of the element that is number `position` in C order."""
-    return tuple(int(i) for i in np.unravel_index(position, shape))
+    index = []
+    for extent in reversed(shape):
+        position, rest = divmod(position, extent)
+        index.append(rest)
+    return tuple(reversed(index))
 
 
 def format_index(index: Shape) -> str:

@@ -34,6 +34,10 @@ class Operand(NamedTuple):
         size: int = self.array.size
         return size
 
+    def read(self, box: tuple[slice, ...]) -> "Operand":
+        """The part that lies in a box of a shape that this operand has, or is a scalar for."""
+        return Operand(self.array[box], self.dtype, self.on_device) if self.shape else self
+
     def item(self, index: tuple[int, ...]) -> int | float:
         """The element at `index` of a shape that this operand broadcasts to."""
         own = index[len(index) - len(self.shape) :]

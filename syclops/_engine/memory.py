@@ -97,10 +97,13 @@ def _host_array(shape: Shape, dtype: DType, strides: Shape) -> NDArray[Any]:
 
 
 def filled(device: Device, shape: Shape, dtype: DType, byte: int) -> View:
-    """Fresh device memory with every byte set."""
-    buffer = device.allocate(max(math.prod(shape), 1) * dtype.size)
-    buffer.memset(byte)
-    return View(dtype, shape, dense_strides(shape, dtype.size), buffer, 0)
+    """Fresh memory with every byte set."""
+    view = allocate(device, shape, dtype)
+    if view.array is None:
+        view.buffer.memset(byte)
+    else:
+        view.array.view(np.uint8).fill(byte)
+    return view
 
 
 def nothing(device: Device) -> View:

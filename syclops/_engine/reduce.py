@@ -64,9 +64,22 @@ def reduce_to_states(
     return memory.fetch(states)
 
 
+def reduce_and_count(
+    device: Device, work: Reduction, inputs: dict[str, View], bins: int
+) -> tuple[Any, Any]:
+    """The State of all the elements, and the table that the operation filled with count_in."""
+    shape = next(iter(inputs.values())).shape
+    copies = table_copies(device, math.prod(shape), 8 * bins)
+    table = memory.filled(device, (copies, bins), INT64, 0)
+    state = memory.allocate(device, (work.state_words,), INT64)
+    axes, items = tuple(range(len(shape))), copies if device.cpu_shape else None
+    run_reduce(device, work, inputs, axes, state, keep=True, table=table, max_items=items)
+    return memory.fetch(state), memory.fetch(table)
+
+
 def table_copies(device: Device, elements: int, table_bytes: int) -> int:
     """How many copies of a table keep work-items out of each other's way, at a bounded cost."""
-    affordable = min(STATE_BUDGET, elements) // max(table_bytes, 1)
+    affordable = min(STATE_BUDGET, 4 * elements) // max(table_bytes, 1)
     return max(1, min(Machine.of(device).work_items(elements), affordable, 256))
 
 

@@ -9,6 +9,7 @@ import click
 from rich.console import Console
 
 from syclops import DeviceError
+from syclops.comparison.text import printable
 
 PASSED, MISMATCH, NOT_DONE = 0, 1, 2
 
@@ -36,11 +37,6 @@ class Command(click.Command):
             traceback.print_exc()
             status = NOT_DONE
         ctx.exit(status)
-
-
-def printable(text: str) -> str:
-    """Escape line breaks and terminal control codes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def console() -> Console:

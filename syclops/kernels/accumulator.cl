@@ -54,10 +54,10 @@ OUTLINE void add_reals(Accumulator *sum, vreal terms) {
         return;
     }
     vlong bits = CONVERT(long, AS(real_sint, fabs(terms)));
-    vlong scale = max((bits >> (REAL_DIGITS - 1)) - 1, 0L);
+    vlong scale = max((bits >> (REAL_DIGITS - 1)) - 1, (vlong)0);
     vlong digits = bits - (scale << (REAL_DIGITS - 1));
     digits = SELECT(long, MASK(terms < 0), -digits, digits);
-    vlong place = max(scale + (real_format().unit - ACCUMULATOR_UNIT), 0L);
+    vlong place = max(scale + (real_format().unit - ACCUMULATOR_UNIT), (vlong)0);
     vlong upper = digits >> (32 - (place & 31));
     UNPACK(long, indices, place >> 5);
     UNPACK(long, firsts, (digits << (place & 31)) & 0xffffffffL);

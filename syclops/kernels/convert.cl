@@ -59,7 +59,7 @@ INLINE out_vbits source_to_out(source_vbits bits, vmask *settled) {
     VECTOR(source_int) value = AS(source_int, bits);
     source_int highest = low_bits(min(source_DIGITS, out_DIGITS));
     source_int lowest = source_IS_SIGNED && out_IS_SIGNED ? ~highest : 0;
-    VECTOR(source_int) clamped = min(max(value, lowest), highest);
+    VECTOR(source_int) clamped = min(max(value, SPLAT(source_int, lowest)), SPLAT(source_int, highest));
     if (OVERFLOW == OVERFLOW_RAISE) *settled &= MASK(clamped == value);
     return CONVERT(out_uint, OVERFLOW == OVERFLOW_SATURATE ? clamped : value);
 #endif

@@ -27,6 +27,15 @@ INLINE vmask THE(is_finite)(THE(vbits) bits) {
 #endif
 }
 
+INLINE vmask THE(is_nan)(THE(vbits) bits) {
+#if THE(IS_FLOAT)
+    THE(uint) highest = largest_float_bits(THE(format)()) + THE(HAS_INFINITY);
+    return MASK(THE(magnitude)(bits) > highest);
+#else
+    return NO_LANE;
+#endif
+}
+
 // The lanes that THE(real_value) converts exactly. It may leave out some large integers that would.
 INLINE vmask THE(fits_real)(THE(vbits) bits) {
 #if THE(DIGITS) <= REAL_DIGITS

@@ -39,7 +39,9 @@ INLINE vmask accumulate(Expansion *sum, vreal term, int first, Accumulator *spil
 INLINE vmask accumulate_product(Expansion *sum, vreal a, vreal b, bool too_long, Accumulator *spill) {
     vreal product = a * b;
     vmask lost = accumulate(sum, product, 0, spill);
-    return too_long ? lost | accumulate(sum, fma(a, b, -product), 1, spill) : lost;
+    if (!too_long) return lost;
+    vreal error = fma(a, b, -product);
+    return any(MASK(error != 0)) ? lost | accumulate(sum, error, 1, spill) : lost;
 }
 
 INLINE void drain_expansion(Accumulator *sum, const Expansion *expansion, int lane) {

@@ -4,9 +4,7 @@
 #include "sum.cl"
 
 #define TOO_LONG (x_DIGITS + OTHER(DIGITS) > REAL_DIGITS)
-// A product at least this large lost nothing to underflow, nor did its rounding error.
-#define SMALLEST_SAFE power_of_two(2 * REAL_DIGITS + 3 - REAL_TOP)
-#define ALWAYS_SAFE (x_TOP + OTHER(TOP) < REAL_TOP && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
+#define ALWAYS_SAFE (!TOO_LONG && x_TOP + OTHER(TOP) < REAL_TOP && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
 
 typedef struct {
     Expansion sum;

@@ -17,22 +17,13 @@ typedef struct {
     long groups;    // how many labels there are, in a grouped minimum
 } Parameters;
 
-INLINE vmask is_nan(value_vbits bits) {
-#if value_IS_FLOAT
-    key highest = largest_float_bits(value_format()) + value_HAS_INFINITY;
-    return MASK(value_magnitude(bits) > highest);
-#else
-    return NO_LANE;
-#endif
-}
-
 // The bits to toggle between a value and its key. They depend on a float's sign.
 INLINE vkey toggle(vkey signs) {
     return value_IS_FLOAT ? AS(key, AS(key_sint, signs) >> (value_BITS - 1)) | SIGN_BIT : (vkey)SIGN_BIT;
 }
 
 INLINE vkey to_keys(value_vbits bits, key flip, key nan_key) {
-    return SELECT(key_sint, is_nan(bits), (vkey)nan_key, bits ^ toggle(bits) ^ flip);
+    return SELECT(key_sint, value_is_nan(bits), (vkey)nan_key, bits ^ toggle(bits) ^ flip);
 }
 
 INLINE value_vbits from_keys(vkey keys, key flip) {

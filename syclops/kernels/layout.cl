@@ -84,6 +84,12 @@ INLINE vlong lane_positions(Cursor cursor) {
     return cursor.at.position + CONVERT(long, LANE_NUMBERS) * cursor.step.position;
 }
 
+// Adds one to a table of counts. On a CPU each work-item has its own.
+INLINE void count_in(global uchar *table, long bin) {
+    if (CPU_SHAPE) ((global long *)table)[bin]++;
+    else atom_inc((global long *)table + bin);
+}
+
 // A work-item's failed values. `first` orders them by position and carries the kind.
 typedef struct {
     long first, count;

@@ -10,6 +10,7 @@
 #define VECTOR(type) PASTE(type, LANES)
 #define CONVERT(type, v) PASTE(convert_, VECTOR(type))(v)
 #define AS(type, v) PASTE(as_, VECTOR(type))(v)
+// Needed even in min and max, where Oclgrind misreads a scalar beside a vector.
 #define SPLAT(type, value) ((VECTOR(type))((type)(value)))
 #define VLOAD(array) VECTOR(vload)(0, array)
 // Declares an array that holds the lanes of v, for work on one lane at a time.
@@ -67,6 +68,9 @@ typedef VECTOR(real) vreal;
 INLINE real power_of_two(int exponent) {
     return PASTE(as_, real)((real_uint)(exponent + REAL_TOP - 1) << (REAL_DIGITS - 1));
 }
+
+// A product at least this large lost nothing to underflow, nor did its rounding error.
+#define SMALLEST_SAFE power_of_two(2 * REAL_DIGITS + 3 - REAL_TOP)
 
 // What rounding dropped from sum = a + b (Knuth's TwoSum); NaN if the sum is not finite.
 INLINE vreal rounding_error(vreal a, vreal b, vreal sum) {

@@ -1,5 +1,6 @@
 """Whether one call gives the same outcome in syclops and in `host_ref`."""
 
+import math
 import re
 from typing import Any
 
@@ -84,7 +85,35 @@ def _difference(actual: Any, expected: Any) -> str | None:
         if any(isinstance(actual, kind) and isinstance(expected, kind) for kind in _REFUSALS):
             return None
         return re.sub(r"\s+", " ", f"got {actual!r}, expected {expected!r}")
+    if isinstance(actual, syclops.Comparison):
+        wrong = [
+            name
+            for name, value in expected.items()
+            if not _same_figure(name, getattr(actual, name), value)
+        ]
+        if "max_rel_diff_index" in wrong and "max_rel_diff" not in wrong:
+            wrong.remove("max_rel_diff_index")  # max_rel_diff is the exact ratio there: a near tie
+        return (
+            "; ".join(f"{n} is {getattr(actual, n)}, expected {expected[n]}" for n in wrong) or None
+        )
     return _array_difference(np.asarray(actual), np.asarray(expected))
+
+
+def _same_figure(name: str, actual: Any, expected: Any) -> bool:
+    """To the precision that is promised for the figure."""
+    if name.endswith("quantiles"):
+        return list(actual) == list(expected) and all(
+            _same_figure("rel_diff", actual[q], expected[q]) for q in actual
+        )
+    if name == "first_mismatches":
+        actual = tuple(map(tuple, actual))
+    if isinstance(actual, float) and isinstance(expected, float) and not name.startswith("max_abs"):
+        allowed = 1e-6 if name.endswith("rel_diff") else 0
+        close = math.isclose(actual, expected, rel_tol=allowed)
+        return close or (
+            math.isfinite(expected) and abs(actual - expected) <= 4 * math.ulp(expected)
+        )
+    return repr(actual) == repr(expected)
 
 
 def _array_difference(actual: NDArray[Any], expected: NDArray[Any]) -> str | None:

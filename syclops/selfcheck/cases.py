@@ -52,8 +52,24 @@ def sums() -> Iterator[Case]:
     yield Case("dot", random_bits("int64", (9, 5)), ordinary("int64", 5), dtype="float32")
 
 
+def comparing() -> Iterator[Case]:
+    expected = ordinary("float32", (20, 30))
+    actual = expected + ordinary("float32", (30, 20), seed=1).T * np.float32(1e-5)
+    yield Case("allclose", actual, expected, atol=1e-4)
+    yield Case("compare", actual, expected, quantiles=(0.5, 0.99))
+    edges = edge_values("float32")[::3]
+    yield Case("compare", *np.broadcast_arrays(edges[:, None], edges), ulp=1)
+    yield Case(
+        "isclose", edge_values("float32")[:, None], edge_values("float64")[::2], rtol=1, atol=1
+    )
+    yield Case(
+        "isclose", edge_values("int64")[::2, None], edge_values("uint64"), atol=1, rule="either"
+    )
+
+
 FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "abs_diff": abs_diff,
     "extrema": extrema,
     "sums": sums,
+    "comparing": comparing,
 }

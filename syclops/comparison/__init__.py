@@ -1,0 +1,1 @@
+"""Comparing arrays exactly, and explaining a failure."""

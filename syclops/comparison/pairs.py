@@ -1,0 +1,94 @@
+"""Two arrays to compare, seen as pieces whose measurements merge."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from syclops._arrays.axes import Shape, boxes
+from syclops._arrays.dtypes import DType
+from syclops._arrays.operands import Operand, is_python_number, take
+from syclops._engine import memory
+from syclops._engine.call import Call
+from syclops._engine.devices import Device
+from syclops._engine.memory import View
+
+T = TypeVar("T")
+# Data that must be copied before a kernel can read it goes in pieces of this size.
+PIECE_BYTES = 8 << 20
+
+
+class Side(Protocol):
+    """An array that may be read a box at a time."""
+
+    @property
+    def shape(self) -> Shape: ...
+    @property
+    def dtype(self) -> DType: ...
+    def read(self, box: tuple[slice, ...]) -> Operand: ...
+
+
+class Piece(NamedTuple):
+    """One box of both arrays, on a device. `origin` is the index of its first element."""
+
+    device: Device
+    views: dict[str, View]
+    origin: Shape
+
+    @classmethod
+    def place(cls, choice: Any, actual: Operand, expected: Operand, origin: Shape) -> "Piece":
+        call = Call(choice, actual, expected)
+        return cls(call.device, call.place_all({"x": actual, "y": expected}, actual.shape), origin)
+
+
+class Pair:
+    """`scalars` tells which of the two were Python numbers."""
+
+    def __init__(
+        self, actual: Side, expected: Side, choice: Any, scalars: tuple[bool, bool] = (False, False)
+    ):
+        self.actual, self.expected, self.choice, self.scalars = actual, expected, choice, scalars
+
+    @classmethod
+    def take(cls, actual: Any, expected: Any, choice: Any) -> "Pair":
+        scalars = is_python_number(actual), is_python_number(expected)
+        return cls(take(actual), take(expected), choice, scalars)
+
+    @property
+    def deciding_dtypes(self) -> tuple[DType, ...]:
+        """Those that set the default tolerance. An integer array does; a Python int does not."""
+        sides = zip((self.actual.dtype, self.expected.dtype), self.scalars)
+        return tuple([dtype for dtype, scalar in sides if dtype.is_float or not scalar])
+
+    def shape_problem(self) -> str | None:
+        actual, expected = self.actual.shape, self.expected.shape
+        if actual == expected or (self.scalars[1] and 0 not in actual):
+            return None
+        return f"the shapes differ: actual is {actual}, expected is {expected}"
+
+    def dtype_problem(self) -> str | None:
+        actual, expected = self.actual.dtype, self.expected.dtype
+        if actual is expected or any(self.scalars):
+            return None
+        return f"the dtypes differ: actual is {actual}, expected is {expected}"
+
+    def fold(self, measure: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+        return functools.reduce(merge, map(measure, self.pieces()))
+
+    def pieces(self) -> Iterator[Piece]:
+        for box in boxes(self.actual.shape, self.piece_size()):
+            origin = tuple([part.start for part in box])
+            yield Piece.place(self.choice, self.actual.read(box), self.expected.read(box), origin)
+
+    def piece_size(self) -> int:
+        """In elements. Arrays that the device can read where they lie are one piece."""
+        most: int = PIECE_BYTES // max(self.actual.dtype.size, self.expected.dtype.size)
+        size = math.prod(self.actual.shape)
+        if size > most and isinstance(self.actual, Operand) and isinstance(self.expected, Operand):
+            device = Call(self.choice, self.actual, self.expected).device
+            if all(
+                memory.is_reachable(device, side) or not side.shape
+                for side in (self.actual, self.expected)
+            ):
+                return size
+        return most

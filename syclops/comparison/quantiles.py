@@ -1,0 +1,72 @@
+"""Quantiles of the differences, by radix selection: three counting passes, and no sort."""
+
+import functools
+import math
+import operator
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from syclops._engine.layout import pack_words
+from syclops._engine.reduce import Reduction, reduce_and_count
+from syclops._engine.source import Operation
+from syclops.comparison.pairs import Pair, Piece
+from syclops.comparison.tally import widest_real
+
+# As in sizes.cl and key_digits.cl.
+_KEY_BIAS = 1200
+_DIGITS, _BINS, _MAX_SEARCHES = 4096, 4096 + 16, 8
+
+
+class Search(NamedTuple):
+    relative: bool
+    prefix: int
+
+
+def select_quantiles(
+    pair: Pair, levels: tuple[float, ...], populations: dict[bool, int]
+) -> dict[tuple[bool, float], Fraction]:
+    """By (relative, level), each rounded up to 24 bits. `populations` count the differences."""
+    # Each wanted value: the bits of its key found so far, and its rank among keys that start so.
+    wanted = {
+        (relative, level): (Search(relative, 0), math.ceil((population - 1) * level))
+        for relative, population in populations.items()
+        for level in levels
+        if population
+    }
+    for shift in (24, 12, 0):
+        # Only zero has the exponent zero, so such a search is over.
+        searches = sorted({search for search, _ in wanted.values() if search.prefix or shift == 24})
+        narrowed = {}
+        for start in range(0, len(searches), _MAX_SEARCHES):
+            batch = searches[start : start + _MAX_SEARCHES]
+            counts = pair.fold(functools.partial(_count_digits, batch, shift), operator.add)
+            running = dict(zip(batch, np.cumsum(counts, axis=1)))
+            for name, (search, rank) in wanted.items():
+                if search in running:
+                    narrowed[name] = _narrow(search, rank, running[search])
+        wanted |= narrowed
+    return {name: _size(search.prefix) for name, (search, _) in wanted.items()}
+
+
+def _narrow(search: Search, rank: int, running_counts: Any) -> tuple[Search, int]:
+    digit = int(np.searchsorted(running_counts, rank, side="right"))
+    skipped = int(running_counts[digit - 1]) if digit else 0
+    return Search(search.relative, search.prefix * _DIGITS + digit), rank - skipped
+
+
+def _count_digits(searches: list[Search], shift: int, piece: Piece) -> Any:
+    defines = ("MAX_SEARCHES", _MAX_SEARCHES), ("BINS", _BINS)
+    operation = Operation("key_digits.cl", defines, real=widest_real(piece.device))
+    words = [word for search in searches for word in search]
+    parameters = pack_words(shift, len(searches), *words, *[0] * (2 * _MAX_SEARCHES - len(words)))
+    _, table = reduce_and_count(
+        piece.device, Reduction(operation, 1, parameters), piece.views, len(searches) * _BINS
+    )
+    return table.sum(0).reshape(-1, _BINS)[:, :_DIGITS]
+
+
+def _size(key: int) -> Fraction:
+    digits = 2**23 + (key >> 1) % 2**23 + key % 2
+    return digits * Fraction(2) ** ((key >> 24) - _KEY_BIAS - 23) if key else Fraction(0)

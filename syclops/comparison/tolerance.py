@@ -1,0 +1,128 @@
+"""When one element passes, and how verdict.cl is told."""
+
+import functools
+import math
+import numbers
+import struct
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from syclops._arrays.dtypes import DType
+from syclops._engine.faults import check_choice
+
+Number = int | float
+
+# torch's (rtol, atol). Any other dtype has none.
+_DEFAULTS = {
+    "float64": (1e-7, 1e-7),
+    "float32": (1.3e-6, 1e-5),
+    "float16": (1e-3, 1e-5),
+    "bfloat16": (1.6e-2, 1e-5),
+}
+_MAX_DIGITS = 128
+
+
+def take_number(name: str, value: Any) -> Number:
+    if not isinstance(value, numbers.Integral | float | np.floating):
+        raise TypeError(f"{name} must be an int or a float, not {type(value).__name__}")
+    return int(value) if isinstance(value, numbers.Integral) else float(value)
+
+
+def take_allowance(name: str, value: Any) -> Number:
+    number = take_number(name, value)
+    if not 0 <= number < math.inf:
+        raise ValueError(f"{name} must be finite and not negative, not {number}")
+    return number
+
+
+class Tolerance(NamedTuple):
+    """`rtol` and `atol` are None until `for_dtypes` has filled in the defaults."""
+
+    rtol: Any
+    atol: Any
+    ulp: int | None
+    rule: str
+    equal_nan: bool
+    given: bool
+
+    @classmethod
+    def parse(cls, rtol: Any, atol: Any, ulp: Any, rule: str, equal_nan: bool) -> "Tolerance":
+        check_choice("rule", rule, ("sum", "either"))
+        if rtol is None and atol is None and ulp is None:
+            return cls(None, None, None, rule, bool(equal_nan), False)
+        allowances = {"rtol": rtol, "atol": atol}
+        for name, value in allowances.items():
+            allowances[name] = 0 if value is None else take_allowance(name, value)
+            if _digits(allowances[name])[0] >> _MAX_DIGITS:
+                raise ValueError(
+                    f"{name} has more than {_MAX_DIGITS} significant bits; pass a float"
+                )
+        steps = None if ulp is None else int(take_allowance("ulp", ulp))
+        return cls(allowances["rtol"], allowances["atol"], steps, rule, bool(equal_nan), True)
+
+    def for_dtypes(self, dtypes: tuple[DType, ...]) -> "Tolerance":
+        """`dtypes` are those that have a say in the defaults."""
+        if self.given:
+            return self
+        rtol, atol = _defaults(dtypes)
+        return Tolerance(rtol, atol, None, self.rule, self.equal_nan, False)
+
+    def __str__(self) -> str:
+        words = [f"rtol={self.rtol!r}", f"atol={self.atol!r}"]
+        words += [f"ulp={self.ulp}"] * (self.ulp is not None)
+        words += ["rule='either'"] * (self.rule == "either") + ["equal_nan=True"] * self.equal_nan
+        return ", ".join(words)
+
+
+@functools.cache
+def _defaults(dtypes: tuple[DType, ...]) -> tuple[Number, Number]:
+    if not dtypes or not all(dtype.is_float for dtype in dtypes):
+        return 0, 0
+    rtols, atols = zip(*(_DEFAULTS.get(dtype.name, (0, 0)) for dtype in dtypes))
+    return max(rtols), max(atols)
+
+
+def _digits(value: Number) -> tuple[int, int]:
+    """An odd number or zero, and the power of two that multiplies it."""
+    numerator, denominator = value.as_integer_ratio()
+    zeros = max((numerator & -numerator).bit_length() - 1, 0)
+    return numerator >> zeros, zeros + 1 - denominator.bit_length()
+
+
+@functools.lru_cache(maxsize=256)
+def pack_tolerance(tolerance: Tolerance, real: DType) -> bytes:
+    """Tolerance in verdict.cl."""
+    atol, rtol = Fraction(tolerance.atol), Fraction(tolerance.rtol)
+    added = atol if tolerance.rule == "sum" else Fraction(0)
+    # Wide enough for every rounding of the bound and of the difference, and for an underflow.
+    margin, tiny = Fraction(32, 2**real.digits), Fraction(2) ** (real.unit_exponent + real.digits)
+
+    def to_real(value: Fraction, beyond: float = math.inf) -> Any:
+        return real.numpy.type(float(value) if value <= real.highest else beyond)
+
+    below = [
+        atol * (1 - margin) - tiny,
+        added * (1 - margin) - tiny,
+        rtol * (1 - margin) * (rtol >= tiny),
+    ]
+    above = [
+        atol * (1 + margin) + tiny,
+        added * (1 + margin) + tiny,
+        max(rtol * (1 + margin), tiny * (rtol > 0)),
+    ]
+    with np.errstate(under="ignore"):
+        exact = [to_real(value) for value in (atol, added, rtol)]
+        bounds = (
+            [to_real(value, float(real.highest)) for value in below]
+            + [*map(to_real, above)]
+            + exact
+        )
+    words = [int(bound.view(f"u{real.size}")) for bound in bounds]
+    words.append(float(exact[0]) == atol and float(exact[2]) == rtol)
+    for digits, exponent in map(_digits, (tolerance.atol, tolerance.rtol)):
+        # Beyond this, any allowance other than zero exceeds every difference.
+        words += [*divmod(digits, 2**64), min(exponent, 4096) % 2**64]
+    words += [tolerance.rule == "either", tolerance.equal_nan, tolerance.ulp is not None]
+    return struct.pack(f"{len(words) + 1}Q", *words, min(tolerance.ulp or 0, 2**64 - 2))

@@ -1,0 +1,90 @@
+// Whether |x - y| <= atol + rtol * |y|, exactly. Bounds with a safe margin decide nearly every
+// lane, error-free arithmetic decides ties, and integer arithmetic decides the rest.
+#include "pair.cl"
+
+// The bits of three reals, for max(floor, added + factor * |y|). That is either rule.
+typedef struct { long floor, added, factor; } Bound;
+// (high * 2^64 + low) * 2^exponent.
+typedef struct { ulong high, low; long exponent; } Allowance;
+
+typedef struct {
+    Bound below, above, exact;
+    long exact_is_valid;  // whether reals hold atol and rtol
+    Allowance atol, rtol;
+    long either, equal_nan, has_ulp;
+    ulong ulp;
+} Tolerance;
+
+INLINE real real_from(long bits) { return PASTE(as_, real)((real_uint)bits); }
+
+INLINE vreal bound_at(const Bound *bound, vreal reference) {
+    vreal sum = real_from(bound->added) + real_from(bound->factor) * reference;
+    return sum > real_from(bound->floor) ? sum : (vreal)real_from(bound->floor);
+}
+
+OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
+    Number a = x_number(x), e = y_number(y);
+    if (a.kind != FINITE || e.kind != FINITE)
+        return a.kind == e.kind && (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
+    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e) <= tolerance->ulp) return true;
+
+    Number terms[8];
+    distance_terms(terms, a, e, true);
+    terms[2] = finite_number(tolerance->atol.low, tolerance->atol.exponent, 0);
+    terms[3] = finite_number(tolerance->atol.high, tolerance->atol.exponent + 64, 0);
+    int exponent = tolerance->rtol.exponent + e.exponent;
+    terms[4] = finite_number(tolerance->rtol.low * e.digits, exponent, 0);
+    terms[5] = finite_number(mul_hi(tolerance->rtol.low, e.digits), exponent + 64, 0);
+    terms[6] = finite_number(tolerance->rtol.high * e.digits, exponent + 64, 0);
+    terms[7] = finite_number(mul_hi(tolerance->rtol.high, e.digits), exponent + 128, 0);
+    if (!tolerance->either) return sign_of_sum(terms, 8, 0xff) >= 0;
+    return sign_of_sum(terms, 4, 0x0f) >= 0 || sign_of_sum(terms, 8, 0xf3) >= 0;
+}
+
+OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *tolerance) {
+    UNPACK(int, passes, open);
+    for (int lane = 0; lane < LANES; lane++)
+        if (passes[lane] && !passes_exactly(LANE(x_uint, x, lane), LANE(y_uint, y, lane), tolerance))
+            passes[lane] = 0;
+    return VLOAD(passes);
+}
+
+// The lanes in which size + error <= atol + rtol * reference. Clears `sure` where it cannot tell.
+INLINE vmask within(vreal size, vreal error, vreal reference, real atol, real rtol, vmask *sure) {
+    vreal product = rtol * reference, product_error = fma((vreal)rtol, reference, -product);
+    vreal allowed = atol + product, sum_error = rounding_error(atol, product, allowed);
+    vreal gap = allowed - size, small = sum_error + product_error, large = gap - error;
+    vreal dropped = fabs(rounding_error(allowed, -size, gap)) + fabs(rounding_error(gap, -error, large)) +
+                    fabs(rounding_error(sum_error, product_error, small));
+    *sure &= MASK((dropped == 0) | (fabs(large + small) > 4 * dropped));
+    if (rtol != 0) *sure &= MASK((product >= SMALLEST_SAFE) | (reference == 0));
+    return MASK(large + small >= 0);
+}
+
+INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
+    vmask fits = x_fits_real(x) & y_fits_real(y);
+    vmask passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
+#if SAME_DTYPE && x_DIGITS > REAL_DIGITS
+    passes |= MASK(x == y) & x_is_finite(x);
+#endif
+    if (all(passes)) return passes;
+
+    vmask finite = x_is_finite(x) & y_is_finite(y);
+    if (tolerance->equal_nan) passes |= fits & MASK((a != a) & (e != e));
+    if (x_IS_FLOAT && tolerance->has_ulp)
+        passes |= fits & finite & MASK(lanes_steps_apart(x, y, a, e) <= tolerance->ulp);
+    vmask open = ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
+    if (!any(open)) return passes;
+
+    if (tolerance->exact_is_valid) {
+        const Bound *exact = &tolerance->exact;
+        vreal error = distance_error(a, e);
+        vmask sure = open & fits;
+        vmask inside = within(size, error, reference, real_from(exact->added), real_from(exact->factor), &sure);
+        if (tolerance->either) inside |= within(size, error, reference, real_from(exact->floor), 0, &sure);
+        passes |= sure & inside;
+        open &= ~sure;
+    }
+    return any(open) ? passes | settle_exactly(x, y, open, tolerance) : passes;
+}
