@@ -4,6 +4,7 @@ It is slow, so that it can be obviously right. It shares no code with syclops an
 """
 
 from host_ref._abs_diff import abs_diff
+from host_ref._casting import cast, pack_shape, unpack_shape
 from host_ref._comparison import allclose, compare, isclose
 from host_ref._extrema import (
     argmax,
@@ -26,6 +27,7 @@ __all__ = [
     "allclose",
     "argmax",
     "argmin",
+    "cast",
     "compare",
     "cumulative_max",
     "cumulative_min",
@@ -38,8 +40,10 @@ __all__ = [
     "mean",
     "min",
     "norm",
+    "pack_shape",
     "ptp",
     "segment_max",
     "segment_min",
     "sum",
+    "unpack_shape",
 ]

@@ -27,6 +27,7 @@ TIMED = [
     ("sum", syclops.sum, "float32", 1, 1),
     ("sum", syclops.sum, "float64", 1, 1),
     ("dot", syclops.dot, "float32", 2, 2),
+    ("cast to int32", lambda x: syclops.cast(x, "int32"), "int64", 1, 1.5),
     ("allclose", syclops.allclose, "float32", 2, 2),
     ("compare", syclops.compare, "float32", 2, 2),
 ]

@@ -143,7 +143,7 @@ def assert_close(
     msg: str | None = None,
     device: Any = None,
 ) -> None:
-    """Raise AssertionError, with `msg` and the text of the `Report`, unless `compare_all` passes."""
+    """Raise AssertionError, with `msg` and the `Report`, unless `compare_all` passes."""
     __tracebackhide__ = True
     options = _options(locals())
     leaves = pair_leaves(actual, expected, functools.partial(Pair.take, choice=device))

@@ -19,12 +19,18 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
 INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     Format f = out_format();
     VECTOR(real_uint) steps = out_nearest_steps(value);
-    out_vbits bits = CONVERT(out_uint, steps | AS(real_uint, value) >> (REAL_BITS - 1) << (f.bits - 1));
 #if out_BITS < REAL_BITS
     vmask fits = MASK(steps <= (real_uint)largest_float_bits(f));
-    if (ROUNDING != ROUND_NEAREST) fits &= MASK(out_real_value(bits) == value);
+    if (ROUNDING != ROUND_NEAREST) {
+        vreal nearest = out_real_value(CONVERT(out_uint, steps)), size = fabs(value);
+        VECTOR(real_sint) away = ROUNDING == ROUND_CEIL ? value > 0 : ROUNDING == ROUND_FLOOR ? value < 0 : 0;
+        // A true lane is -1.
+        steps += AS(real_uint, (~away & (nearest > size)) - (away & (nearest < size)));
+        fits &= ROUNDING == ROUND_EXACT ? MASK(nearest == size) : MASK(steps <= (real_uint)largest_float_bits(f));
+    }
     *settled &= fits | MASK(value != value);
 #endif
+    out_vbits bits = CONVERT(out_uint, steps | AS(real_uint, value) >> (REAL_BITS - 1) << (f.bits - 1));
     return SELECT(out_sint, MASK(value != value), SPLAT(out_uint, quiet_nan_bits(f)), bits);
 }
 #else

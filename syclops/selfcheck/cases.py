@@ -67,9 +67,18 @@ def comparing() -> Iterator[Case]:
     )
 
 
+def casts() -> Iterator[Case]:
+    yield Case("cast", edge_values("int64"), "int32")
+    yield Case("cast", ordinary("int64", 1000), "int32")
+    yield Case("cast", edge_values("float32"), "uint32", rounding="nearest", overflow="saturate")
+    yield Case("cast", finite_bits("float32", 500), "float16", rounding="ceil", overflow="saturate")
+    yield Case("cast", random_bits("uint64", 500), "float32", rounding="nearest")
+
+
 FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "abs_diff": abs_diff,
     "extrema": extrema,
     "sums": sums,
     "comparing": comparing,
+    "casts": casts,
 }
