@@ -4,7 +4,7 @@ import click
 
 from benchmarks import harness, page
 
-FAMILIES = ("abs_diff", "extrema", "sums", "comparing", "casts")
+FAMILIES = ("abs_diff", "extrema", "sums", "comparing", "casts", "files", "distributed")
 
 
 @click.command()
@@ -26,4 +26,5 @@ def main(families, cases, without):
         page.write(results)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -47,7 +47,7 @@ def peers(actual, expected, tolerance):
         "numpy.allclose": lambda: np.allclose(actual, expected, **tolerance),
         "torch": lambda: torch.testing.assert_close(*tensors, **tolerance),
         "assert_allclose": lambda: np.testing.assert_allclose(actual, expected, **tolerance),
-        "Polygraphy": lambda: simple(*outputs),
+        "Polygraphy": np.errstate(all="ignore")(lambda: simple(*outputs)),
     }
 
 

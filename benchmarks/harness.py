@@ -60,6 +60,10 @@ class Ceiling(NamedTuple):
     unit: str
 
 
+def is_selected(case):
+    return re.search(selection["cases"], case) is not None
+
+
 def _time(call):
     start = time.perf_counter()
     result = call()
@@ -71,7 +75,7 @@ def _time(call):
 
 def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
     """Contenders take turns, so that a slow spell of the machine falls on all of them."""
-    if not re.search(selection["cases"], case):
+    if not is_selected(case):
         return None
     peers = {name: call for name, call in peers.items() if name not in selection["without"]}
     targets = tuple(target for target in targets if set(target.peers) <= set(peers))

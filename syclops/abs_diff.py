@@ -47,7 +47,7 @@ def abs_diff(
         ValueError: A fraction or a NaN would go into an integer `dtype`.
     """
     check_choice("overflow", overflow, ("raise", "saturate"))
-    first, second, natural = _take_pair(x, y)
+    first, second, natural = take_pair(x, y)
     result = natural if dtype is None else parse_result_dtype(dtype)
     if overflow == "raise" and result.is_float and (result is natural or result.holds(natural)):
         overflow = "infinity"  # IEEE rounding; only a dtype that the caller narrowed raises
@@ -108,7 +108,7 @@ def _specialise(
     return operation, not fits or (floats and not result.is_float)
 
 
-def _take_pair(x: Any, y: Any) -> tuple[Operand, Operand, DType]:
+def take_pair(x: Any, y: Any) -> tuple[Operand, Operand, DType]:
     """Both operands, and the dtype of their difference."""
     if is_python_number(x) == is_python_number(y):
         first, second = take(x), take(y)

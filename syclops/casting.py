@@ -33,10 +33,7 @@ def cast(
         ValueError: A value would be rounded, or is a NaN going to an integer.
     """
     source, result = take(x), parse_result_dtype(dtype)
-    check_choice("overflow", overflow, ("raise", "saturate", "wrap"))
-    check_choice("rounding", rounding, ROUNDINGS)
-    if overflow == "wrap" and (source.dtype.is_float or result.is_float or result is BOOL):
-        raise ValueError(f"overflow='wrap' is for integers, not for {source.dtype} to {result}")
+    check_options(source.dtype, result, overflow, rounding)
     target = take_out(out, source.shape, result)
     call = Call(device, source, target)
 
@@ -54,6 +51,13 @@ def cast(
         return map_to_new(call, work, {"x": source}, source.shape, result)
     map_into(call, work, {"x": source}, target)
     return out
+
+
+def check_options(source: DType, result: DType, overflow: str, rounding: str) -> None:
+    check_choice("overflow", overflow, ("raise", "saturate", "wrap"))
+    check_choice("rounding", rounding, ROUNDINGS)
+    if overflow == "wrap" and (source.is_float or result.is_float or result is BOOL):
+        raise ValueError(f"overflow='wrap' is for integers, not for {source} to {result}")
 
 
 @functools.cache

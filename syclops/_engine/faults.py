@@ -1,6 +1,9 @@
 """Values that a kernel could not deliver, and the errors that name them."""
 
-from collections.abc import Callable
+import contextlib
+import operator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +20,18 @@ OUT_OF_RANGE, INEXACT, NOT_A_NUMBER, EMPTY = range(1, 5)
 ROUNDINGS = ("exact", "nearest", "trunc", "floor", "ceil")
 OVERFLOWS = ("raise", "saturate", "wrap", "infinity")
 _KINDS = 8
+
+_chunk_origin: ContextVar[Shape | None] = ContextVar("chunk_origin", default=None)
+
+
+@contextlib.contextmanager
+def inside_chunk(origin: Shape) -> Iterator[None]:
+    """Makes errors give indices in a larger array, of which the call sees a chunk from `origin`."""
+    token = _chunk_origin.set(origin)
+    try:
+        yield
+    finally:
+        _chunk_origin.reset(token)
 
 
 class Fault(NamedTuple):
@@ -55,8 +70,12 @@ class Explanation(NamedTuple):
             NOT_A_NUMBER: (ValueError, f"is NaN, which {self.dtype} lacks", self.range_remedy),
             EMPTY: (ValueError, "is undefined: there are no elements, or all are excluded", ""),
         }[fault.kind]
-        place = f" at index {format_index(fault.where)}" if fault.where else ""
-        count = f"{fault.total} value{'s' * (fault.total != 1)} in all"
+        origin = _chunk_origin.get()
+        index = tuple(map(operator.add, fault.where, origin)) if origin else fault.where
+        place = f" at index {format_index(index)}" if index else ""
+        count = (
+            f"{fault.total} value{'s' * (fault.total != 1)} in {'its chunk' if origin else 'all'}"
+        )
         message = f"{self.subject(fault.where)}{place} {problem} ({count})"
         error: Exception = kind(f"{message}; {remedy}" if remedy else message)
         return error

@@ -5,7 +5,7 @@ import math
 from typing import Any, NamedTuple
 
 from syclops._arrays.axes import Shape, reduced_shape
-from syclops._arrays.dtypes import INT64
+from syclops._arrays.dtypes import INT64, DType
 from syclops._arrays.operands import Operand
 from syclops._engine import faults, launch, memory
 from syclops._engine.call import Call
@@ -23,7 +23,7 @@ from syclops._engine.layout import (
 )
 from syclops._engine.lines import Limits, Lines, plan_lines, strip
 from syclops._engine.memory import View
-from syclops._engine.source import Operation
+from syclops._engine.source import Operation, Program
 
 # The most memory that the States of work-items take, and again those of chunks.
 STATE_BUDGET = 8 << 20
@@ -125,16 +125,30 @@ def run_reduce(
         return
     states = memory.allocate(device, (lines.chunks, lines.outputs, work.state_words), INT64)
     _launch(device, kernel, work, sources, head, lines.items, states, True)
-    merge_chunks(
-        device, load_kernel(device, kernel.program, "merge_chunks"), work, states, target, keep
-    )
+    _merge_chunks(device, kernel.program, work, states, target, keep)
 
 
-def merge_chunks(
-    device: Device, kernel: Kernel, work: Reduction, states: View, target: View, keep: bool
+def merge_states(call: Call, work: Reduction, source: DType, states: Any, *, keep: bool) -> Any:
+    """Merge host States of a reduction of `source`, of shape (chunks, *results, words)."""
+    device, (chunks, *shape, words) = call.device, states.shape
+    if keep:
+        target = memory.allocate(device, (*shape, words), INT64)
+    else:
+        target = memory.allocate(device, tuple(shape), dict(work.operation.types)["out"])
+    if states.size:
+        plain = work._replace(explanation=None)
+        kernel, _ = _prepare(device, plain, (("x", source, False, (0,)),), (1,), (0,), None)
+        sent = memory.send(device, states.reshape(chunks, -1, words))
+        _merge_chunks(device, kernel.program, work, sent, target, keep)
+    return memory.fetch(target)
+
+
+def _merge_chunks(
+    device: Device, program: Program, work: Reduction, states: View, target: View, keep: bool
 ) -> None:
     """Merge dense States of shape (chunks, outputs, words) along their first axis."""
     chunks, outputs, words = states.shape
+    kernel = load_kernel(device, program, "merge_chunks")
     remaining = ceil_div(chunks, _FAN_IN)
     merged = (
         target if remaining == 1 else memory.allocate(device, (remaining, outputs, words), INT64)
@@ -143,7 +157,7 @@ def merge_chunks(
     head = pack_words(outputs, chunks, _FAN_IN, states.offset)
     _launch(device, kernel, work, [states], head, items, merged, keep or remaining > 1)
     if remaining > 1:
-        merge_chunks(device, kernel, work, merged, target, keep)
+        _merge_chunks(device, program, work, merged, target, keep)
 
 
 def _launch(

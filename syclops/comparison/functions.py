@@ -123,7 +123,7 @@ def compare_all(
     """
     options = _options(locals())
     leaves = pair_leaves(actual, expected, functools.partial(Pair.take, choice=device))
-    return judge_all(leaves, assign_criteria(leaves, options, overrides))
+    return judge_all(leaves, assign_criteria(leaves, options, (overrides or {}).items()))
 
 
 def assert_close(
@@ -147,7 +147,7 @@ def assert_close(
     __tracebackhide__ = True
     options = _options(locals())
     leaves = pair_leaves(actual, expected, functools.partial(Pair.take, choice=device))
-    demand(leaves, assign_criteria(leaves, options, overrides), msg)
+    demand(leaves, assign_criteria(leaves, options, (overrides or {}).items()), msg)
 
 
 def _options(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -73,22 +73,18 @@ class Pair:
         return f"the dtypes differ: actual is {actual}, expected is {expected}"
 
     def fold(self, measure: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
-        return functools.reduce(merge, map(measure, self.pieces()))
+        return functools.reduce(merge, map(measure, map(self._piece, self.boxes())))
 
-    def pieces(self) -> Iterator[Piece]:
-        for box in boxes(self.actual.shape, self.piece_size()):
-            origin = tuple([part.start for part in box])
-            yield Piece.place(self.choice, self.actual.read(box), self.expected.read(box), origin)
-
-    def piece_size(self) -> int:
-        """In elements. Arrays that the device can read where they lie are one piece."""
+    def boxes(self) -> Iterator[tuple[slice, ...]]:
+        """Arrays that the device can read where they lie are one piece."""
         most: int = PIECE_BYTES // max(self.actual.dtype.size, self.expected.dtype.size)
         size = math.prod(self.actual.shape)
-        if size > most and isinstance(self.actual, Operand) and isinstance(self.expected, Operand):
-            device = Call(self.choice, self.actual, self.expected).device
-            if all(
-                memory.is_reachable(device, side) or not side.shape
-                for side in (self.actual, self.expected)
-            ):
-                return size
-        return most
+        if size > most:
+            sides = [take(side) for side in (self.actual, self.expected) if side.shape]
+            device = Call(self.choice, *sides).device
+            most = size if all(memory.is_reachable(device, side) for side in sides) else most
+        return boxes(self.actual.shape, most)
+
+    def _piece(self, box: tuple[slice, ...]) -> Piece:
+        origin = tuple([part.start for part in box])
+        return Piece.place(self.choice, self.actual.read(box), self.expected.read(box), origin)

@@ -1,7 +1,7 @@
 """Pairing the arrays of two nested dicts and sequences, and giving each pair its criteria."""
 
 import fnmatch
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,17 +87,20 @@ def matching(pattern: str, paths: Collection[str]) -> list[str]:
 def assign_criteria(
     paths: Collection[str],
     options: Mapping[str, Any],
-    overrides: Mapping[str, Mapping[str, Any]] | None,
+    overrides: Iterable[tuple[str, Mapping[str, Any]]],
+    match: Callable[[str, Collection[str]], list[str]] = matching,
 ) -> dict[str, Criteria]:
-    """Overrides apply in order, each on top of what came before."""
+    """Overrides apply in order, each on top of what came before. So do their limits."""
     usual = Criteria.parse(**options)
     options = {**options, "quantiles": usual.quantiles}  # it may have been an iterator
     special: dict[str, dict[str, Any]] = {}
-    for pattern, changes in (overrides or {}).items():
+    for pattern, changes in overrides:
         if unknown := [name for name in changes if name not in OPTIONS]:
             raise ValueError(
                 f"{unknown[0]!r} cannot be set for {pattern!r}; use {', '.join(OPTIONS)}"
             )
-        for path in matching(pattern, paths):
-            special[path] = {**special.get(path, options), **changes}
+        for path in match(pattern, paths):
+            before = special.get(path, options)
+            limits = {**(before.get("limits") or {}), **(changes.get("limits") or {})}
+            special[path] = {**before, **changes, "limits": limits}
     return {path: Criteria.parse(**special[path]) if path in special else usual for path in paths}

@@ -1,0 +1,107 @@
+"""syclops compare, as a whole command"""
+
+import json
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+import syclops
+from benchmarks.comparing import with_noise
+from benchmarks.harness import Ceiling, faster, is_selected, race, run_python, within
+from syclops.selfcheck.samples import ordinary
+
+SCRIPT = """
+import sys, numpy as np, safetensors.numpy
+def load(path):
+    loaded = safetensors.numpy.load_file(path) if path.endswith("tensors") else np.load(path)
+    return {"": loaded} if path.endswith("npy") else loaded
+actual, expected = map(load, sys.argv[1:])
+for name in expected:
+    np.testing.assert_allclose(actual[name], expected[name], rtol=1.3e-6, atol=1e-5)
+"""
+# Peak resident memory, which also counts shared libraries and the mapped pages of the files.
+PRINT_PEAK = """
+import atexit, re, syclops
+atexit.register(lambda: print(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]))
+"""
+
+
+def save(path, tensors):
+    if path.suffix == ".safetensors":
+        safetensors.numpy.save_file(tensors, path)
+    elif path.suffix == ".npy":
+        np.save(path, *tensors.values())
+    elif path.suffix == ".bin":
+        next(iter(tensors.values())).tofile(path)
+    elif "compressed" in path.name:
+        # As savez_compressed, at the fastest level.
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for name, array in tensors.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array)
+    else:
+        np.savez(path, **tensors)
+    return path
+
+
+def command(*arguments):
+    return run_python("-m", "syclops", "compare", *arguments)
+
+
+def against_script(case, paths, *targets):
+    peers = {"script": lambda: run_python("-c", SCRIPT, *paths)}
+    return race(case, lambda: command(*paths), peers, lambda text: "PASSED" in text, *targets)
+
+
+def memory(folder):
+    *sides, _ = with_noise("float32")
+    # Four bits of noise survive, so that the archives are quick to write.
+    sides = [np.tile((side.view("u4") & 0xFFC00001).view("f4"), 64) for side in sides]
+    in_memory, idle = syclops.compare(*sides).to_dict(), int(run_python("-c", PRINT_PEAK))
+    for names in (("a.npy", "e.safetensors"), ("a.bin", "e.npz"), ("a.bin", "compressed.npz")):
+        paths = [save(folder / name, {"x": side}) for name, side in zip(names, sides)]
+        code = PRINT_PEAK + "from syclops.cli import main; main(standalone_mode=False)"
+        printed = run_python("-c", code, "compare", *paths, "--dtype", "float32", "--json")
+        document, peak = printed.strip().rsplit("\n", 1)
+        assert json.loads(document)["tensors"]["x"] == in_memory
+        for path in paths:
+            path.unlink()
+        case = f"memory above an idle import, 4 GiB each, {names[0]} and {names[1]}"
+        yield Ceiling(case, (int(peak) - idle) / 1024, 512, "MiB")
+
+
+def run():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        *sides, _ = with_noise("float32", 2**28)
+        for suffix in ("npy", "npz", "safetensors"):
+            paths = [save(folder / f"{i}.{suffix}", {"x": side}) for i, side in enumerate(sides)]
+            yield against_script(f"1 GiB each, .{suffix}", paths, faster(2))
+            for path in paths:
+                path.unlink()
+        del sides
+
+        shapes = np.random.default_rng(0).integers(1, 24, (2000, 3))
+        small = {
+            f"layer{i}.weight": ordinary("float32", s[: 1 + i % 3], i) for i, s in enumerate(shapes)
+        }
+        for suffix in ("npz", "safetensors"):
+            files = {
+                count: [
+                    save(
+                        folder / f"{count}-{i}.{suffix}",
+                        {k: v * np.float32(1 + i * 2**-23) for k, v in list(small.items())[:count]},
+                    )
+                    for i in (0, 1)
+                ]
+                for count in (1, 2000)
+            }
+            one, many = (against_script(f"2,000 small tensors, .{suffix}", files[n]) for n in files)
+            if many:
+                remark = f"Start-up, {one.ours:.2f} s, is left out of our time"
+                yield many._replace(ours=many.ours - one.ours, targets=(within(3),), remark=remark)
+        if is_selected("memory"):
+            yield from memory(folder)

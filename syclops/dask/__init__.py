@@ -1,0 +1,10 @@
+"""The same answers on Dask arrays, for any chunking.
+
+Dask schedules. Each worker runs our kernels on its own selected device, and chunks travel as NumPy.
+"""
+
+from syclops.dask.comparing import allclose, assert_close, compare
+from syclops.dask.elementwise import abs_diff, cast
+from syclops.dask.reductions import max, mean, min, sum
+
+__all__ = ["abs_diff", "allclose", "assert_close", "cast", "compare", "max", "mean", "min", "sum"]
