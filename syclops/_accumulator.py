@@ -8,8 +8,9 @@ from syclops._arrays.dtypes import DType
 from syclops._engine.layout import ceil_div
 
 SAW_NAN, SAW_PLUS_INFINITY, SAW_MINUS_INFINITY, SAW_NOT_MINUS_ZERO = 1, 2, 4, 8
-# Ordinary data spans about this many more bits than one term has. Other data is only slower.
-_USUAL_SPREAD = 45
+# A lane's sum of ordinary data needs about so many more bits than one term, for floats and for
+# integers. Other data is only slower.
+_USUAL_SPREAD, _BATCH_BITS = 45, 12
 
 
 class Accumulator(NamedTuple):
@@ -26,14 +27,14 @@ class Accumulator(NamedTuple):
     def words(self) -> int:
         return 3 + self.digits
 
-    def defines(self, term_digits: int, real: DType) -> tuple[tuple[str, int | str], ...]:
+    def defines(self, real: DType, *factors: DType) -> tuple[tuple[str, int | str], ...]:
+        """For terms that are products of these factors."""
+        digits = min(sum(factor.digits for factor in factors), 2 * real.digits)
+        spread = _USUAL_SPREAD if any(factor.is_float for factor in factors) else _BATCH_BITS
         return (
             ("ACCUMULATOR_UNIT", f"({self.unit})"),
             ("ACCUMULATOR_DIGITS", self.digits),
-            (
-                "LEVELS",
-                max(2, ceil_div(min(term_digits, 2 * real.digits) + _USUAL_SPREAD, real.digits)),
-            ),
+            ("LEVELS", max(2, ceil_div(digits + spread, real.digits))),
         )
 
     def read(self, words: Sequence[int]) -> tuple[int, int]:

@@ -178,14 +178,13 @@ def total_reduction(
             else real_type(has_float64, *dtypes, result)
         )
     accumulator = accumulator_for(*factors)
-    term_digits = factors[0].digits + (len(factors) - 1) * factors[-1].digits
     term, finish = _KINDS[kind]
     defines = (
         ("TERM", term),
         ("FINISH", finish),
         ("CONSISTENT", consistent or not floats),
         *conversion_defines(rounding, overflow),
-        *accumulator.defines(term_digits, real),
+        *accumulator.defines(real, *factors),
     )
     operation = Operation(
         "float_sum.cl" if floats else "integer_sum.cl", defines, (("out", result),), real

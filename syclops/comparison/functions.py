@@ -47,7 +47,9 @@ def isclose(
     x, y = take(pair.actual), take(pair.expected)
     call = Call(device, x, y)
     real = widest_real(call.device)
-    work = Map(Operation("is_close.cl", real=real), None, pack_tolerance(tolerance, real))
+    work = Map(
+        Operation("is_close.cl", real=real), None, pack_tolerance(tolerance, real, x.dtype, y.dtype)
+    )
     return map_to_new(call, work, {"x": x, "y": y}, broadcast_shapes(x.shape, y.shape), BOOL)
 
 

@@ -32,13 +32,7 @@ def judge(pair: Pair | str, criteria: Criteria) -> Comparison:
     if problem := pair.shape_problem():
         return Comparison(criteria, problem, dtypes=dtypes)
     tally = pair.fold(functools.partial(measure, tolerance), merge_tallies)
-    selected = {}
-    if criteria.quantiles:
-        populations = {
-            False: sum(count for _, count in tally.histogram),
-            True: tally.counts.references,
-        }
-        selected = select_quantiles(pair, criteria.quantiles, populations)
+    selected = select_quantiles(pair, criteria.quantiles, tally) if criteria.quantiles else {}
     reason = pair.dtype_problem() if criteria.check_dtype else None
     return Comparison(criteria, reason, pair.actual.shape, dtypes, tally, tuple(selected.items()))
 

@@ -12,7 +12,7 @@ from syclops._engine.layout import pack_words
 from syclops._engine.reduce import Reduction, reduce_and_count
 from syclops._engine.source import Operation
 from syclops.comparison.pairs import Pair, Piece
-from syclops.comparison.tally import widest_real
+from syclops.comparison.tally import Tally, widest_real
 
 # As in sizes.cl and key_digits.cl.
 _KEY_BIAS = 1200
@@ -25,19 +25,26 @@ class Search(NamedTuple):
 
 
 def select_quantiles(
-    pair: Pair, levels: tuple[float, ...], populations: dict[bool, int]
+    pair: Pair, levels: tuple[float, ...], tally: Tally
 ) -> dict[tuple[bool, float], Fraction]:
-    """By (relative, level), each rounded up to 24 bits. `populations` count the differences."""
+    """By (relative, level), each rounded up to 24 bits."""
+    exponents = np.zeros(_DIGITS, np.int64)
+    for power, count in tally.histogram:
+        exponents[0 if power is None else power + _KEY_BIAS] = count
     # Each wanted value: the bits of its key found so far, and its rank among keys that start so.
     wanted = {
         (relative, level): (Search(relative, 0), math.ceil((population - 1) * level))
-        for relative, population in populations.items()
+        for relative, population in ((False, tally.finite), (True, tally.counts.references))
         for level in levels
         if population
     }
+    # The histogram has already counted the first digit of the absolute differences.
+    wanted |= {name: _narrow(*at, exponents.cumsum()) for name, at in wanted.items() if not name[0]}
     for shift in (24, 12, 0):
         # Only zero has the exponent zero, so such a search is over.
-        searches = sorted({search for search, _ in wanted.values() if search.prefix or shift == 24})
+        searches = sorted(
+            {s for s, _ in wanted.values() if (s.relative if shift == 24 else s.prefix)}
+        )
         narrowed = {}
         for start in range(0, len(searches), _MAX_SEARCHES):
             batch = searches[start : start + _MAX_SEARCHES]
@@ -59,8 +66,9 @@ def _narrow(search: Search, rank: int, running_counts: Any) -> tuple[Search, int
 def _count_digits(searches: list[Search], shift: int, piece: Piece) -> Any:
     defines = ("MAX_SEARCHES", _MAX_SEARCHES), ("BINS", _BINS)
     operation = Operation("key_digits.cl", defines, real=widest_real(piece.device))
-    words = [word for search in searches for word in search]
-    parameters = pack_words(shift, len(searches), *words, *[0] * (2 * _MAX_SEARCHES - len(words)))
+    prefixes = [search.prefix for search in searches] + [0] * (_MAX_SEARCHES - len(searches))
+    absolute_count = sum(not search.relative for search in searches)
+    parameters = pack_words(shift, absolute_count, len(searches), *prefixes)
     _, table = reduce_and_count(
         piece.device, Reduction(operation, 1, parameters), piece.views, len(searches) * _BINS
     )

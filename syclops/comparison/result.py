@@ -108,15 +108,15 @@ class Comparison:
 
     @property
     def mean_abs_diff(self) -> float | None:
-        return self._mean(self.tally.sums.distances, self._finite)
+        return self._mean(self.tally.sums.distances, self.tally.finite)
 
     @property
     def l2(self) -> float | None:
-        return _root(self._squared_error) if self._finite else None
+        return _root(self._squared_error) if self.tally.finite else None
 
     @property
     def rmse(self) -> float | None:
-        return _root(self._squared_error / self._finite) if self._finite else None
+        return _root(self._squared_error / self.tally.finite) if self.tally.finite else None
 
     @property
     def cosine(self) -> float | None:
@@ -128,13 +128,15 @@ class Comparison:
     @property
     def psnr(self) -> float | None:
         return (
-            _decibels(self._peak**2 * self._finite, self._squared_error) if self._finite else None
+            _decibels(self._peak**2 * self.tally.finite, self._squared_error)
+            if self.tally.finite
+            else None
         )
 
     @property
     def snr(self) -> float | None:
         signal = self.tally.accumulator.value(self.tally.sums.expected_squares)
-        return _decibels(signal, self._squared_error) if self._finite else None
+        return _decibels(signal, self._squared_error) if self.tally.finite else None
 
     @property
     def max_rel_diff(self) -> float | None:
@@ -188,10 +190,6 @@ class Comparison:
             }
         )
         return document
-
-    @functools.cached_property
-    def _finite(self) -> int:
-        return sum(count for _, count in self.tally.histogram)
 
     @functools.cached_property
     def _squared_error(self) -> Fraction:

@@ -68,6 +68,11 @@ class Tally(NamedTuple):
     relative_key: int = 0
     first: tuple[Element, ...] = ()
 
+    @property
+    def finite(self) -> int:
+        """The number of pairs in which both values are finite."""
+        return sum([count for _, count in self.histogram])
+
 
 def merge_tallies(a: Tally, b: Tally) -> Tally:
     worsts = sorted(filter(None, (a.worst, b.worst)), key=lambda e: (-e.distance, e.index))
@@ -91,8 +96,10 @@ def widest_real(device: Device) -> DType:
 
 
 def all_pass(tolerance: Tolerance, piece: Piece) -> bool:
-    real = widest_real(piece.device)
-    work = Reduction(Operation("all_close.cl", real=real), 1, pack_tolerance(tolerance, real))
+    x, y, real = piece.views["x"], piece.views["y"], widest_real(piece.device)
+    work = Reduction(
+        Operation("all_close.cl", real=real), 1, pack_tolerance(tolerance, real, x.dtype, y.dtype)
+    )
     axes = tuple(range(len(piece.origin)))
     return not reduce_to_states(piece.device, work, piece.views, axes)[0]
 
@@ -100,7 +107,11 @@ def all_pass(tolerance: Tolerance, piece: Piece) -> bool:
 def measure(tolerance: Tolerance, piece: Piece) -> Tally:
     x, y, real = piece.views["x"], piece.views["y"], widest_real(piece.device)
     operation, accumulator, bins = _specialise(x.dtype, y.dtype, real)
-    work = Reduction(operation, _SUMS_AT + 5 * accumulator.words, pack_tolerance(tolerance, real))
+    work = Reduction(
+        operation,
+        _SUMS_AT + 5 * accumulator.words,
+        pack_tolerance(tolerance, real, x.dtype, y.dtype),
+    )
     state, table = reduce_and_count(piece.device, work, piece.views, bins * _WAYS)
     words = state.tolist()
 
@@ -138,7 +149,7 @@ def _specialise(x: DType, y: DType, real: DType) -> tuple[Operation, Accumulator
     accumulator = Accumulator.holding(min(2 * unit, -100), max(2 * top, top + 1 - y.unit_exponent))
     bins = top - unit + 4
     defines = (
-        *accumulator.defines(2 * max(x.digits, y.digits), real),
+        *accumulator.defines(real, *[max(x, y, key=lambda d: (d.digits, d.is_float))] * 2),
         ("BINS", bins),
         ("WAYS", _WAYS),
     )

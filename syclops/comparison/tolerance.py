@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import FLOAT32, DType
 from syclops._engine.faults import check_choice
 
 Number = int | float
@@ -91,36 +91,37 @@ def _digits(value: Number) -> tuple[int, int]:
     return numerator >> zeros, zeros + 1 - denominator.bit_length()
 
 
-@functools.lru_cache(maxsize=256)
-def pack_tolerance(tolerance: Tolerance, real: DType) -> bytes:
-    """Tolerance in verdict.cl."""
-    atol, rtol = Fraction(tolerance.atol), Fraction(tolerance.rtol)
-    added = atol if tolerance.rule == "sum" else Fraction(0)
-    # Wide enough for every rounding of the bound and of the difference, and for an underflow.
-    margin, tiny = Fraction(32, 2**real.digits), Fraction(2) ** (real.unit_exponent + real.digits)
-
-    def to_real(value: Fraction, beyond: float = math.inf) -> Any:
+def _to_real(value: Fraction, real: DType, beyond: float = math.inf) -> Any:
+    with np.errstate(under="ignore"):
         return real.numpy.type(float(value) if value <= real.highest else beyond)
 
-    below = [
-        atol * (1 - margin) - tiny,
-        added * (1 - margin) - tiny,
-        rtol * (1 - margin) * (rtol >= tiny),
-    ]
-    above = [
-        atol * (1 + margin) + tiny,
-        added * (1 + margin) + tiny,
-        max(rtol * (1 + margin), tiny * (rtol > 0)),
-    ]
-    with np.errstate(under="ignore"):
-        exact = [to_real(value) for value in (atol, added, rtol)]
-        bounds = (
-            [to_real(value, float(real.highest)) for value in below]
-            + [*map(to_real, above)]
-            + exact
-        )
-    words = [int(bound.view(f"u{real.size}")) for bound in bounds]
-    words.append(float(exact[0]) == atol and float(exact[2]) == rtol)
+
+def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any], ...]:
+    """Bounds in verdict.cl: a distance under the first passes, and one over the second fails."""
+    atol, rtol = Fraction(tolerance.atol), Fraction(tolerance.rtol)
+    added = atol if tolerance.rule == "sum" else Fraction(0)
+    # Wide enough for every rounding of the bound and of the distance, and for an underflow.
+    margin, tiny = Fraction(32, 2**real.digits), Fraction(2) ** (real.unit_exponent + real.digits)
+    less, more = 1 - margin, 1 + margin
+
+    below = [atol * less - tiny, added * less - tiny, rtol * less * (rtol >= tiny)]
+    if integers and atol < 2**real.fraction_bits:
+        below[0] = Fraction(math.floor(atol) + 1)  # a distance of just atol is common here
+    above = [atol * more + tiny, added * more + tiny, max(rtol * more, tiny * (rtol > 0))]
+    return (
+        [_to_real(value, real, float(real.highest)) for value in below],
+        [_to_real(value, real) for value in above],
+        [_to_real(value, real) for value in (atol, added, rtol)],
+    )
+
+
+@functools.lru_cache(maxsize=256)
+def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
+    """Tolerance in verdict.cl."""
+    below, above, exact = _bounds(tolerance, real, not (x.is_float or y.is_float))
+    reals = *below, *above, *exact, *_bounds(tolerance, FLOAT32, False)[0]
+    words = [int(value.view(f"u{value.itemsize}")) for value in reals]
+    words.append(float(exact[0]) == tolerance.atol and float(exact[2]) == tolerance.rtol)
     for digits, exponent in map(_digits, (tolerance.atol, tolerance.rtol)):
         # Beyond this, any allowance other than zero exceeds every difference.
         words += [*divmod(digits, 2**64), min(exponent, 4096) % 2**64]

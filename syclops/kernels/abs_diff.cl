@@ -20,7 +20,8 @@ INLINE out_vbits ordinary_lanes(x_vbits x, y_vbits y, vmask *settled) {
 INLINE out_vbits ordinary_lanes(x_vbits x, y_vbits y, vmask *settled) {
     VECTOR(COMMON) a = CONVERT(COMMON, AS(x_int, x)), b = CONVERT(COMMON, AS(y_int, y));
     *settled = EVERY_LANE;
-    return source_to_out(CONVERT(source_uint, max(a, b)) - CONVERT(source_uint, min(a, b)), settled);
+    return source_to_out(CONVERT(source_uint, max(a, b)) - CONVERT(source_uint, min(a, b)),
+                         settled);
 }
 #else
 // uint64 with a signed dtype.
@@ -39,7 +40,7 @@ INLINE out_vbits apply(Cursor cursor, const Parameters *parameters, Faults *faul
     y_vbits y = y_load(cursor);
     vmask settled;
     out_vbits result = ordinary_lanes(x, y, &settled);
-    if (ALWAYS_SETTLED || all(settled)) return result;
+    if (ALWAYS_SETTLED || ALL(settled)) return result;
 
     UNPACK(x_uint, xs, x);
     UNPACK(y_uint, ys, y);

@@ -4,6 +4,9 @@
 
 enum { SAW_NAN = 1, SAW_PLUS_INFINITY = 2, SAW_MINUS_INFINITY = 4, SAW_NOT_MINUS_ZERO = 8 };
 
+// Whether reduce.cl gave somewhere to spill. The compiler cannot tell that it always does ALONG.
+#define IS_GIVEN(spill) (!ACROSS || (spill))
+
 typedef struct {
     long flags;
     long low, high;  // digits outside low <= i < high are zero
@@ -49,8 +52,9 @@ INLINE void add_product(Accumulator *sum, Number a, Number b) {
 
 // Adds every lane. Data that spans many exponents spends its time here.
 OUTLINE void add_reals(Accumulator *sum, vreal terms) {
-    if (!all(MASK(fabs(terms) <= REAL_MAX))) {
-        for (int lane = 0; lane < LANES; lane++) add_number(sum, real_number(LANE(real, terms, lane)));
+    if (RARELY(!ALL(MASK(fabs(terms) <= REAL_MAX)))) {
+        for (int lane = 0; lane < LANES; lane++)
+            add_number(sum, real_number(LANE(real, terms, lane)));
         return;
     }
     vlong bits = CONVERT(long, AS(real_sint, fabs(terms)));
@@ -63,7 +67,8 @@ OUTLINE void add_reals(Accumulator *sum, vreal terms) {
     UNPACK(long, firsts, (digits << (place & 31)) & 0xffffffffL);
     UNPACK(long, seconds, upper & 0xffffffffL);
     UNPACK(long, thirds, upper >> 32);
-#pragma unroll
+    // Unrolled, it would pick each word out of a register, which is four times slower.
+#pragma nounroll
     for (int lane = 0; lane < LANES; lane++) {
         long *digit = sum->digits + indices[lane];
         digit[0] += firsts[lane];

@@ -13,6 +13,8 @@ INLINE void add(Lanes *failed, Cursor cursor, const Parameters *tolerance, State
 
 INLINE void start(State *state) { state->failed = 0; }
 
-INLINE void drain(State *state, const Lanes *failed, int lane) { state->failed |= LANE(int, *failed, lane); }
+INLINE void drain(State *state, const Lanes *failed, int lane) {
+    state->failed |= LANE(int, *failed, lane);
+}
 
 INLINE void merge(State *state, global const State *other) { state->failed |= other->failed; }

@@ -21,7 +21,7 @@ INLINE void start_lanes(Lanes *lanes) {
 
 INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State *spill) {
     vkey keys = load_keys(cursor, parameters);
-    if (!any(MASK(keys <= lanes->keys))) return;
+    if (!ANY(MASK(keys <= lanes->keys))) return;
     vlong positions = lane_positions(cursor);
     vmask earlier = MASK(keys == lanes->keys) & MASK(positions < lanes->positions);
     vmask better = counted_lanes(cursor, keys) & (MASK(keys < lanes->keys) | earlier);

@@ -7,7 +7,7 @@ INLINE out_vbits apply(Cursor cursor, const Parameters *parameters, Faults *faul
     x_vbits x = x_load(cursor);
     vmask settled = EVERY_LANE;
     out_vbits result = source_to_out(x, &settled);
-    if (all(settled)) return result;
+    if (ALL(settled)) return result;
 
     UNPACK(out_uint, results, result);
     for (int lane = 0; lane < cursor.count; lane++)

@@ -23,14 +23,17 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     vmask fits = MASK(steps <= (real_uint)largest_float_bits(f));
     if (ROUNDING != ROUND_NEAREST) {
         vreal nearest = out_real_value(CONVERT(out_uint, steps)), size = fabs(value);
-        VECTOR(real_sint) away = ROUNDING == ROUND_CEIL ? value > 0 : ROUNDING == ROUND_FLOOR ? value < 0 : 0;
+        VECTOR(real_sint) away =
+            ROUNDING == ROUND_CEIL ? value > 0 : ROUNDING == ROUND_FLOOR ? value < 0 : 0;
         // A true lane is -1.
         steps += AS(real_uint, (~away & (nearest > size)) - (away & (nearest < size)));
-        fits &= ROUNDING == ROUND_EXACT ? MASK(nearest == size) : MASK(steps <= (real_uint)largest_float_bits(f));
+        fits &= ROUNDING == ROUND_EXACT ? MASK(nearest == size)
+                                        : MASK(steps <= (real_uint)largest_float_bits(f));
     }
     *settled &= fits | MASK(value != value);
 #endif
-    out_vbits bits = CONVERT(out_uint, steps | AS(real_uint, value) >> (REAL_BITS - 1) << (f.bits - 1));
+    out_vbits bits =
+        CONVERT(out_uint, steps | AS(real_uint, value) >> (REAL_BITS - 1) << (f.bits - 1));
     return SELECT(out_sint, MASK(value != value), SPLAT(out_uint, quiet_nan_bits(f)), bits);
 }
 #else
@@ -65,7 +68,8 @@ INLINE out_vbits source_to_out(source_vbits bits, vmask *settled) {
     VECTOR(source_int) value = AS(source_int, bits);
     source_int highest = low_bits(min(source_DIGITS, out_DIGITS));
     source_int lowest = source_IS_SIGNED && out_IS_SIGNED ? ~highest : 0;
-    VECTOR(source_int) clamped = min(max(value, SPLAT(source_int, lowest)), SPLAT(source_int, highest));
+    VECTOR(source_int) clamped =
+        min(max(value, SPLAT(source_int, lowest)), SPLAT(source_int, highest));
     if (OVERFLOW == OVERFLOW_RAISE) *settled &= MASK(clamped == value);
     return CONVERT(out_uint, OVERFLOW == OVERFLOW_SATURATE ? clamped : value);
 #endif

@@ -4,7 +4,8 @@
 typedef VECTOR(THE(uint)) THE(vbits);
 
 INLINE Format THE(format)(void) {
-    Format f = {THE(BITS), THE(DIGITS), THE(UNIT), THE(IS_FLOAT), THE(IS_SIGNED), THE(HAS_INFINITY)};
+    Format f = {THE(BITS), THE(DIGITS), THE(UNIT),
+                THE(IS_FLOAT), THE(IS_SIGNED), THE(HAS_INFINITY)};
     return f;
 }
 
@@ -84,7 +85,8 @@ INLINE VECTOR(real_uint) THE(nearest_steps)(vreal value) {
     return bits;
 #else
     const int shift = REAL_DIGITS - THE(DIGITS), lowest_normal = THE(UNIT) + THE(DIGITS) - 1;
-    VECTOR(real_uint) normal = (bits + (real_uint)low_bits(shift - 1) + (bits >> shift & 1)) >> shift;
+    VECTOR(real_uint) normal =
+        (bits + (real_uint)low_bits(shift - 1) + (bits >> shift & 1)) >> shift;
     normal -= (real_uint)(lowest_normal + REAL_TOP - 2) << (THE(DIGITS) - 1);
 #if THE(TOP) == REAL_TOP
     return normal;

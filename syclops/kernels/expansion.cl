@@ -25,10 +25,11 @@ INLINE vmask accumulate(Expansion *sum, vreal term, int first, Accumulator *spil
     // shows a rounding. Both fail on an infinity or a NaN.
     vreal last = sum->level[LEVELS - 1], total = next[LEVELS - 1];
     vmask exact = MASK((total - last == rest) & (total - rest == last));
-    if (spill && !all(exact)) {
+    if (IS_GIVEN(spill) && RARELY(!ALL(exact))) {
         add_reals(spill, SELECT(real_sint, exact, NO_TERM, term));
 #pragma unroll
-        for (int i = first; i < LEVELS; i++) next[i] = SELECT(real_sint, exact, next[i], sum->level[i]);
+        for (int i = first; i < LEVELS; i++)
+            next[i] = SELECT(real_sint, exact, next[i], sum->level[i]);
     }
 #pragma unroll
     for (int i = first; i < LEVELS; i++) sum->level[i] = next[i];
@@ -36,12 +37,13 @@ INLINE vmask accumulate(Expansion *sum, vreal term, int first, Accumulator *spil
 }
 
 // For products that neither overflow nor underflow. Those too long for one real take two.
-INLINE vmask accumulate_product(Expansion *sum, vreal a, vreal b, bool too_long, Accumulator *spill) {
+INLINE vmask accumulate_product(Expansion *sum, vreal a, vreal b, bool too_long,
+                                Accumulator *spill) {
     vreal product = a * b;
     vmask lost = accumulate(sum, product, 0, spill);
     if (!too_long) return lost;
     vreal error = fma(a, b, -product);
-    return any(MASK(error != 0)) ? lost | accumulate(sum, error, 1, spill) : lost;
+    return ANY(MASK(error != 0)) ? lost | accumulate(sum, error, 1, spill) : lost;
 }
 
 INLINE void drain_expansion(Accumulator *sum, const Expansion *expansion, int lane) {

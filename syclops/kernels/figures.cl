@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     vint counts[COUNTS];
-    vulong steps;
+    vsteps steps;
     y_vbits peak;
     Worst worst, worst_relative;
     Expansion sums[SUMS];
@@ -58,7 +58,8 @@ OUTLINE void add_exactly(State *state, global uchar *table, Witness pair) {
     Number a = x_number(pair.x), e = y_number(pair.y), distance[2];
     distance_terms(distance, a, e, false);
     for (int i = 0; i < 2; i++) add_number(state->sums + DISTANCES, distance[i]);
-    for (int i = 0; i < 3; i++) add_product(state->sums + ACTUAL_SQUARES + i, i == 1 ? e : a, i ? e : a);
+    for (int i = 0; i < 3; i++)
+        add_product(state->sums + ACTUAL_SQUARES + i, i == 1 ? e : a, i ? e : a);
     if (x_IS_FLOAT) state->steps = max(state->steps, steps_apart(a, e));
     offer_distance(&state->worst, pair);
 
@@ -74,9 +75,11 @@ OUTLINE void add_exactly(State *state, global uchar *table, Witness pair) {
     offer_relative(state, pair, key);
 }
 
-OUTLINE void visit_lanes(State *state, global uchar *table, vmask first, vmask hard, vlong positions, x_vbits x, y_vbits y) {
+OUTLINE void visit_lanes(State *state, global uchar *table, vmask first, vmask hard,
+                         vlong positions, x_vbits x, y_vbits y) {
     for (int lane = 0; lane < LANES; lane++) {
-        Witness pair = witness(LANE(long, positions, lane), LANE(x_uint, x, lane), LANE(y_uint, y, lane));
+        Witness pair =
+            witness(LANE(long, positions, lane), LANE(x_uint, x, lane), LANE(y_uint, y, lane));
         if (LANE(int, first, lane)) offer_first(state->first, pair);
         if (LANE(int, hard, lane)) add_exactly(state, table, pair);
     }
@@ -87,7 +90,7 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *tolerance, State 
     y_vbits y = y_load(cursor);
     vmask present = present_lanes(cursor), finite = present & x_is_finite(x) & y_is_finite(y);
     vmask failed = present & ~passing_lanes(x, y, tolerance), first = NO_LANE;
-    if (any(failed)) {
+    if (RARELY(ANY(failed))) {
         vmask has_nan = x_is_nan(x) | y_is_nan(y);
         lanes->counts[MISMATCHES] -= failed;
         lanes->counts[NAN_MISMATCHES] -= failed & has_nan;
@@ -98,21 +101,27 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *tolerance, State 
 
     Sizes s = measure(x, y, finite);
     vmask hard = finite & ~s.ordinary;
-    if (any(first | hard)) visit_lanes(state, cursor.table, first, hard, lane_positions(cursor), x, y);
+    if (RARELY(ANY(first | hard)))
+        visit_lanes(state, cursor.table, first, hard, lane_positions(cursor), x, y);
 
     lanes->counts[REFERENCES] -= s.has_reference;
     lanes->counts[OFF_ZERO] -= ~s.has_reference & MASK(s.size != 0);
-    lanes->steps = max(lanes->steps, SELECT(long, s.ordinary, lanes_steps_apart(x, y, s.a, s.e), (vulong)0));
+    lanes->steps =
+        max(lanes->steps, SELECT(steps_sint, s.ordinary, lanes_steps_apart(x, y, s.e), (vsteps)0));
     track_worst(&lanes->worst, cursor, s.ordinary, s.size, s.error, x, y);
     track_worst(&lanes->worst_relative, cursor, s.has_reference, s.relative, 0, x, y);
 
 #define SUM(name) lanes->sums + name
     accumulate(SUM(DISTANCES), s.size, 0, state->sums + DISTANCES);
-    if (any(MASK(s.error != 0))) accumulate(SUM(DISTANCES), s.error, 1, state->sums + DISTANCES);
+    if (RARELY(ANY(MASK(s.error != 0))))
+        accumulate(SUM(DISTANCES), s.error, 1, state->sums + DISTANCES);
     accumulate(SUM(RELATIVES), s.relative, 0, state->sums + RELATIVES);
-    accumulate_product(SUM(ACTUAL_SQUARES), s.a, s.a, 2 * x_DIGITS > REAL_DIGITS, state->sums + ACTUAL_SQUARES);
-    accumulate_product(SUM(EXPECTED_SQUARES), s.e, s.e, 2 * y_DIGITS > REAL_DIGITS, state->sums + EXPECTED_SQUARES);
-    accumulate_product(SUM(PRODUCTS), s.a, s.e, x_DIGITS + y_DIGITS > REAL_DIGITS, state->sums + PRODUCTS);
+    accumulate_product(SUM(ACTUAL_SQUARES), s.a, s.a, 2 * x_DIGITS > REAL_DIGITS,
+                       state->sums + ACTUAL_SQUARES);
+    accumulate_product(SUM(EXPECTED_SQUARES), s.e, s.e, 2 * y_DIGITS > REAL_DIGITS,
+                       state->sums + EXPECTED_SQUARES);
+    accumulate_product(SUM(PRODUCTS), s.a, s.e, x_DIGITS + y_DIGITS > REAL_DIGITS,
+                       state->sums + PRODUCTS);
 
     // The last bin takes the lanes that are not to be counted here.
     vint bins = SELECT(int, MASK(s.size != 0), CONVERT(int, BIN(s.size_keys)), (vint)0);
@@ -124,7 +133,8 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *tolerance, State 
 INLINE void drain(State *state, const Lanes *lanes, int lane) {
     for (int i = 0; i < COUNTS; i++) state->counts[i] += LANE(int, lanes->counts[i], lane);
     for (int i = 0; i < SUMS; i++) drain_expansion(state->sums + i, lanes->sums + i, lane);
-    state->steps = max(state->steps, LANE(ulong, lanes->steps, lane));
+    steps_uint steps = LANE(steps_uint, lanes->steps, lane);
+    state->steps = max(state->steps, steps == (steps_uint)-1 ? ENDLESS_STEPS : steps);
     state->peak = max(state->peak, (ulong)LANE(y_uint, lanes->peak, lane));
     offer_distance(&state->worst, worst_in(&lanes->worst, lane));
     Number relative = real_number(LANE(real, lanes->worst_relative.size, lane));

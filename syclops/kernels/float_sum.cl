@@ -4,7 +4,8 @@
 #include "sum.cl"
 
 #define TOO_LONG (x_DIGITS + OTHER(DIGITS) > REAL_DIGITS)
-#define ALWAYS_SAFE (!TOO_LONG && x_TOP + OTHER(TOP) < REAL_TOP && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
+#define ALWAYS_SAFE \
+    (!TOO_LONG && x_TOP + OTHER(TOP) < REAL_TOP && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
 
 typedef struct {
     Expansion sum;
@@ -29,20 +30,22 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State
         ordinary &= MASK((size <= REAL_MAX) & ((size >= SMALLEST_SAFE) | (a == 0) | (b == 0)));
     }
     lanes->count -= included;
-    if (any(included & ~ordinary)) {
-        if (state) add_hard_lanes(state, x, y, included & ~ordinary);
-        else lanes->lost |= included & ~ordinary;
-        included &= ordinary;
-    }
     a = SELECT(real_sint, included, a, NO_TERM);
     b = SELECT(real_sint, included, b, (vreal)0);
+    vmask hard = included & ~ordinary;
+    if (RARELY(ANY(hard))) {
+        if (IS_GIVEN(state)) add_hard_lanes(state, x, y, hard);
+        else lanes->lost |= hard;
+        a = SELECT(real_sint, hard, NO_TERM, a);
+        b = SELECT(real_sint, hard, (vreal)0, b);
+    }
 
-    Accumulator *spill = state ? &state->sum : 0;
+    Accumulator *spill = IS_GIVEN(state) ? &state->sum : 0;
     vmask lost = NO_LANE;
     if (!CONSISTENT) lanes->sum.level[0] += IS_PRODUCT ? a * b : a;
     else if (IS_PRODUCT) lost = accumulate_product(&lanes->sum, a, b, TOO_LONG, spill);
     else lost = accumulate(&lanes->sum, a, 0, spill);
-    if (!state) lanes->lost |= lost;
+    if (!IS_GIVEN(state)) lanes->lost |= lost;
 }
 
 INLINE void drain(State *state, const Lanes *lanes, int lane) {
@@ -51,22 +54,28 @@ INLINE void drain(State *state, const Lanes *lanes, int lane) {
 }
 
 // Only a double's quotient and root are correctly rounded on every device.
-#if out_IS_FLOAT && (FINISH == FINISH_SUM ? out_BITS <= REAL_BITS : REAL_BITS == 64 && out_BITS < 64)
+#if out_IS_FLOAT && \
+    (FINISH == FINISH_SUM ? out_BITS <= REAL_BITS : REAL_BITS == 64 && out_BITS < 64)
 #define HAS_SHORTCUT
 INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
-    vreal first = lanes->sum.level[0], second = LEVELS > 1 ? lanes->sum.level[LEVELS > 1] : (vreal)0;
-    vreal value = second == 0 ? first : first + second, error = rounding_error(first, second, value);
+    vreal first = lanes->sum.level[0];
+    vreal second = LEVELS > 1 ? lanes->sum.level[LEVELS > 1] : (vreal)0;
+    vreal value = second == 0 ? first : first + second;
+    vreal error = rounding_error(first, second, value);
     *settled = ~lanes->lost & (lanes->count > 0) & MASK(fabs(error) <= REAL_MAX);
     for (int i = 2; i < LEVELS; i++) *settled &= MASK(lanes->sum.level[i] == 0);
 #if FINISH != FINISH_SUM
     vreal count = CONVERT(real, lanes->count), sum = value;
     value = FINISH == FINISH_MEAN ? sum / count : sqrt(sum);
-    vmask exact = MASK((error == 0) & (fma(value, FINISH == FINISH_MEAN ? count : value, -sum) == 0));
+    vmask exact =
+        MASK((error == 0) & (fma(value, FINISH == FINISH_MEAN ? count : value, -sum) == 0));
     vreal margin = value * power_of_two(-48);
-    *settled &= exact | MASK(out_nearest_steps(value - margin) == out_nearest_steps(value + margin));
+    *settled &=
+        exact | MASK(out_nearest_steps(value - margin) == out_nearest_steps(value + margin));
 #elif out_BITS < REAL_BITS
     // An inexact value goes to its odd neighbour, which can be rounded again without harm.
-    VECTOR(real_sint) bits = AS(real_sint, value), towards_zero = bits + ((error < 0) ^ (value < 0));
+    VECTOR(real_sint) bits = AS(real_sint, value);
+    VECTOR(real_sint) towards_zero = bits + ((error < 0) ^ (value < 0));
     value = AS(real, error == 0 ? bits : towards_zero | 1);
 #endif
     return real_to_out(value, settled);

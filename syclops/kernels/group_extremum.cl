@@ -9,7 +9,7 @@ INLINE void start_lanes(Lanes *lanes) { *lanes = 0; }
 INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State *state) {
     vulong labels = CONVERT(ulong, AS(labels_int, labels_load(cursor)));
     vmask bad = MASK(labels >= (ulong)parameters->groups);
-    if (any(bad)) {
+    if (RARELY(ANY(bad))) {
         for (int lane = 0; lane < cursor.count; lane++)
             note_fault(state, LANE(long, lane_positions(cursor), lane),
                        LANE(int, bad, lane) ? OUT_OF_RANGE : NO_FAULT);

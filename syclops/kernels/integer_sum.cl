@@ -27,13 +27,14 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State
     vmask included = included_lanes(cursor);
     lanes->count -= included;
 
-    vulong term = TERM == TERM_MAGNITUDE ? CONVERT(ulong, x_magnitude(x)) : CONVERT(ulong, AS(x_int, x));
+    vulong term =
+        TERM == TERM_MAGNITUDE ? CONVERT(ulong, x_magnitude(x)) : CONVERT(ulong, AS(x_int, x));
     if (IS_PRODUCT) term *= CONVERT(ulong, AS(OTHER(int), y));
 #if TERM_BITS > 64
     vulong sizes = CONVERT(ulong, x_magnitude(x)) | CONVERT(ulong, OTHER(magnitude)(y));
     vmask hard = included & MASK(sizes > (ulong)INT_MAX);
-    if (any(hard)) {
-        if (state) add_hard_lanes(state, x, y, hard);
+    if (RARELY(ANY(hard))) {
+        if (IS_GIVEN(state)) add_hard_lanes(state, x, y, hard);
         else lanes->lost |= hard;
         included &= ~hard;
     }

@@ -3,13 +3,8 @@
 #include "sizes.cl"
 
 typedef struct {
-    long relative;  // which difference it looks at
-    ulong prefix;
-} Search;
-
-typedef struct {
-    long shift, count;
-    Search searches[MAX_SEARCHES];
+    long shift, absolute_count, count;
+    long prefixes[MAX_SEARCHES];  // those of absolute differences come first
 } Parameters;
 
 // The table is the whole result.
@@ -29,6 +24,21 @@ OUTLINE vulong with_hard_lanes(vulong keys, x_vbits x, y_vbits y, vmask hard, bo
     return VLOAD(each);
 }
 
+INLINE void count_digits(global uchar *table, vulong keys, const Parameters *parameters, int first,
+                         int end) {
+    vint prefixes = CONVERT(int, keys >> (int)(parameters->shift + 12));
+    vint starts = -1;
+    for (int i = first; i < end; i++)
+        starts = prefixes == (int)parameters->prefixes[i] ? (vint)(i * BINS) : starts;
+    if (!ANY(starts >= 0)) return;
+    // A CPU counts the other lanes too, each in a bin after the digits, to save a branch.
+    vint digits = CONVERT(int, keys >> (int)parameters->shift) & 4095;
+    UNPACK(int, bins, starts >= 0 ? starts + digits : CPU_SHAPE ? 4096 + LANE_NUMBERS : starts);
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        if (CPU_SHAPE || bins[lane] >= 0) count_in(table, bins[lane]);
+}
+
 INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State *state) {
     x_vbits x = x_load(cursor);
     y_vbits y = y_load(cursor);
@@ -36,21 +46,13 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State
     Sizes s = measure(x, y, finite);
     vulong absolute = SELECT(long, s.ordinary, s.size_keys, (vulong)NO_KEY);
     vulong relative = SELECT(long, s.has_reference, s.relative_keys, (vulong)NO_KEY);
-    if (any(finite & ~s.ordinary)) {
+    if (RARELY(ANY(finite & ~s.ordinary))) {
         absolute = with_hard_lanes(absolute, x, y, finite & ~s.ordinary, false);
         relative = with_hard_lanes(relative, x, y, finite & ~s.ordinary, true);
     }
 
-    for (int i = 0; i < parameters->count; i++) {
-        vulong keys = (parameters->searches[i].relative ? relative : absolute) >> (int)parameters->shift;
-        vmask found = MASK(keys >> 12 == parameters->searches[i].prefix);
-        if (!any(found)) continue;
-        // A CPU counts the other lanes too, each in a bin after the digits, to save a branch.
-        UNPACK(int, bins, found ? CONVERT(int, keys & 4095) : 4096 + LANE_NUMBERS);
-#pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            if (CPU_SHAPE || bins[lane] < 4096) count_in(cursor.table, i * BINS + bins[lane]);
-    }
+    count_digits(cursor.table, absolute, parameters, 0, parameters->absolute_count);
+    count_digits(cursor.table, relative, parameters, parameters->absolute_count, parameters->count);
 }
 
 INLINE void start_lanes(Lanes *lanes) { *lanes = 0; }

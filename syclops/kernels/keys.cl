@@ -19,7 +19,8 @@ typedef struct {
 
 // The bits to toggle between a value and its key. They depend on a float's sign.
 INLINE vkey toggle(vkey signs) {
-    return value_IS_FLOAT ? AS(key, AS(key_sint, signs) >> (value_BITS - 1)) | SIGN_BIT : (vkey)SIGN_BIT;
+    return value_IS_FLOAT ? AS(key, AS(key_sint, signs) >> (value_BITS - 1)) | SIGN_BIT
+                          : (vkey)SIGN_BIT;
 }
 
 INLINE vkey to_keys(value_vbits bits, key flip, key nan_key) {

@@ -69,7 +69,9 @@ INLINE Number decode(ulong bits, Format f) {
     return finite_number(magnitude - ((ulong)scale << (f.digits - 1)), f.unit + scale, negative);
 }
 
-INLINE Number real_number(real value) { return decode(PASTE(as_, real_uint)(value), real_format()); }
+INLINE Number real_number(real value) {
+    return decode(PASTE(as_, real_uint)(value), real_format());
+}
 
 // |n| / 2^unit as an integer, which must be below 2^64 before rounding. ROUND_EXACT rounds away
 // from zero, so that a value just past a limit counts as out of range.
@@ -166,9 +168,10 @@ INLINE Number absolute_difference(Number a, Number b) {
     // survive as a set last bit, far below the 64 that are kept.
     int shift = large.exponent - small.exponent + 1;
     ulong high = shift < 64 ? small.digits >> shift : 0;
-    ulong low = shift < 64    ? small.digits << (64 - shift)
-                : shift < 128 ? small.digits >> (shift - 64) | ((small.digits & low_bits(shift - 64)) != 0)
-                              : 1;
+    ulong low = shift < 64 ? small.digits << (64 - shift)
+                : shift < 128
+                    ? small.digits >> (shift - 64) | ((small.digits & low_bits(shift - 64)) != 0)
+                    : 1;
     ulong large_high = large.digits >> 1, large_low = large.digits << 63;
     if (a.negative == b.negative)
         return wide_number(large_high - high - (large_low < low), large_low - low,

@@ -2,8 +2,9 @@
 // two dtypes, or all lanes that fit a real.
 
 #define SUBTRACTS_EXACTLY (max(x_TOP, y_TOP) + 1 - min(x_UNIT, y_UNIT) <= REAL_DIGITS)
-#define SAME_DTYPE \
-    (x_BITS == y_BITS && x_DIGITS == y_DIGITS && x_IS_FLOAT == y_IS_FLOAT && x_IS_SIGNED == y_IS_SIGNED)
+#define SAME_DTYPE                                                           \
+    (x_BITS == y_BITS && x_DIGITS == y_DIGITS && x_IS_FLOAT == y_IS_FLOAT && \
+     x_IS_SIGNED == y_IS_SIGNED)
 // The distance in steps when y rounds to an infinity. No allowance reaches it.
 #define ENDLESS_STEPS ULONG_MAX
 
@@ -50,13 +51,28 @@ INLINE ulong steps_apart(Number a, Number e) {
     return a.negative == e.negative ? max(from, to) - min(from, to) : from + to;
 }
 
-INLINE vulong lanes_steps_apart(x_vbits x, y_vbits y, vreal a, vreal e) {
+// Lanes of steps are as narrow as x allows, and have all bits set for ENDLESS_STEPS.
+#if x_BITS == 64
+#define steps_sint long
+#define steps_uint ulong
+#else
+#define steps_sint int
+#define steps_uint uint
+#endif
+typedef VECTOR(steps_uint) vsteps;
+
+INLINE vsteps lanes_steps_apart(x_vbits x, y_vbits y, vreal e) {
 #if x_IS_FLOAT && x_BITS <= REAL_BITS
-    vulong from = CONVERT(ulong, x_magnitude(x));
-    vulong to = SAME_DTYPE ? CONVERT(ulong, y_magnitude(y)) : CONVERT(ulong, x_nearest_steps(e));
-    vmask opposite = MASK((AS(real_sint, a) ^ AS(real_sint, e)) < 0);
-    vulong steps = SELECT(long, opposite, from + to, max(from, to) - min(from, to));
-    return SAME_DTYPE ? steps : to > largest_float_bits(x_format()) ? (vulong)ENDLESS_STEPS : steps;
+    vsteps from = CONVERT(steps_uint, x_magnitude(x)), to = CONVERT(steps_uint, y_magnitude(y));
+    vmask endless = NO_LANE;
+    if (!SAME_DTYPE) {
+        to = CONVERT(steps_uint, x_nearest_steps(e));
+        endless = MASK(x_nearest_steps(e) > (real_uint)largest_float_bits(x_format()));
+    }
+    vmask opposite =
+        MASK(AS(x_sint, x) < (x_sint)0) ^ (y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE);
+    vsteps steps = SELECT(steps_sint, opposite, from + to, max(from, to) - min(from, to));
+    return SELECT(steps_sint, endless, ~(vsteps)0, steps);
 #else
     return 0;
 #endif

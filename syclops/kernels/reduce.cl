@@ -106,7 +106,7 @@ INLINE void run_task(Task task, Cursor cursor, const Job *job, global uchar *tar
             UNPACK(out_uint, results, shortcut(strip + nth, &parameters, &settled));
             global out_uint *out = (global out_uint *)(target + job->delivery.target_offset);
             for (int lane = 0; lane < count; lane++) out[index + lane * step] = results[lane];
-            if (all(settled)) continue;
+            if (ALL(settled)) continue;
         }
 #endif
         for (int lane = 0; lane < count; lane++) {

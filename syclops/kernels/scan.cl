@@ -49,8 +49,9 @@ INLINE void run_task(Work work, Task task, Cursor cursor, const Job *job, global
         long column = strip_column(layout, nth), count = min(lines - column, (long)LANES);
         for (long chunk = 0; work.write && chunk < task.chunk; chunk++)
             for (int lane = 0; lane < count; lane++)
-                before[lane] = COMBINE(
-                    before[lane], *total_of(totals, job, chunk, corner.slot + (column + lane) * step));
+                before[lane] =
+                    COMBINE(before[lane],
+                            *total_of(totals, job, chunk, corner.slot + (column + lane) * step));
         strip[nth] = VLOAD(before);
     }
     work.running = strip;
@@ -58,7 +59,8 @@ INLINE void run_task(Work work, Task task, Cursor cursor, const Job *job, global
         walk_tile(&work, cursor, layout, tile_corner(layout, tile));
 
     for (int nth = 0; !work.write && nth < STRIP; nth++)
-        for (long lane = 0, column = strip_column(layout, nth); lane < LANES && column + lane < lines; lane++)
+        for (long lane = 0, column = strip_column(layout, nth);
+             lane < LANES && column + lane < lines; lane++)
             *total_of(totals, job, task.chunk, corner.slot + (column + lane) * step) =
                 LANE(carry, strip[nth], lane);
 }
@@ -146,7 +148,8 @@ INLINE void run_task(Work work, Task task, Cursor cursor, const Job *job, global
 #endif
     carry total;
     scan_team(&work, last_lane(scan_lanes(running)), &total);
-    if (!work.write && member == 0 && !is_idle(task)) *total_of(totals, job, task.chunk, slot) = total;
+    if (!work.write && member == 0 && !is_idle(task))
+        *total_of(totals, job, task.chunk, slot) = total;
 }
 #endif
 
@@ -163,5 +166,6 @@ KERNEL scan(FOR_OPERANDS(POINTER_PARAMETER) global uchar *totals, const Job job)
     work.team = team_size(&job.layout);
 #endif
     for (long turn = 0; turn < job.tasks.per_team; turn++)
-        run_task(work, take_task(&job.tasks, &job.layout, turn), cursor, &job, BUFFER(carry, totals));
+        run_task(work, take_task(&job.tasks, &job.layout, turn), cursor, &job,
+                 BUFFER(carry, totals));
 }

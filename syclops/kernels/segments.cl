@@ -34,7 +34,8 @@ INLINE long segments_before(Cursor cursor, const Job *job, long steps) {
     return low;
 }
 
-INLINE key lowest_between(Cursor cursor, const Job *job, const Parameters *parameters, long start, long end) {
+INLINE key lowest_between(Cursor cursor, const Job *job, const Parameters *parameters, long start,
+                          long end) {
     vkey keys = NOTHING;
     cursor.step = job->stride;
     long team = CPU_SHAPE ? 1 : job->team;
@@ -47,7 +48,8 @@ INLINE key lowest_between(Cursor cursor, const Job *job, const Parameters *param
     return lowest_key(keys);
 }
 
-KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global uchar *report, const Job job) {
+KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global uchar *report,
+                const Job job) {
     DECLARE_CURSOR(0);
     Parameters parameters = job.parameters;
 
@@ -64,7 +66,8 @@ KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global ucha
     long at = max(steps - segment, bounded_offset(cursor, &job, segment));
     for (; segment < job.segments && at + segment < last_step; segment++) {
         long end = min(bounded_offset(cursor, &job, segment + 1), last_step - segment);
-        lower_entry(BUFFER(entry, table) + segment, lowest_between(cursor, &job, &parameters, at, end));
+        lower_entry(BUFFER(entry, table) + segment,
+                    lowest_between(cursor, &job, &parameters, at, end));
         at = max(at, end);
     }
 }

@@ -18,7 +18,8 @@ INLINE ulong size_key(Number size) {
 }
 
 INLINE Number key_size(ulong key) {
-    return finite_number(key ? (key >> 1 & low_bits(23)) | 1 << 23 : 0, (int)(key >> 24) - KEY_BIAS - 23, 0);
+    return finite_number(key ? (key >> 1 & low_bits(23)) | 1 << 23 : 0,
+                         (int)(key >> 24) - KEY_BIAS - 23, 0);
 }
 
 // For a reference other than zero.
@@ -40,13 +41,15 @@ typedef struct {
 INLINE vmask is_safe(vreal value, int unit, int top) {
     if (unit >= -SAFE_EXPONENT && top <= SAFE_EXPONENT) return EVERY_LANE;
     vreal size = fabs(value);
-    return MASK((size <= power_of_two(SAFE_EXPONENT)) & ((size >= power_of_two(-SAFE_EXPONENT)) | (size == 0)));
+    return MASK((size <= power_of_two(SAFE_EXPONENT)) &
+                ((size >= power_of_two(-SAFE_EXPONENT)) | (size == 0)));
 }
 
 INLINE vreal cut(VECTOR(real_uint) bits) { return AS(real, bits >> CUT_BITS << CUT_BITS); }
 
 INLINE vulong keys_of(vreal size) {
-    vulong keys = (CONVERT(ulong, AS(real_uint, size) >> CUT_BITS) + ((ulong)(KEY_BIAS + 1 - REAL_TOP) << 23)) << 1;
+    ulong rebias = (ulong)(KEY_BIAS + 1 - REAL_TOP) << 23;
+    vulong keys = (CONVERT(ulong, AS(real_uint, size) >> CUT_BITS) + rebias) << 1;
     return SELECT(long, MASK(size == 0), (vulong)0, keys);
 }
 
@@ -65,14 +68,16 @@ INLINE vreal cut_quotient(vreal top, vreal bottom) {
 INLINE Sizes measure(x_vbits x, y_vbits y, vmask finite) {
     Sizes s;
     vreal a = x_real_value(x), e = y_real_value(y);
-    s.ordinary = finite & x_fits_real(x) & y_fits_real(y) & is_safe(a, x_UNIT, x_TOP) & is_safe(e, y_UNIT, y_TOP);
+    s.ordinary = finite & x_fits_real(x) & y_fits_real(y) & is_safe(a, x_UNIT, x_TOP) &
+                 is_safe(e, y_UNIT, y_TOP);
     s.a = SELECT(real_sint, s.ordinary, a, (vreal)0);
     s.e = SELECT(real_sint, s.ordinary, e, (vreal)0);
     s.size = fabs(s.a - s.e);
     s.error = distance_error(s.a, s.e);
 
     vreal shortened = cut(AS(real_uint, AS(real_sint, s.size) + (s.error < 0)));
-    s.size_keys = keys_of(shortened) | CONVERT(ulong, MASK((shortened != s.size) | (s.error != 0)) & 1);
+    s.size_keys =
+        keys_of(shortened) | CONVERT(ulong, MASK((shortened != s.size) | (s.error != 0)) & 1);
     s.has_reference = MASK(s.e != 0);
     vreal reference = s.e != 0 ? cut(AS(real_uint, fabs(s.e))) : (vreal)1;
     s.relative = cut_quotient(s.e != 0 ? shortened : (vreal)0, reference);

@@ -1,4 +1,4 @@
-// What float_sum.cl and integer_sum.cl share, for reduce.cl: the exact sum of x, |x|, x * x or x * y.
+// What float_sum.cl and integer_sum.cl share: the exact sum of x, |x|, x * x or x * y.
 #include "included.cl"
 #include "sum_result.cl"
 

@@ -65,7 +65,8 @@ INLINE Number square_root(Wide wide) {
     ulong root = 0;
     for (int bit = 63; bit >= 0; bit--) {
         ulong trial = root | 1UL << bit, high = mul_hi(trial, trial);
-        root = (high < wide.high) | ((high == wide.high) & (trial * trial <= wide.low)) ? trial : root;
+        root =
+            (high < wide.high) | ((high == wide.high) & (trial * trial <= wide.low)) ? trial : root;
     }
     bool exact = !wide.sticky && mul_hi(root, root) == wide.high && root * root == wide.low;
     Number n = {root, wide.exponent / 2, 0, !exact, FINITE};

@@ -38,6 +38,16 @@ typedef vint vmask;
 #define SELECT(sint, mask, yes, no) (CONVERT(sint, mask) ? (yes) : (no))
 #define EVERY_LANE ((vmask)(-1))
 #define NO_LANE ((vmask)(0))
+// With the comparison these are one instruction on a CPU, and without it ten.
+#define ANY(mask) any((mask) != 0)
+#define ALL(mask) !any((mask) == 0)
+
+// The test before a slow path. The hint keeps that path's register spills out of the loop.
+#if CPU_SHAPE
+#define RARELY(condition) __builtin_expect(condition, 0)
+#else
+#define RARELY(condition) (condition)
+#endif
 
 #if LANES == 16
 #define LANE_NUMBERS ((vint)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))

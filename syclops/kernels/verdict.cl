@@ -9,6 +9,7 @@ typedef struct { ulong high, low; long exponent; } Allowance;
 
 typedef struct {
     Bound below, above, exact;
+    Bound below_in_floats;
     long exact_is_valid;  // whether reals hold atol and rtol
     Allowance atol, rtol;
     long either, equal_nan, has_ulp;
@@ -25,7 +26,8 @@ INLINE vreal bound_at(const Bound *bound, vreal reference) {
 OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
     Number a = x_number(x), e = y_number(y);
     if (a.kind != FINITE || e.kind != FINITE)
-        return a.kind == e.kind && (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
+        return a.kind == e.kind &&
+               (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
     if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e) <= tolerance->ulp) return true;
 
     Number terms[8];
@@ -44,7 +46,8 @@ OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
 OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *tolerance) {
     UNPACK(int, passes, open);
     for (int lane = 0; lane < LANES; lane++)
-        if (passes[lane] && !passes_exactly(LANE(x_uint, x, lane), LANE(y_uint, y, lane), tolerance))
+        if (passes[lane] &&
+            !passes_exactly(LANE(x_uint, x, lane), LANE(y_uint, y, lane), tolerance))
             passes[lane] = 0;
     return VLOAD(passes);
 }
@@ -54,37 +57,55 @@ INLINE vmask within(vreal size, vreal error, vreal reference, real atol, real rt
     vreal product = rtol * reference, product_error = fma((vreal)rtol, reference, -product);
     vreal allowed = atol + product, sum_error = rounding_error(atol, product, allowed);
     vreal gap = allowed - size, small = sum_error + product_error, large = gap - error;
-    vreal dropped = fabs(rounding_error(allowed, -size, gap)) + fabs(rounding_error(gap, -error, large)) +
+    vreal dropped = fabs(rounding_error(allowed, -size, gap)) +
+                    fabs(rounding_error(gap, -error, large)) +
                     fabs(rounding_error(sum_error, product_error, small));
     *sure &= MASK((dropped == 0) | (fabs(large + small) > 4 * dropped));
     if (rtol != 0) *sure &= MASK((product >= SMALLEST_SAFE) | (reference == 0));
     return MASK(large + small >= 0);
 }
 
+// Narrow floats that pass with room to spare need not become doubles.
+INLINE bool all_pass_as_floats(x_vbits x, y_vbits y, const Bound *below) {
+#if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
+    vfloat a = x_widen(x), e = y_widen(y), size = fabs(a - e);
+    vfloat sum = as_float((uint)below->added) + as_float((uint)below->factor) * fabs(e);
+    return ALL((a == e) | (size < sum) | (size < as_float((uint)below->floor)));
+#else
+    return false;
+#endif
+}
+
 INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    if (all_pass_as_floats(x, y, &tolerance->below_in_floats)) return EVERY_LANE;
     vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
     vmask fits = x_fits_real(x) & y_fits_real(y);
     vmask passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
 #if SAME_DTYPE && x_DIGITS > REAL_DIGITS
     passes |= MASK(x == y) & x_is_finite(x);
 #endif
-    if (all(passes)) return passes;
+    if (!RARELY(!ALL(passes))) return passes;
 
     vmask finite = x_is_finite(x) & y_is_finite(y);
     if (tolerance->equal_nan) passes |= fits & MASK((a != a) & (e != e));
     if (x_IS_FLOAT && tolerance->has_ulp)
-        passes |= fits & finite & MASK(lanes_steps_apart(x, y, a, e) <= tolerance->ulp);
-    vmask open = ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
-    if (!any(open)) return passes;
+        passes |= fits & finite &
+                  MASK(lanes_steps_apart(x, y, e) <=
+                       (steps_uint)min(tolerance->ulp, (ulong)(steps_uint)-2));
+    vmask open =
+        ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
+    if (!ANY(open)) return passes;
 
     if (tolerance->exact_is_valid) {
         const Bound *exact = &tolerance->exact;
         vreal error = distance_error(a, e);
         vmask sure = open & fits;
-        vmask inside = within(size, error, reference, real_from(exact->added), real_from(exact->factor), &sure);
-        if (tolerance->either) inside |= within(size, error, reference, real_from(exact->floor), 0, &sure);
+        vmask inside = within(size, error, reference, real_from(exact->added),
+                              real_from(exact->factor), &sure);
+        if (tolerance->either)
+            inside |= within(size, error, reference, real_from(exact->floor), 0, &sure);
         passes |= sure & inside;
         open &= ~sure;
     }
-    return any(open) ? passes | settle_exactly(x, y, open, tolerance) : passes;
+    return RARELY(ANY(open)) ? passes | settle_exactly(x, y, open, tolerance) : passes;
 }

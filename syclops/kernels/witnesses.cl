@@ -30,9 +30,10 @@ INLINE void start_worst(Worst *worst) {
     worst->y = 0;
 }
 
-INLINE void track_worst(Worst *worst, Cursor cursor, vmask among, vreal size, vreal error, x_vbits x, y_vbits y) {
+INLINE void track_worst(Worst *worst, Cursor cursor, vmask among, vreal size, vreal error,
+                        x_vbits x, y_vbits y) {
     among &= MASK(size >= worst->size);
-    if (!any(among)) return;
+    if (!RARELY(ANY(among))) return;
     vlong position = lane_positions(cursor);
     vmask earlier = MASK(error == worst->error) & MASK(position < worst->position);
     vmask worse = among & (MASK((size > worst->size) | (error > worst->error)) | earlier);
@@ -44,7 +45,8 @@ INLINE void track_worst(Worst *worst, Cursor cursor, vmask among, vreal size, vr
 }
 
 INLINE Witness worst_in(const Worst *worst, int lane) {
-    return witness(LANE(long, worst->position, lane), LANE(x_uint, worst->x, lane), LANE(y_uint, worst->y, lane));
+    return witness(LANE(long, worst->position, lane), LANE(x_uint, worst->x, lane),
+                   LANE(y_uint, worst->y, lane));
 }
 
 // Keeps the one with the larger |x - y|, or the earlier.
