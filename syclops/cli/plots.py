@@ -24,12 +24,14 @@ class Grid(NamedTuple):
 
     height: int
     width: int
+    is_folded: bool  # whether it is one line, cut into rows
 
     @classmethod
     def of(cls, shape: Shape) -> "Grid":
         size, extents = math.prod(shape), [extent for extent in shape if extent > 1]
-        width = extents[-1] if len(extents) > 1 else math.isqrt(size - 1) + 1
-        return cls(-(-size // width), width)
+        is_folded = len(extents) <= 1
+        width = math.isqrt(size - 1) + 1 if is_folded else extents[-1]
+        return cls(-(-size // width), width, is_folded)
 
     @property
     def cells(self) -> tuple[int, int]:
@@ -111,6 +113,8 @@ def _heatmap(axes: Axes, grid: Grid, pooled: Pooled) -> None:
     else:
         axes.scatter(x, y, s=1.5, color=_RED, linewidths=0)
     axes.set(title="Error by position (red: mismatches)", xlabel="column", ylabel="row")
+    if grid.is_folded:
+        axes.set(xlabel=f"index % {grid.width}", ylabel=f"index // {grid.width}")
 
 
 def _histogram(axes: Axes, result: syclops.Comparison) -> None:
