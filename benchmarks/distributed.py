@@ -27,7 +27,7 @@ def peak_memory():
 
 def with_one_error(block, block_id=None):
     actual = block * np.float32(1 + 2**-23)
-    actual[5] += block_id == (200,)
+    actual[5:6] += block_id == (200,)
     return actual
 
 

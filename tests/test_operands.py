@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import syclops
+from syclops._arrays.dtypes import ALL
 from syclops.selfcheck.samples import random_bits
 from tests.shared import to_numpy
 
@@ -151,3 +152,22 @@ def test_only_a_float64_dpnp_result_needs_float64(monkeypatch):
         syclops.abs_diff(syclops.asarray(x), reference)
     with pytest.raises(syclops.DeviceError, match="float64"):
         syclops.asarray(reference)
+
+
+@pytest.mark.parametrize("dtype", [dtype for dtype in ALL if dtype.is_float], ids=str)
+def test_the_dtype_table_agrees_with_finfo(dtype):
+    info = ml_dtypes.finfo(dtype.numpy)
+    assert (dtype.bits, dtype.fraction_bits) == (info.bits, info.nmant)
+    assert (dtype.highest, 2.0**dtype.unit_exponent) == (
+        int(info.max),
+        float(info.smallest_subnormal),
+    )
+
+
+def test_ml_dtypes_is_loaded_only_for_its_own_dtypes(python):
+    code = """
+import sys, syclops
+print(syclops.compare([1.0], [1.0]).passed, "ml_dtypes" in sys.modules)
+print(syclops.identity("min", "bfloat16"))
+"""
+    assert python("-c", code).stdout.split() == ["True", "False", "inf"]

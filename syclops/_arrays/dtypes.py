@@ -3,44 +3,50 @@
 import functools
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 
 class DType:
     """A supported element type. There is one instance of each, so compare with `is`."""
 
-    def __init__(self, scalar_type: Any, *, is_float: bool = False, input_only: bool = False):
-        self.numpy: np.dtype[Any] = np.dtype(scalar_type)
-        self.name: str = self.numpy.name
-        self.size = self.numpy.itemsize
-        self.bits = 8 * self.size
-        self.is_float = is_float
-        self.is_signed = is_float or self.numpy.kind == "i"
+    def __init__(self, name: str, bits: int, fraction_bits: int = 0, *, input_only: bool = False):
+        self.name, self.bits, self.size = name, bits, bits // 8
+        self.fraction_bits = fraction_bits
+        self.is_float = fraction_bits > 0
+        self.is_signed = self.is_float or name.startswith("int")
         self.input_only = input_only
-        self.fraction_bits = 0
-        self.has_infinity = is_float and self.name != "float8_e4m3fn"
+        self.has_infinity = self.is_float and name != "float8_e4m3fn"
         self.highest: int
-        if is_float:
-            info = ml_dtypes.finfo(scalar_type)
-            self.fraction_bits = int(info.nmant)
-            self.highest = int(float(info.max))
+        self.lowest: int
+        if self.is_float:
+            bias, self.digits = 2 ** (bits - fraction_bits - 2) - 1, fraction_bits + 1
+            # Without infinities the last exponent holds numbers too, all but its last code.
+            spare = not self.has_infinity
+            self.highest = (2**self.digits - 1 - spare) << (bias + spare - fraction_bits)
             self.lowest = -self.highest
-            self.digits = self.fraction_bits + 1
-            self.unit_exponent = int(info.minexp) - self.fraction_bits
+            self.unit_exponent = 1 - bias - fraction_bits
         else:
-            self.digits = 1 if self.name == "bool" else self.bits - self.is_signed
+            self.digits = 1 if name == "bool" else bits - self.is_signed
             self.highest = 2**self.digits - 1
             self.lowest = -(2**self.digits) if self.is_signed else 0
             self.unit_exponent = 0
         # Every finite value is a multiple of 2**unit_exponent, and at most 2**top_exponent.
         self.top_exponent = self.highest.bit_length()
 
+    @functools.cached_property
+    def numpy(self) -> np.dtype[Any]:
+        if not self.input_only:
+            return np.dtype(self.name)
+        import ml_dtypes  # only when it is needed: version 0.7 takes a second
+
+        dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, self.name))
+        return dtype
+
     def __repr__(self) -> str:
         return self.name
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return dtype_of, (self.numpy,)
+        return parse_dtype, (self.name,)
 
     def holds(self, other: "DType") -> bool:
         """Whether every value of `other` is a value of this dtype."""
@@ -62,17 +68,18 @@ class DType:
         return FLOAT32 if self.input_only else self
 
 
-BOOL = DType(np.bool_)
-UNSIGNED = UINT8, UINT16, UINT32, UINT64 = tuple(DType(f"u{size}") for size in (1, 2, 4, 8))
-SIGNED = INT8, INT16, INT32, INT64 = tuple(DType(f"i{size}") for size in (1, 2, 4, 8))
-FLOATS = FLOAT16, FLOAT32, FLOAT64 = tuple(DType(f"f{size}", is_float=True) for size in (2, 4, 8))
-BFLOAT16, FLOAT8_E4M3FN, FLOAT8_E5M2 = (
-    DType(scalar_type, is_float=True, input_only=True)
-    for scalar_type in (ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)
+BOOL = DType("bool", 8)
+UNSIGNED = UINT8, UINT16, UINT32, UINT64 = tuple(DType(f"uint{n}", n) for n in (8, 16, 32, 64))
+SIGNED = INT8, INT16, INT32, INT64 = tuple(DType(f"int{n}", n) for n in (8, 16, 32, 64))
+FLOATS = FLOAT16, FLOAT32, FLOAT64 = tuple(
+    DType(f"float{bits}", bits, fraction) for bits, fraction in ((16, 10), (32, 23), (64, 52))
 )
+BFLOAT16 = DType("bfloat16", 16, 7, input_only=True)
+FLOAT8_E4M3FN = DType("float8_e4m3fn", 8, 3, input_only=True)
+FLOAT8_E5M2 = DType("float8_e5m2", 8, 2, input_only=True)
 ALL = (BOOL, *UNSIGNED, *SIGNED, *FLOATS, BFLOAT16, FLOAT8_E4M3FN, FLOAT8_E5M2)
 BY_NAME = {dtype.name: dtype for dtype in ALL}
-_BY_NUMPY = {dtype.numpy: dtype for dtype in ALL}
+_BY_NUMPY = {dtype.numpy: dtype for dtype in ALL if not dtype.input_only}
 
 
 def unsupported(name: object) -> TypeError:
@@ -81,7 +88,7 @@ def unsupported(name: object) -> TypeError:
 
 def dtype_of(numpy_dtype: np.dtype[Any]) -> DType:
     """Look up a NumPy dtype of either byte order."""
-    dtype = _BY_NUMPY.get(numpy_dtype if numpy_dtype.isnative else numpy_dtype.newbyteorder("="))
+    dtype = _BY_NUMPY.get(numpy_dtype) or BY_NAME.get(numpy_dtype.name)
     if dtype is None:
         raise unsupported(numpy_dtype)
     return dtype
@@ -91,6 +98,8 @@ def parse_dtype(spec: Any) -> DType:
     """Look up a dtype as users write it: NumPy's spellings, or a torch dtype."""
     if spec is None:
         raise unsupported(spec)
+    if isinstance(spec, str) and spec in BY_NAME:
+        return BY_NAME[spec]
     if type(spec).__module__ == "torch":
         name = str(spec).removeprefix("torch.")
         if name not in BY_NAME:

@@ -135,9 +135,9 @@ def _plan(
     team_columns = power_of_two(ceil_div(lane.extent, machine.lanes), min(widest, group_size))
     team_rows = power_of_two(row.extent, group_size // team_columns)
     if machine.cpu_shape:
-        # Small square tiles keep both directions of a transposed operand in the cache.
+        # Each column of a transposed operand is a cache line, and all may share one cache set.
         area = 1 << 14
-        tile_columns = max(128, area // power_of_two(row.extent, area)) if transposed else area
+        tile_columns = max(32, area // power_of_two(row.extent, area)) if transposed else area
     else:
         area = 4 * group_size * machine.lanes
         tile_columns = team_columns * machine.lanes * (1 if transposed else 4)

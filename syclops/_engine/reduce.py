@@ -28,6 +28,8 @@ from syclops._engine.source import Operation, Program
 # The most memory that the States of work-items take, and again those of chunks.
 STATE_BUDGET = 8 << 20
 _FAN_IN = 32
+# One core finishes less work than this before a second launch could merge its parts.
+_WORTH_A_MERGE = 1 << 19
 
 
 class Reduction(NamedTuple):
@@ -189,7 +191,10 @@ def _prepare(
 ) -> tuple[Kernel, Lines]:
     machine, strides = Machine.of(device), [operand[3] for operand in operands]
     states = STATE_BUDGET // (8 * work.state_words)
-    limits = Limits(max_items or states, states // math.prod(reduced_shape(shape, axes)), 1)
+    # A State's size tells roughly what an element costs.
+    is_brief = machine.cpu_shape and math.prod(shape) * work.state_words < _WORTH_A_MERGE
+    chunks = 1 if is_brief else states // math.prod(reduced_shape(shape, axes))
+    limits = Limits(max_items or states, chunks, 1)
     lines = plan_lines(shape, strides, axes, machine, limits)
     program = specialise(
         "reduce.cl",
@@ -203,6 +208,7 @@ def _prepare(
         MAY_SPILL=work.may_spill,
     )
     kernel = load_kernel(device, program, "reduce")
-    return kernel, plan_lines(
-        shape, strides, axes, machine, limits._replace(group_size=kernel.group_size)
-    )
+    if kernel.group_size > 1:
+        limits = limits._replace(group_size=kernel.group_size)
+        lines = plan_lines(shape, strides, axes, machine, limits)
+    return kernel, lines

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors
 
 from syclops._arrays.dtypes import BY_NAME
@@ -43,7 +42,7 @@ def _open(source: str, path: Path, start: int, entry: dict[str, Any]) -> Tensor:
     if _DTYPES.get(entry["dtype"]) not in BY_NAME:
         raise ValueError(f"dtype {entry['dtype']} is not supported")
     first, end = entry["data_offsets"]
-    form = Form(np.dtype(_DTYPES[entry["dtype"]]), tuple(entry["shape"]))
+    form = Form(BY_NAME[_DTYPES[entry["dtype"]]].numpy, tuple(entry["shape"]))
     return Mapped(source, path, start + first, form.check(end - first))
 
 
