@@ -2,10 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench replay
+.PHONY: demo test soak bench replay
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/wrapping.py
+	$(BIN)/python examples/save_outputs.py build/outputs
+	@# The port has two faults, so the right exit status is 1.
+	$(BIN)/syclops compare build/outputs/ported.npz build/outputs/reference.safetensors; test $$? = 1
 
 # Options go to pytest: make test ARGS="--full -k abs_diff"
 test: $(VENV)/.dev
@@ -14,6 +17,12 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+
+# Needs 16 GiB of memory. SOAK_SEED picks other random calls.
+soak: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal soak/test_random_calls.py
+	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
+	$(BIN)/python -m benchmarks scaling
 
 # Families may be named: make bench ARGS="abs_diff"
 bench: $(VENV)/.bench

@@ -4,7 +4,7 @@ import click
 
 from benchmarks import harness, page
 
-FAMILIES = ("abs_diff", "extrema", "sums", "comparing", "casts", "files", "distributed")
+FAMILIES = ("abs_diff", "extrema", "sums", "comparing", "casts", "files", "distributed", "scaling")
 
 
 @click.command()

@@ -19,6 +19,7 @@ from syclops._arrays.operands import Operand, is_python_number, take
 from syclops._engine.call import Call, take_out
 from syclops._engine.faults import Explanation, check_choice, conversion_defines
 from syclops._engine.map import Map, map_into, map_to_new
+from syclops._engine.memory import dpnp_turn
 from syclops._engine.source import Operation, c_integer, real_type
 
 
@@ -61,7 +62,8 @@ def abs_diff(
         range_remedy="pass overflow='saturate' or another dtype",
     )
     if not call.device.loads_spirv:
-        values = _composed.abs_diff(call, first, second, overflow, explanation, target)
+        with dpnp_turn:
+            values = _composed.abs_diff(call, first, second, overflow, explanation, target)
         return values if target is None else out
     operation, may_fail = _specialise(
         first.dtype, second.dtype, result, overflow, call.device.has_float64

@@ -19,7 +19,7 @@ def get_queue(device: Any = None) -> Any:
 def asarray(x: Any, *, device: Any = None) -> Any:
     """Return `x` as a dpnp array on the selected queue, with every value unchanged.
 
-    bfloat16 and float8, which dpnp lacks, become float32. An array that is already on the device
+    bfloat16 and float8, which dpnp lacks, become float32. An array that is already on the queue
     is not copied.
 
     Raises:

@@ -109,6 +109,24 @@ def test_threads_call_concurrently(device):
         assert all(pool.map(work, range(64)))
 
 
+@pytest.mark.parametrize("simulation", ["", "no-spirv"])
+def test_threads_may_make_the_first_calls_of_a_process(python, simulation):
+    code = """
+import faulthandler, threading, dpctl, syclops
+from concurrent.futures import ThreadPoolExecutor
+faulthandler.dump_traceback_later(120, exit=True)
+together = threading.Barrier(8, timeout=60)
+def work(i):
+    x = syclops.asarray([i], device="cpu")
+    together.wait()
+    moved = syclops.asarray(x, device=dpctl.SyclQueue("cpu"))
+    together.wait()
+    return int(syclops.abs_diff(moved, 10)[0])
+print(sum(ThreadPoolExecutor(8).map(work, range(8))))
+"""
+    assert python("-c", code, SYCLOPS_SIMULATE=simulation).stdout.strip() == "52"
+
+
 def test_subnormals_survive_a_caller_that_flushes_them(device):
     tiny = np.full(100000, 3, np.uint32).view(np.float32)
     zero = np.zeros_like(tiny)

@@ -65,8 +65,7 @@ def take(value: Any) -> Operand:
         if _is_masked(value):
             raise TypeError(_MASKED)
         return Operand(np.asarray(value), dtype_of(value.dtype), False)
-    # A library that is not imported has made no arrays, so it need not be imported here.
-    if "dpnp" in sys.modules and isinstance(value, sys.modules["dpnp"].ndarray):
+    if _is_instance(value, "dpnp", "ndarray"):
         array = value.get_array()
         return Operand(array, dtype_of(array.dtype), True)
     if isinstance(value, Operand):
@@ -77,7 +76,7 @@ def take(value: Any) -> Operand:
         return take(dpnp.asarray(value))
     if is_python_number(value) or isinstance(value, list | tuple | range):
         return take(_from_python(value))
-    if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
+    if _is_instance(value, "torch", "Tensor"):
         return _take_tensor(value)
     if hasattr(value, "__dlpack_device__"):
         if value.__dlpack_device__()[0] == _DLPACK_ONEAPI:
@@ -106,8 +105,13 @@ def take_masked(x: Any, where: Any) -> dict[str, Operand]:
     return {"x": operand, "where": mask} if mask.size else {"x": operand}
 
 
+def _is_instance(value: Any, module: str, name: str) -> bool:
+    """A library that is not imported, or that another thread is importing, has made no arrays."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
 def _is_masked(value: Any) -> bool:
-    return "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray)
+    return _is_instance(value, "numpy.ma", "MaskedArray")
 
 
 def _take_tensor(tensor: Any) -> Operand:

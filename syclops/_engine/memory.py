@@ -1,6 +1,7 @@
 """Arrays as kernels see them, and their movement between the host and a device."""
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,10 @@ from syclops._arrays.dtypes import BOOL, FLOAT64, DType
 from syclops._arrays.operands import Operand, take, to_host
 from syclops._engine.devices import Device
 from syclops._engine.runtime import DeviceError
+
+# Hold this to run a dpnp operation. Each of its extension modules sets itself up at first use under
+# a C++ guard, and drops the GIL meanwhile, so two threads that are both first deadlock.
+dpnp_turn = threading.RLock()
 
 
 class View(NamedTuple):
@@ -147,7 +152,8 @@ def to_dpnp(device: Device, operand: Operand) -> Any:
     if operand.on_device and is_reachable(device, operand) and not dtype.input_only:
         if operand.array.sycl_queue is not device.queue:
             _wait_for(device, operand.array.sycl_queue)
-        return dpnp.asarray(operand.array, sycl_queue=device.queue)
+        with dpnp_turn:
+            return dpnp.asarray(operand.array, sycl_queue=device.queue)
     host = to_host(operand)
     with np.errstate(invalid="ignore"):  # a signalling NaN
         # dpnp misreads big-endian data, and bool bytes other than 0 and 1.

@@ -1,0 +1,1 @@
+"""Long, seeded stress tests. `make soak` runs them; CI does not."""
