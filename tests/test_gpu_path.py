@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import dpctl
 import numpy as np
 import pytest
 
@@ -13,8 +14,11 @@ from replay.play import find_oclgrind
 from replay.record import TIMED, Recording
 from syclops._engine.compiler import spirv
 from syclops._engine.launch import LARGE_BUFFERS
+from syclops._engine.layout import Machine
 from syclops._engine.source import KERNELS, assemble
+from syclops.selfcheck.agreement import Case, disagreement
 from syclops.selfcheck.cases import FAMILIES
+from syclops.selfcheck.samples import ordinary
 from tests.shared import FULL
 
 TOOLS = {
@@ -108,6 +112,19 @@ def test_oclgrind_finds_nothing(needs, play, family):
     count = len(recorded(family).calls)
     assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
     assert result.returncode == 0, result.stdout
+
+
+def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkeypatch):
+    needs("oclgrind")
+    monkeypatch.setattr(Machine, "work_items", lambda machine, elements: 4)
+    recording, queue = Recording(), dpctl.SyclQueue("cpu")  # a new queue has no cached plans
+    for function in ("min", "cumulative_min"):
+        for length in (130, 300):
+            case = Case(function, ordinary("float32", (7, length)), 1)
+            with recording.call(repr(case), "gpu"):
+                assert disagreement(case, queue, resident=False) is None
+    result = play(recording, "--oclgrind")
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 @every_family

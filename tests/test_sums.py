@@ -206,6 +206,18 @@ def test_an_exact_sum_mixes_dtypes_and_rounds_as_sum_does(device):
         syclops.ExactSum().add([128]).result("int8")
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_short_rows_are_not_rounded_twice(device, sign):
+    rows = sign * np.float32([[1, 2**-24, 2**-80], [1 + 2**-23, 2**-24, -(2**-80)]] * 20)
+    assert set(syclops.sum(rows, 1).tolist()) == {sign * (1 + 2**-23)}
+
+
+def test_a_remainder_breaks_a_tie(device):
+    tie = 2**53 + 1
+    assert syclops.mean([tie] * 1500) == syclops.norm([tie, 0]) == 2**53
+    assert syclops.mean([tie] * 1499 + [tie + 1]) == syclops.norm([tie, 1]) == 2**53 + 2
+
+
 def test_a_pickle_of_format_1_opens():
     stored = b"\x80\x02csyclops\nExactSum\n)\x81(K\x01K\x05K\x02K\x03K\x08tb."
     assert pickle.loads(stored).result() == 2.5
