@@ -103,6 +103,19 @@ def test_values_on_and_beside_the_bound(check, x, y, make):
         check("isclose", beside, expected, rtol=rtol, atol=atol, rule=rule)
 
 
+@pytest.mark.parametrize("make", [ordinary, finite_bits])
+@pytest.mark.parametrize("rule", ["sum", "either"])
+def test_a_lone_float32_beside_the_bound(check, make, rule):
+    """Shortcuts that need every lane of a vector to pass are not reached among failures."""
+    for rtol, atol in [(0.25, 0.5), (0.1, 0), (0, 0.1), (1, 1e-30), (1e-45, 1e-45), (3, 2**24 + 1)]:
+        for expected in np.float32([0, 10, 1e-45, *make("float32", 6)]):
+            bound = (sum if rule == "sum" else max)([atol, rtol * abs(float(expected))])
+            with np.errstate(over="ignore"):
+                edges = np.float32([float(expected) - bound, float(expected) + bound])
+            for actual in (edges.view("i4") + np.int32([[-1], [0], [1]])).view("f4").flat:
+                check("allclose", actual, expected, rtol=rtol, atol=atol, rule=rule)
+
+
 @given(a=st.floats(-1e300, 1e300), e=st.floats(-1e300, 1e300), rtol=st.floats(0, 2))
 def test_the_smallest_passing_atol(device, a, e, rtol):
     needed = abs(Fraction(a) - Fraction(e)) - Fraction(rtol) * abs(Fraction(e))

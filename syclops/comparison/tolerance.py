@@ -96,6 +96,11 @@ def _to_real(value: Fraction, real: DType, beyond: float = math.inf) -> Any:
         return real.numpy.type(float(value) if value <= real.highest else beyond)
 
 
+def _float32_at_most(value: Number) -> Any:
+    nearest = _to_real(Fraction(value), FLOAT32, float(FLOAT32.highest))
+    return nearest if float(nearest) <= value else (nearest.view("u4") - 1).view("f4")
+
+
 def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any], ...]:
     """Bounds in verdict.cl: a distance under the first passes, and one over the second fails."""
     atol, rtol = Fraction(tolerance.atol), Fraction(tolerance.rtol)
@@ -119,7 +124,9 @@ def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any
 def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
     """Tolerance in verdict.cl."""
     below, above, exact = _bounds(tolerance, real, not (x.is_float or y.is_float))
-    reals = *below, *above, *exact, *_bounds(tolerance, FLOAT32, False)[0]
+    added = tolerance.atol * (tolerance.rule == "sum")
+    down = map(_float32_at_most, (tolerance.atol, added, tolerance.rtol))
+    reals = *below, *above, *exact, *_bounds(tolerance, FLOAT32, False)[0], *down
     words = [int(value.view(f"u{value.itemsize}")) for value in reals]
     words.append(float(exact[0]) == tolerance.atol and float(exact[2]) == tolerance.rtol)
     for digits, exponent in map(_digits, (tolerance.atol, tolerance.rtol)):

@@ -8,7 +8,8 @@ typedef struct { long failed; } State;
 INLINE void start_lanes(Lanes *failed) { *failed = NO_LANE; }
 
 INLINE void add(Lanes *failed, Cursor cursor, const Parameters *tolerance, State *spill) {
-    *failed |= ~passing_lanes(x_load(cursor), y_load(cursor), tolerance);
+    if (RARELY(ANY(*failed))) return;  // the verdict is in
+    *failed = ~passing_lanes(x_load(cursor), y_load(cursor), tolerance);
 }
 
 INLINE void start(State *state) { state->failed = 0; }

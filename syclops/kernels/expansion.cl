@@ -21,10 +21,7 @@ INLINE vmask accumulate(Expansion *sum, vreal term, int first, Accumulator *spil
         next[i] = sum->level[i] + rest;
         if (i < LEVELS - 1) rest = rounding_error(sum->level[i], rest, next[i]);
     }
-    // Subtracting the larger of two addends from their sum is exact, so one test or the other
-    // shows a rounding. Both fail on an infinity or a NaN.
-    vreal last = sum->level[LEVELS - 1], total = next[LEVELS - 1];
-    vmask exact = MASK((total - last == rest) & (total - rest == last));
+    vmask exact = IS_EXACT_SUM(sum->level[LEVELS - 1], rest, next[LEVELS - 1]);
     if (IS_GIVEN(spill) && RARELY(!ALL(exact))) {
         add_reals(spill, SELECT(real_sint, exact, NO_TERM, term));
 #pragma unroll

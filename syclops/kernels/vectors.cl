@@ -82,6 +82,10 @@ INLINE real power_of_two(int exponent) {
 // A product at least this large lost nothing to underflow, nor did its rounding error.
 #define SMALLEST_SAFE power_of_two(2 * REAL_DIGITS + 3 - REAL_TOP)
 
+// Whether sum = a + b lost nothing. Subtracting the larger addend from it is exact, so one test or
+// the other shows a rounding. It is false for an infinity or a NaN.
+#define IS_EXACT_SUM(a, b, sum) MASK(((sum) - (a) == (b)) & ((sum) - (b) == (a)))
+
 // What rounding dropped from sum = a + b (Knuth's TwoSum); NaN if the sum is not finite.
 INLINE vreal rounding_error(vreal a, vreal b, vreal sum) {
     vreal b_taken = sum - a;

@@ -9,7 +9,7 @@ typedef struct { ulong high, low; long exponent; } Allowance;
 
 typedef struct {
     Bound below, above, exact;
-    Bound below_in_floats;
+    Bound below_in_floats, rounded_down_to_floats;
     long exact_is_valid;  // whether reals hold atol and rtol
     Allowance atol, rtol;
     long either, equal_nan, has_ulp;
@@ -65,19 +65,29 @@ INLINE vmask within(vreal size, vreal error, vreal reference, real atol, real rt
     return MASK(large + small >= 0);
 }
 
-// Narrow floats that pass with room to spare need not become doubles.
-INLINE bool all_pass_as_floats(x_vbits x, y_vbits y, const Bound *below) {
+INLINE float float_from(long bits) { return as_float((uint)bits); }
+
+// Narrow floats need not become doubles if they pass with room to spare, or with nothing rounded.
+INLINE bool all_pass_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance) {
 #if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
-    vfloat a = x_widen(x), e = y_widen(y), size = fabs(a - e);
-    vfloat sum = as_float((uint)below->added) + as_float((uint)below->factor) * fabs(e);
-    return ALL((a == e) | (size < sum) | (size < as_float((uint)below->floor)));
+    const Bound *below = &tolerance->below_in_floats, *down = &tolerance->rounded_down_to_floats;
+    vfloat a = x_widen(x), e = y_widen(y), difference = a - e, size = fabs(difference);
+    vfloat sum = float_from(below->added) + float_from(below->factor) * fabs(e);
+    vmask passes = (a == e) | (size < sum) | (size < float_from(below->floor));
+    if (!RARELY(!ALL(passes))) return true;
+
+    // fma rounds once, so its sign is exact, even that of a zero after an underflow.
+    vfloat added = float_from(down->added), rest = size - added;
+    vmask fits = AS(int, fma((vfloat)float_from(down->factor), fabs(e), -rest)) >= 0;
+    fits = (fits & IS_EXACT_SUM(size, -added, rest)) | (size <= float_from(down->floor));
+    return ALL(passes | (fits & IS_EXACT_SUM(a, -e, difference)));
 #else
     return false;
 #endif
 }
 
 INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
-    if (all_pass_as_floats(x, y, &tolerance->below_in_floats)) return EVERY_LANE;
+    if (all_pass_as_floats(x, y, tolerance)) return EVERY_LANE;
     vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
     vmask fits = x_fits_real(x) & y_fits_real(y);
     vmask passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
