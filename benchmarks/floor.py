@@ -46,7 +46,9 @@ def floor(read, written=0, *, allocating=False):
 
     def call():
         out = device.allocate(written) if allocating else target
-        device.queue.submit(kernel, [source, out, ctypes.c_longlong(unit // 64)], [items], [group])
+        arguments = [source, out, ctypes.c_longlong(unit // 64)]
+        device.queue.submit_async(kernel, arguments, [items], [group])
+        device.queue.wait()
         return out
 
     return call

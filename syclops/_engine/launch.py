@@ -71,14 +71,17 @@ def _load_module(context: Any, sycl_device: Any, program: Program) -> Any:
 def run(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, items: int) -> None:
     """Run at least `items` work-items, and wait for them.
 
-    Waiting inside one dpctl call is what lets the caller change or free an operand afterwards,
-    from any thread or queue, and keeps Ctrl-C from freeing one under a running kernel.
+    Waiting lets the caller change or free an operand afterwards, from any thread or queue. Both
+    ways wait even after Ctrl-C, which must not free an operand under a running kernel.
     """
-    group = kernel.group_size
-    device.queue.submit(
-        kernel.handle,
-        [*buffers, device.pass_by_value(job)],
-        [-(-items // group) * group],
-        [group],
-        device.pending_events(device.queue),
-    )
+    queue, group = device.queue, kernel.group_size
+    arguments = [*buffers, device.pass_by_value(job)]
+    ranges = [-(-items // group) * group], [group]
+    if pending := device.pending_events(queue):
+        # This kernel may be held back on the host, so wait for its own event.
+        queue.submit(kernel.handle, arguments, *ranges, pending)
+        return
+    try:
+        queue.submit_async(kernel.handle, arguments, *ranges)
+    finally:
+        queue.wait()  # on a CPU, half the cost of waiting for the event

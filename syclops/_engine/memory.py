@@ -134,8 +134,9 @@ def as_dpnp(view: View) -> Any:
     """Wrap the USM that `allocate` made."""
     import dpnp
 
-    strides = tuple([stride // view.dtype.size for stride in view.strides])
-    array = dpnp.tensor.usm_ndarray(view.shape, view.dtype.numpy, strides or None, view.buffer)
+    size = view.dtype.size
+    strides = tuple([stride // size for stride in view.strides]) if len(view.shape) > 1 else None
+    array = dpnp.tensor.usm_ndarray(view.shape, view.dtype.numpy, strides, view.buffer)
     return dpnp.ndarray._create_from_usm_ndarray(array)
 
 

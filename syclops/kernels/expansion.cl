@@ -33,14 +33,15 @@ INLINE vmask accumulate(Expansion *sum, vreal term, int first, Accumulator *spil
     return ~exact;
 }
 
-// For products that neither overflow nor underflow. Those too long for one real take two.
-INLINE vmask accumulate_product(Expansion *sum, vreal a, vreal b, bool too_long,
-                                Accumulator *spill) {
+// For products of at most so many `digits` that neither overflow nor underflow.
+INLINE vmask accumulate_product(Expansion *sum, vreal a, vreal b, int digits, Accumulator *spill) {
     vreal product = a * b;
     vmask lost = accumulate(sum, product, 0, spill);
-    if (!too_long) return lost;
+    if (digits <= REAL_DIGITS) return lost;
+    // Integers seldom use all their digits. Two full reals nearly always do, so they skip the test.
     vreal error = fma(a, b, -product);
-    return ANY(MASK(error != 0)) ? lost | accumulate(sum, error, 1, spill) : lost;
+    if (digits != 2 * REAL_DIGITS && !ANY(MASK(error != 0))) return lost;
+    return lost | accumulate(sum, error, 1, spill);
 }
 
 INLINE void drain_expansion(Accumulator *sum, const Expansion *expansion, int lane) {

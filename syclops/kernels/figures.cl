@@ -112,16 +112,13 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *tolerance, State 
     track_worst(&lanes->worst_relative, cursor, s.has_reference, s.relative, 0, x, y);
 
 #define SUM(name) lanes->sums + name
-    accumulate(SUM(DISTANCES), s.size, 0, state->sums + DISTANCES);
-    if (RARELY(ANY(MASK(s.error != 0))))
-        accumulate(SUM(DISTANCES), s.error, 1, state->sums + DISTANCES);
-    accumulate(SUM(RELATIVES), s.relative, 0, state->sums + RELATIVES);
-    accumulate_product(SUM(ACTUAL_SQUARES), s.a, s.a, 2 * x_DIGITS > REAL_DIGITS,
-                       state->sums + ACTUAL_SQUARES);
-    accumulate_product(SUM(EXPECTED_SQUARES), s.e, s.e, 2 * y_DIGITS > REAL_DIGITS,
-                       state->sums + EXPECTED_SQUARES);
-    accumulate_product(SUM(PRODUCTS), s.a, s.e, x_DIGITS + y_DIGITS > REAL_DIGITS,
-                       state->sums + PRODUCTS);
+#define SPILL(name) state->sums + name
+    accumulate(SUM(DISTANCES), s.size, 0, SPILL(DISTANCES));
+    if (RARELY(ANY(MASK(s.error != 0)))) accumulate(SUM(DISTANCES), s.error, 1, SPILL(DISTANCES));
+    accumulate(SUM(RELATIVES), s.relative, 0, SPILL(RELATIVES));
+    accumulate_product(SUM(ACTUAL_SQUARES), s.a, s.a, 2 * x_DIGITS, SPILL(ACTUAL_SQUARES));
+    accumulate_product(SUM(EXPECTED_SQUARES), s.e, s.e, 2 * y_DIGITS, SPILL(EXPECTED_SQUARES));
+    accumulate_product(SUM(PRODUCTS), s.a, s.e, x_DIGITS + y_DIGITS, SPILL(PRODUCTS));
 
     // The last bin takes the lanes that are not to be counted here.
     vint bins = SELECT(int, MASK(s.size != 0), CONVERT(int, BIN(s.size_keys)), (vint)0);

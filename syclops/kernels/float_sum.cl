@@ -3,9 +3,10 @@
 #include "expansion.cl"
 #include "sum.cl"
 
-#define TOO_LONG (x_DIGITS + OTHER(DIGITS) > REAL_DIGITS)
-#define ALWAYS_SAFE \
-    (!TOO_LONG && x_TOP + OTHER(TOP) < REAL_TOP && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
+#define PRODUCT_DIGITS (x_DIGITS + OTHER(DIGITS))
+#define ALWAYS_SAFE                                                    \
+    (PRODUCT_DIGITS <= REAL_DIGITS && x_TOP + OTHER(TOP) < REAL_TOP && \
+     x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
 
 typedef struct {
     Expansion sum;
@@ -43,7 +44,7 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State
     Accumulator *spill = IS_GIVEN(state) ? &state->sum : 0;
     vmask lost = NO_LANE;
     if (!CONSISTENT) lanes->sum.level[0] += IS_PRODUCT ? a * b : a;
-    else if (IS_PRODUCT) lost = accumulate_product(&lanes->sum, a, b, TOO_LONG, spill);
+    else if (IS_PRODUCT) lost = accumulate_product(&lanes->sum, a, b, PRODUCT_DIGITS, spill);
     else lost = accumulate(&lanes->sum, a, 0, spill);
     if (!IS_GIVEN(state)) lanes->lost |= lost;
 }
