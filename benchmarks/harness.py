@@ -14,7 +14,7 @@ import numpy as np
 import syclops
 
 MIB = 1 << 20
-ROUNDS = 3
+ROUNDS, SLOW_ROUNDS = 7, 3
 # Set by the command line, for tuning: which cases to run, and which peers to leave out.
 selection = {"cases": "", "without": ()}
 
@@ -83,8 +83,10 @@ def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
         raise AssertionError(f"{case}: the result is wrong")
     contenders = {"ours": ours, **peers, **({"floor": floor} if floor else {})}
     samples = {name: [] for name in contenders}
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
         for name, call in contenders.items():
+            if turn >= SLOW_ROUNDS and min(samples[name]) > 0.2:
+                continue
             time.sleep(0.03)  # the last contender's threads spin for a while
             # The first call compiles and wakes threads. That is lost in a slow call.
             first = _time(call)

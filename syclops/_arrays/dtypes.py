@@ -69,8 +69,8 @@ class DType:
 
 
 BOOL = DType("bool", 8)
-UNSIGNED = UINT8, UINT16, UINT32, UINT64 = tuple(DType(f"uint{n}", n) for n in (8, 16, 32, 64))
-SIGNED = INT8, INT16, INT32, INT64 = tuple(DType(f"int{n}", n) for n in (8, 16, 32, 64))
+UNSIGNED = *_, UINT32, UINT64 = tuple(DType(f"uint{n}", n) for n in (8, 16, 32, 64))
+SIGNED = *_, INT32, INT64 = tuple(DType(f"int{n}", n) for n in (8, 16, 32, 64))
 FLOATS = FLOAT16, FLOAT32, FLOAT64 = tuple(
     DType(f"float{bits}", bits, fraction) for bits, fraction in ((16, 10), (32, 23), (64, 52))
 )

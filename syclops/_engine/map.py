@@ -29,7 +29,8 @@ from syclops._engine.layout import (
 from syclops._engine.memory import View
 from syclops._engine.source import Operation
 
-# A result of this size would only push the inputs out of the CPU's cache, so it bypasses it.
+# An `out` of this size would only push the inputs out of the CPU's cache, so stores bypass it.
+# Not so a new result, whose pages are in the cache from having just been zeroed.
 _STREAMING_BYTES = 8 << 20
 _COPY = Operation("copy.cl")
 
@@ -60,7 +61,8 @@ def map_into(call: Call, work: Map, inputs: dict[str, Operand], out: Operand) ->
     if target and not any(_clobbers(target, view) for view in views.values()):
         if work.explanation:
             run_map(device, work, views, target, write=False)
-        run_map(device, work, views, target)
+        stream = out.size * out.dtype.size >= _STREAMING_BYTES
+        run_map(device, work, views, target, stream=stream)
         return
     result = memory.allocate(device, shape, out.dtype, memory_order(out.array.strides))
     run_map(device, work, views, result)
@@ -76,17 +78,23 @@ def copy(device: Device, source: View, target: View) -> None:
 
 
 def run_map(
-    device: Device, work: Map, inputs: dict[str, View], out: View, *, write: bool = True
+    device: Device,
+    work: Map,
+    inputs: dict[str, View],
+    out: View,
+    *,
+    write: bool = True,
+    stream: bool = False,
 ) -> None:
     views = (*inputs.values(), out)
     may_fail = work.explanation is not None
     kernel, layout, items = _prepare(
-        device, work.operation, describe({**inputs, "out": out}), out.shape, may_fail, write
+        device, work.operation, describe({**inputs, "out": out}), out.shape, may_fail
     )
     if 0 in out.shape:
         return
     report = faults.new_report(device) if may_fail else memory.nothing(device)
-    job = pack_origin(views) + layout + pack_words(report.offset) + work.parameters
+    job = pack_origin(views) + layout + pack_words(write, stream, report.offset) + work.parameters
     buffers = [view.buffer for view in views]
     launch.run(device, kernel, [*buffers, report.buffer], job, items)
     if work.explanation and (fault := faults.read_report(report, out.shape)):
@@ -100,7 +108,6 @@ def _prepare(
     operands: Description,
     shape: Shape,
     positions: bool,
-    write: bool,
 ) -> tuple[Kernel, bytes, int]:
     """All of a launch but its addresses: the kernel, the fixed part of its Job, its work-items."""
     machine, strides = Machine.of(device), [operand[3] for operand in operands]
@@ -109,8 +116,7 @@ def _prepare(
         device, specialise("map.cl", operation, operands, machine, layout.axes), "map"
     )
     layout, teams = _plan(shape, strides, positions, machine, kernel.group_size)
-    stream = math.prod(shape) * operands[-1][1].size >= _STREAMING_BYTES
-    shares = pack_words(layout.tile_count, ceil_div(layout.tile_count, teams), write, stream)
+    shares = pack_words(layout.tile_count, ceil_div(layout.tile_count, teams))
     return kernel, layout.packed + shares, teams * layout.team
 
 

@@ -5,12 +5,30 @@
 
 INLINE void visit(Work *work, Cursor cursor, long column);
 
+// Following a line for a band of rows keeps its running values in registers that long.
+#if CPU_SHAPE && ACROSS
+#define BAND 8
+#else
+#define BAND 1
+#endif
+
+INLINE void visit_band(Work *work, Cursor cursor, long column, Offsets row_step, int rows) {
+    int row = 0;
+#pragma nounroll
+    do {
+        visit(work, cursor, column);
+        cursor.at = advance(cursor.at, row_step, 1);
+    } while (BAND > 1 && ++row < rows);
+}
+
 INLINE void walk_tile(Work *work, Cursor cursor, const Layout *layout, Offsets corner) {
     long rows = min(layout->tile_rows, layout->row.extent - corner.row);
     long columns = min(layout->tile_columns, layout->lane.extent - corner.column);
     int member = team_member(layout), team_columns = CPU_SHAPE ? 1 : layout->team_columns;
 
-    for (long row = member >> (31 - clz(team_columns)); row < rows; row += layout->team_rows) {
+    long first_row = member >> (31 - clz(team_columns));
+    for (long row = first_row; row < rows; row += layout->team_rows * BAND) {
+        int band = min(rows - row, (long)BAND);
         long column = (member & (team_columns - 1)) * LANES;
         cursor.step = layout->lane.stride;
         cursor.at = advance(advance(corner, layout->row.stride, row), cursor.step, column);
@@ -22,14 +40,14 @@ INLINE void walk_tile(Work *work, Cursor cursor, const Layout *layout, Offsets c
             FOR_OPERANDS(MAKE_DENSE)
             cursor.count = LANES;
             for (; column + LANES <= columns; column += LANES) {
-                visit(work, cursor, column);
+                visit_band(work, cursor, column, layout->row.stride, band);
                 cursor.at = advance(cursor.at, cursor.step, LANES);
             }
         }
 #endif
         for (; column < columns; column += team_columns * LANES) {
             cursor.count = min(columns - column, (long)LANES);
-            visit(work, cursor, column);
+            visit_band(work, cursor, column, layout->row.stride, band);
             cursor.at = advance(cursor.at, cursor.step, team_columns * LANES);
         }
     }
