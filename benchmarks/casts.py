@@ -18,5 +18,6 @@ def run():
                 {"NumPy, unchecked": lambda x=x: x.astype(np.int32)},
                 equals(x.astype(np.int32)),
                 *[within(1)] * (nbytes > MIB),
-                floor=floor(nbytes, 4 * x.size, allocating=True),
+                # NumPy reuses the memory of a small result.
+                floor=floor(nbytes, 4 * x.size, allocating=nbytes > MIB),
             )

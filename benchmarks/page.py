@@ -23,7 +23,7 @@ def losses(result):
         over = f"{figure(result.value)} {result.unit}, above {result.limit} {result.unit}"
         return [over] if result.value > result.limit else []
     return [
-        f"{speedup:.2f}x over {peer}, short of {asked:.3g}x"
+        f"{speedup:.3f}x over {peer}, short of {asked:.3g}x"
         for peer, speedup, asked in result.verdicts()
         if speedup < asked
     ]
@@ -49,6 +49,13 @@ def row(texts):
     return f"| {' | '.join(texts)} |"
 
 
+def is_charted(result):
+    """Races with a target against another tool, but not those that time only a call's cost."""
+    if not isinstance(result, Race) or not result.targets or "4 KiB" in result.case:
+        return False
+    return not {"the usual case", "ten calls on 256 MiB"} & set(result.peers)
+
+
 def draw(races, path):
     """Our speed-up over the fastest peer of each case."""
     chart = Figure(figsize=(9, 1 + 0.19 * sum(map(len, races.values()))), layout="constrained")
@@ -62,7 +69,7 @@ def draw(races, path):
         labels = [f"{figure(ratio)}x {rival}" for ratio, rival in zip(ratios, rivals)]
         panel.bar_label(bars, labels, padding=3, fontsize=7)
         panel.axvline(1, color="black", linewidth=0.8)
-        panel.set(xscale="log", xlim=(0.1, 300), ylim=(len(results) - 0.4, -0.6))
+        panel.set(xscale="log", xlim=(0.1, 600), ylim=(len(results) - 0.4, -0.6))
         panel.set_title(title, loc="left", fontsize=10)
         panel.tick_params(axis="y", labelsize=7, length=0)
     panels[-1].set_xticks([0.3, 1, 3, 10, 30, 100], ["0.3x", "1x", "3x", "10x", "30x", "100x"])
@@ -90,8 +97,5 @@ def write(families):
         tables="\n\n".join(tables),
     )
     (DOCS / "performance.md").write_text(page, encoding="utf-8")
-    charted = {
-        title: [r for r in results if isinstance(r, Race) and r.targets and "4 KiB" not in r.case]
-        for title, results in families.items()
-    }
+    charted = {title: [*filter(is_charted, results)] for title, results in families.items()}
     draw({title: races for title, races in charted.items() if races}, DOCS / "performance.png")

@@ -56,23 +56,28 @@ def abs_diff(
     target = take_out(out, shape, result)
     call = Call(device, first, second, target)
 
-    explanation = Explanation(
-        lambda index: f"the difference of {first.item(index)} and {second.item(index)}",
-        result,
-        range_remedy="pass overflow='saturate' or another dtype",
-    )
     if not call.device.loads_spirv:
         with dpnp_turn:
-            values = _composed.abs_diff(call, first, second, overflow, explanation, target)
+            values = _composed.abs_diff(
+                call, first, second, overflow, _explain(first, second, result), target
+            )
         return values if target is None else out
     operation, may_fail = _specialise(
         first.dtype, second.dtype, result, overflow, call.device.has_float64
     )
-    work = Map(operation, explanation if may_fail else None)
+    work = Map(operation, _explain(first, second, result) if may_fail else None)
     if target is None:
         return map_to_new(call, work, {"x": first, "y": second}, shape, result)
     map_into(call, work, {"x": first, "y": second}, target)
     return out
+
+
+def _explain(x: Operand, y: Operand, result: DType) -> Explanation:
+    return Explanation(
+        lambda index: f"the difference of {x.item(index)} and {y.item(index)}",
+        result,
+        range_remedy="pass overflow='saturate' or another dtype",
+    )
 
 
 @functools.cache

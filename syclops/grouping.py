@@ -115,7 +115,7 @@ def _by_segment(
     table, report = _new_table(call, 1, count, x.dtype), faults.new_report(device)
     parameters = key_parameters(op, x.dtype, bool(skip_nan))
     job = (
-        pack_origin(list(views.values()))
+        pack_origin(views.values())
         + pack_words(*[view.strides[0] for view in views.values()], 0, 0, 0, 0)
         + pack_words(x.size, count, ceil_div(steps, teams), team, table.offset, report.offset)
         + parameters

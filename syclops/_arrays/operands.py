@@ -56,7 +56,7 @@ def to_host(operand: Operand) -> NDArray[Any]:
 
 
 def is_python_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, np.generic)
+    return isinstance(value, (int, float)) and not isinstance(value, np.generic)
 
 
 def take(value: Any) -> Operand:

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from syclops._arrays.axes import Axis, Shape
@@ -101,7 +101,7 @@ def pack_words(*words: int) -> bytes:
     return struct.pack(f"{len(words)}q", *words)
 
 
-def pack_origin(views: Sequence[View]) -> bytes:
+def pack_origin(views: Iterable[View]) -> bytes:
     return pack_words(*[view.offset for view in views], 0, 0, 0, 0)
 
 

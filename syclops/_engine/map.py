@@ -86,17 +86,14 @@ def run_map(
     write: bool = True,
     stream: bool = False,
 ) -> None:
-    views = (*inputs.values(), out)
-    may_fail = work.explanation is not None
-    kernel, layout, items = _prepare(
-        device, work.operation, describe({**inputs, "out": out}), out.shape, may_fail
-    )
+    views, may_fail = {**inputs, "out": out}, work.explanation is not None
+    kernel, layout, items = _prepare(device, work.operation, describe(views), out.shape, may_fail)
     if 0 in out.shape:
         return
     report = faults.new_report(device) if may_fail else memory.nothing(device)
-    job = pack_origin(views) + layout + pack_words(write, stream, report.offset) + work.parameters
-    buffers = [view.buffer for view in views]
-    launch.run(device, kernel, [*buffers, report.buffer], job, items)
+    job = pack_origin(views.values()) + layout + pack_words(write, stream, report.offset)
+    buffers = [view.buffer for view in (*views.values(), report)]
+    launch.run(device, kernel, buffers, job + work.parameters, items)
     if work.explanation and (fault := faults.read_report(report, out.shape)):
         raise work.explanation.error(fault)
 

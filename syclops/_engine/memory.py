@@ -1,5 +1,6 @@
 """Arrays as kernels see them, and their movement between the host and a device."""
 
+import functools
 import math
 import threading
 from typing import Any, NamedTuple
@@ -111,6 +112,7 @@ def filled(device: Device, shape: Shape, dtype: DType, byte: int) -> View:
     return view
 
 
+@functools.lru_cache(maxsize=64)
 def nothing(device: Device) -> View:
     """Stands in for a buffer that a launch does not use."""
     return View(BOOL, (0,), (1,), device.anchor, 0)

@@ -38,7 +38,7 @@ def run_scan(
     totals = memory.nothing(device)
     if lines.chunks > 1:
         totals = memory.allocate(device, (lines.chunks, lines.outputs), UINT64)
-    head = pack_origin(list(views.values())) + lines.layout.packed + lines.tasks
+    head = pack_origin(views.values()) + lines.layout.packed + lines.tasks
     buffers = [view.buffer for view in (*views.values(), totals)]
     for write in (False, True) if lines.chunks > 1 else (True,):
         job = head + pack_words(write, totals.offset) + parameters

@@ -15,6 +15,7 @@ typedef struct {
     vlong position;
     x_vbits x;
     y_vbits y;
+    long latest;  // no lane's position is past this one
 } Worst;
 
 INLINE Witness witness(long position, ulong x, ulong y) {
@@ -28,15 +29,19 @@ INLINE void start_worst(Worst *worst) {
     worst->position = NOWHERE;
     worst->x = 0;
     worst->y = 0;
+    worst->latest = -1;
 }
 
 INLINE void track_worst(Worst *worst, Cursor cursor, vmask among, vreal size, vreal error,
                         x_vbits x, y_vbits y) {
+    // Ties are common, and can win only where the walk has turned back.
     among &= MASK(size >= worst->size);
-    if (!RARELY(ANY(among))) return;
+    vmask larger = among & MASK((size > worst->size) | (error > worst->error));
+    if (!RARELY(ANY(larger) || (cursor.at.position < worst->latest && ANY(among)))) return;
+    worst->latest = max(worst->latest, cursor.at.position + (LANES - 1) * cursor.step.position);
     vlong position = lane_positions(cursor);
     vmask earlier = MASK(error == worst->error) & MASK(position < worst->position);
-    vmask worse = among & (MASK((size > worst->size) | (error > worst->error)) | earlier);
+    vmask worse = larger | (among & earlier);
     worst->size = SELECT(real_sint, worse, size, worst->size);
     worst->error = SELECT(real_sint, worse, error, worst->error);
     worst->position = SELECT(long, worse, position, worst->position);
