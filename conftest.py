@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 import syclops
 from syclops._engine.devices import SIMULATIONS, is_usable, list_devices
 from syclops.selfcheck.agreement import Case, disagreement
+from tests import shared
 
 ROOT = Path(__file__).parent
 os.environ.setdefault("SYCLOPS_CACHE_DIR", str(ROOT / ".kernel_cache"))
@@ -30,6 +31,10 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="test every pair of dtypes")
     parser.addoption("--require-tools", action="store_true", help="fail if a GPU tool is missing")
+
+
+def pytest_configure(config):
+    shared.FULL = config.getoption("--full")
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """Dtypes, lengths and layouts that the tests of every family draw from."""
 
 import itertools
-import sys
 
 import numpy as np
 from hypothesis import strategies as st
@@ -11,7 +10,7 @@ from syclops.selfcheck.samples import edge_values
 
 DTYPES = [dtype.name for dtype in ALL]
 RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.input_only]
-FULL = "--full" in sys.argv
+FULL = False  # conftest.py sets it under --full
 
 # Around the vector widths, work-group sizes and tiles of both launch shapes.
 TILES = (4, 16, 64, 256, 1024, 4096, 16384, 65536)
