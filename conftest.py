@@ -93,7 +93,7 @@ def python():
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if name not in ("OCL_ICD_FILENAMES", "SYCLOPS_SIMULATE")
+            if name not in ("OCL_ICD_FILENAMES", "PYTEST_ADDOPTS", "SYCLOPS_SIMULATE")
         }
         return subprocess.run(
             [*prefix, sys.executable, *map(str, arguments)],
