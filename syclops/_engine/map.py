@@ -108,11 +108,12 @@ def _prepare(
 ) -> tuple[Kernel, bytes, int]:
     """All of a launch but its addresses: the kernel, the fixed part of its Job, its work-items."""
     machine, strides = Machine.of(device), [operand[3] for operand in operands]
-    layout, _ = _plan(shape, strides, positions, machine, 1)
+    layout, teams = _plan(shape, strides, positions, machine, 1)
     kernel = load_kernel(
         device, specialise("map.cl", operation, operands, machine, layout.axes), "map"
     )
-    layout, teams = _plan(shape, strides, positions, machine, kernel.group_size)
+    if kernel.group_size > 1:
+        layout, teams = _plan(shape, strides, positions, machine, kernel.group_size)
     shares = pack_words(layout.tile_count, ceil_div(layout.tile_count, teams))
     return kernel, layout.packed + shares, teams * layout.team
 

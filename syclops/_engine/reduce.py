@@ -57,12 +57,17 @@ def reduce_to_new(
 
 
 def reduce_to_states(
-    device: Device, work: Reduction, inputs: dict[str, View], axes: Shape, table: View | None = None
+    device: Device,
+    work: Reduction,
+    inputs: dict[str, View],
+    axes: Shape,
+    table: View | None = None,
+    max_items: int | None = None,
 ) -> Any:
     """Each line's unfinished State, as a NumPy array whose last axis holds its words."""
     shape = reduced_shape(next(iter(inputs.values())).shape, axes)
     states = memory.allocate(device, (*shape, work.state_words), INT64)
-    run_reduce(device, work, inputs, axes, states, keep=True, table=table)
+    run_reduce(device, work, inputs, axes, states, keep=True, table=table, max_items=max_items)
     return memory.fetch(states)
 
 
@@ -73,10 +78,9 @@ def reduce_and_count(
     shape = next(iter(inputs.values())).shape
     copies = table_copies(device, math.prod(shape), 8 * bins)
     table = memory.filled(device, (copies, bins), INT64, 0)
-    state = memory.allocate(device, (work.state_words,), INT64)
     axes, items = tuple(range(len(shape))), copies if device.cpu_shape else None
-    run_reduce(device, work, inputs, axes, state, keep=True, table=table, max_items=items)
-    return memory.fetch(state), memory.fetch(table)
+    state = reduce_to_states(device, work, inputs, axes, table, items)
+    return state, memory.fetch(table)
 
 
 def table_copies(device: Device, elements: int, table_bytes: int) -> int:

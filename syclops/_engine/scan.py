@@ -65,5 +65,7 @@ def _prepare(
         STRIP=strip(machine),
     )
     kernel = load_kernel(device, program, "scan")
-    limits = limits._replace(group_size=kernel.group_size)
-    return kernel, plan_lines(shape, strides, (axis,), machine, limits)
+    if kernel.group_size > 1:
+        limits = limits._replace(group_size=kernel.group_size)
+        lines = plan_lines(shape, strides, (axis,), machine, limits)
+    return kernel, lines

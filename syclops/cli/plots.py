@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import syclops
 from syclops._arrays.axes import Shape, dense_strides
+from syclops._engine.layout import ceil_div
 from syclops.comparison.pairs import Pair
 
 GRID = 96
@@ -31,7 +32,7 @@ class Grid(NamedTuple):
         size, extents = math.prod(shape), [extent for extent in shape if extent > 1]
         is_folded = len(extents) <= 1
         width = math.isqrt(size - 1) + 1 if is_folded else extents[-1]
-        return cls(-(-size // width), width, is_folded)
+        return cls(ceil_div(size, width), width, is_folded)
 
     @property
     def cells(self) -> tuple[int, int]:
@@ -52,8 +53,7 @@ class Pooled(NamedTuple):
 
 
 def pool(pair: Pair, result: syclops.Comparison) -> Pooled:
-    shape, tolerance = pair.actual.shape, result.criteria.tolerance._asdict()
-    del tolerance["given"]
+    shape, tolerance = pair.actual.shape, result.criteria.tolerance.options()
     grid, device = Grid.of(shape), {"device": pair.choice}
 
     def pool_box(box: tuple[slice, ...]) -> Pooled:

@@ -169,8 +169,6 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strict JSON: an infinity or a NaN becomes "inf", "-inf" or "nan"."""
-        tolerance = self.criteria.tolerance._asdict()
-        del tolerance["given"]
         names = (
             "passed",
             "reason",
@@ -185,7 +183,7 @@ class Comparison:
             {
                 **{name: getattr(self, name) for name in (*names, *tables)},
                 **dict(zip(("actual_dtype", "expected_dtype"), map(str, self.dtypes))),
-                "tolerance": tolerance,
+                "tolerance": self.criteria.tolerance.options(),
                 "first_mismatches": [element._asdict() for element in self.first_mismatches],
             }
         )

@@ -69,6 +69,15 @@ class Tolerance(NamedTuple):
         rtol, atol = _defaults(dtypes)
         return Tolerance(rtol, atol, None, self.rule, self.equal_nan, False)
 
+    @property
+    def added(self) -> Any:
+        """The part of `atol` that adds to the relative allowance."""
+        return self.atol if self.rule == "sum" else 0
+
+    def options(self) -> dict[str, Any]:
+        """As the keywords of `isclose`."""
+        return {name: value for name, value in self._asdict().items() if name != "given"}
+
     def __str__(self) -> str:
         words = [f"rtol={self.rtol!r}", f"atol={self.atol!r}"]
         words += [f"ulp={self.ulp}"] * (self.ulp is not None)
@@ -103,8 +112,7 @@ def _float32_at_most(value: Number) -> Any:
 
 def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any], ...]:
     """Bounds in verdict.cl: a distance under the first passes, and one over the second fails."""
-    atol, rtol = Fraction(tolerance.atol), Fraction(tolerance.rtol)
-    added = atol if tolerance.rule == "sum" else Fraction(0)
+    atol, added, rtol = map(Fraction, (tolerance.atol, tolerance.added, tolerance.rtol))
     # Wide enough for every rounding of the bound and of the distance, and for an underflow.
     margin, tiny = Fraction(32, 2**real.digits), Fraction(2) ** (real.unit_exponent + real.digits)
     less, more = 1 - margin, 1 + margin
@@ -124,8 +132,7 @@ def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any
 def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
     """Tolerance in verdict.cl."""
     below, above, exact = _bounds(tolerance, real, not (x.is_float or y.is_float))
-    added = tolerance.atol * (tolerance.rule == "sum")
-    down = map(_float32_at_most, (tolerance.atol, added, tolerance.rtol))
+    down = map(_float32_at_most, (tolerance.atol, tolerance.added, tolerance.rtol))
     reals = *below, *above, *exact, *_bounds(tolerance, FLOAT32, False)[0], *down
     words = [int(value.view(f"u{value.itemsize}")) for value in reals]
     words.append(float(exact[0]) == tolerance.atol and float(exact[2]) == tolerance.rtol)
