@@ -42,4 +42,6 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	@# Its only dependency that we lack is telemetry.
+	$(BIN)/pip install --quiet --no-deps openvino
 	touch $@

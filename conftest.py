@@ -75,7 +75,7 @@ def device(request, monkeypatch):
 
 @pytest.fixture
 def check(device):
-    """Asserts that a call has host_ref's bits, dtype, shape and exception type."""
+    """Asserts that a call has host_ref's bits, dtype and shape, or the refusal that it states."""
 
     def check(function, *operands, **options):
         __tracebackhide__ = True

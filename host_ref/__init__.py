@@ -20,6 +20,7 @@ from host_ref._extrema import (
     segment_max,
     segment_min,
 )
+from host_ref._float_mode import in_ieee_mode
 from host_ref._summation import dot, mean, norm, sum
 
 __all__ = [
@@ -47,3 +48,5 @@ __all__ = [
     "sum",
     "unpack_shape",
 ]
+
+globals().update({name: in_ieee_mode(globals()[name]) for name in __all__})

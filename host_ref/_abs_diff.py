@@ -1,6 +1,5 @@
 """The absolute difference."""
 
-import math
 from fractions import Fraction
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from host_ref import _dtypes as dtypes
 from host_ref._dtypes import Array, DType
+from host_ref._intake import take
 from host_ref._rounding import Exact, convert, is_finite
 
 
@@ -46,14 +46,11 @@ def difference_dtype(x: DType, y: DType) -> DType:
 def _take_beside(value: Any, other: Any) -> tuple[Array, DType]:
     """An operand, and the dtype that it counts as. A Python number follows the other operand."""
     if not dtypes.is_python_number(value) or dtypes.is_python_number(other):
-        return dtypes.take(value), dtypes.take(value).dtype
-    dtype = dtypes.take(other).dtype
+        return take(value), take(value).dtype
+    dtype = take(other).dtype
 
     if isinstance(value, float):
-        if not dtypes.is_float(dtype):
-            return np.asarray(value), np.dtype(np.float64)
-        rounded = convert(value, dtype, "nearest", "infinity")
-        return np.asarray(rounded if math.isfinite(rounded) else value), dtype
+        return np.asarray(value), dtype if dtypes.is_float(dtype) else np.dtype(np.float64)
 
     if dtypes.fits(value, dtype) and convert(int(value), dtype, "nearest", "raise") == value:
         return np.asarray(float(value) if dtypes.is_float(dtype) else value).astype(dtype), dtype

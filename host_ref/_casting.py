@@ -6,11 +6,12 @@ import numpy as np
 
 from host_ref import _dtypes as dtypes
 from host_ref._dtypes import DType
+from host_ref._intake import take
 from host_ref._rounding import convert
 
 
 def cast(x: Any, dtype: Any, *, overflow: str = "raise", rounding: str = "exact") -> Any:
-    array, result = dtypes.take(x), dtypes.result_dtype(dtype)
+    array, result = take(x), dtypes.result_dtype(dtype)
     integers = not dtypes.is_float(array.dtype) and result.kind in "iu"
     if overflow not in ("raise", "saturate") and not (overflow == "wrap" and integers):
         raise ValueError(f"overflow cannot be {overflow!r} here")
@@ -21,7 +22,7 @@ def cast(x: Any, dtype: Any, *, overflow: str = "raise", rounding: str = "exact"
 
 
 def pack_shape(values: Any, dtype: Any, *, batch_size: int | None = None) -> bytes:
-    element, array = _element(dtype), dtypes.take(values)
+    element, array = _element(dtype), take(values)
     if array.ndim > 1:
         raise ValueError("a shape tensor has one axis")
     numbers = ([] if batch_size is None else [batch_size]) + dtypes.numbers(array)

@@ -11,7 +11,8 @@ import numpy as np
 
 from host_ref import _dtypes as dtypes
 from host_ref._dtypes import DType
-from host_ref._rounding import convert, floor_log2, is_finite, square_root
+from host_ref._intake import take
+from host_ref._rounding import convert, floor_log2, is_finite, spacing, square_root
 
 _DEFAULTS = {
     "float64": (1e-7, 1e-7),
@@ -50,7 +51,7 @@ def isclose(
     if not allowances:
         rtol, atol = _default_tolerance(actual, expected)
     relative, absolute = Fraction(rtol or 0), Fraction(atol or 0)
-    x, y = np.broadcast_arrays(dtypes.take(actual), dtypes.take(expected))
+    x, y = np.broadcast_arrays(take(actual), take(expected))
 
     def passes(a: int | float, e: int | float) -> bool:
         if not (is_finite(a) and is_finite(e)):
@@ -80,7 +81,7 @@ def compare(
 ) -> Comparison:
     if not _shapes_agree(actual, expected):
         return Comparison(passed=False)
-    x, y = np.broadcast_arrays(dtypes.take(actual), dtypes.take(expected))
+    x, y = np.broadcast_arrays(take(actual), take(expected))
     elements = list(zip(np.ndindex(x.shape), dtypes.numbers(x), dtypes.numbers(y)))
     verdicts = np.ravel(isclose(actual, expected, **tolerance))
     failed = [element for element, passes in zip(elements, verdicts) if not passes]
@@ -102,30 +103,50 @@ def compare(
         if name not in result and name not in named:
             raise ValueError(f"unknown figure {name!r}")
         value = result[f"{name[-8:]}_quantiles"][named[name]] if name in named else result[name]
+        if limit == 0 and name in (
+            "max_abs_diff",
+            "mean_abs_diff",
+            "l2",
+            "rmse",
+            "max_rel_diff",
+            "mean_rel_diff",
+        ):
+            return value is not None and all(a == e for _, a, e in finite)
         return value is not None and (
             value >= limit if name in ("cosine", "psnr", "snr") else value <= limit
         )
 
     given = any(tolerance.get(name) is not None for name in ("rtol", "atol", "ulp"))
-    strict = not limits or (given and not {"mismatches", "mismatch_fraction"} & set(limits))
+    measured = set(limits) - {"nonfinite_mismatches"}
+    if not measured or (given and not {"mismatches", "mismatch_fraction"} & measured):
+        binding = failed
+    elif all(name.endswith("rel_diff") for name in measured):
+        binding = [element for element in failed if element[2] == 0]
+    else:
+        binding = []
     within_limits = [holds(name, limit) for name, limit in limits.items()]
-    result["passed"] = (
-        all(within_limits) and not result.nonfinite_mismatches and not (strict and failed)
-    )
+    result["passed"] = all(within_limits) and not result.nonfinite_mismatches and not binding
     return result
 
 
 def _shapes_agree(actual: Any, expected: Any) -> bool:
-    x, y = dtypes.take(actual), dtypes.take(expected)
+    x, y = take(actual), take(expected)
     return x.shape == y.shape or (dtypes.is_python_number(expected) and x.size > 0)
 
 
 def _default_tolerance(*sides: Any) -> tuple[float, float]:
-    own = [dtypes.take(side).dtype for side in sides if type(side) not in (int, bool)]
+    own = [take(side).dtype for side in sides if type(side) not in (int, bool)]
     if not own or not all(map(dtypes.is_float, own)):
         return 0, 0
     rtols, atols = zip(*(_DEFAULTS.get(dtype.name, (0, 0)) for dtype in own))
-    return max(rtols), max(atols)
+    values = [Fraction(e) for e in dtypes.numbers(take(sides[1])) if is_finite(e)]
+    if not any(values):
+        return max(rtols), max(atols)
+    thousandth = square_root(sum((e * e for e in values), Fraction(0)) / len(values)) / 1000
+    if thousandth >= max(atols):
+        return max(rtols), max(atols)
+    smallest = max(spacing(Fraction(0), dtype) for dtype in own)
+    return max(rtols), min(max(atols), float(max(Fraction(2) ** floor_log2(thousandth), smallest)))
 
 
 def _steps_apart(a: int | float, e: int | float, dtype: DType) -> int | float:

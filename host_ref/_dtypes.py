@@ -50,30 +50,6 @@ def is_python_number(value: Any) -> bool:
     return type(value) in (bool, int, float)
 
 
-def take(value: Any) -> Array:
-    """An operand as a NumPy array in native byte order."""
-    if isinstance(value, np.ma.MaskedArray):
-        raise TypeError("masked arrays are not supported")
-    array = np.asarray(value)
-    if type(value) in (int, list, tuple) and array.size and array.dtype.kind in "fO":
-        array = _keep_integers(np.asarray(value, dtype=object), array)
-    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
-    if dtype not in RESULTS and dtype not in INPUT_ONLY:
-        raise TypeError(f"dtype {array.dtype} is not supported")
-    return array.astype(dtype)
-
-
-def _keep_integers(items: Array, guess: Array) -> Array:
-    """NumPy turns some lists of integers into rounded floats."""
-    integers = [item for item in items.flat if isinstance(item, int)]
-    if len(integers) == items.size:
-        if all(fits(item, UNSIGNED[-1]) for item in integers):
-            return items.astype(np.uint64)
-    elif all(abs(item) < 2**64 and float(item) == item for item in integers):
-        return guess
-    raise OverflowError("no dtype keeps every integer")
-
-
 def numbers(array: Array) -> list[Any]:
     """The elements in C order, as Python floats or ints. Either holds them exactly."""
     if is_float(array.dtype):

@@ -11,13 +11,14 @@ import numpy as np
 from host_ref import _dtypes as dtypes
 from host_ref._abs_diff import abs_diff
 from host_ref._dtypes import DType
+from host_ref._intake import take
 from host_ref._lines import lines, masked
 
 
 def identity(op: str, dtype: Any) -> Any:
     if op not in ("min", "max"):
         raise ValueError(f"unknown op {op!r}")
-    result = dtypes.as_result(dtypes.take(np.empty(0, dtype)).dtype)
+    result = dtypes.as_result(take(np.empty(0, dtype)).dtype)
     lowest, highest = (-math.inf, math.inf) if dtypes.is_float(result) else dtypes.limits(result)
     return result.type(highest if op == "min" else lowest)
 
@@ -141,7 +142,7 @@ def _accumulate(op: str, x: Any, axis: int, where: Any, skip_nan: bool, initial:
 
 
 def _integers(value: Any) -> list[int]:
-    array = dtypes.take(value)
+    array = take(value)
     if array.size and array.dtype.kind not in "iu":
         raise TypeError("expected integers")
     return dtypes.numbers(array)

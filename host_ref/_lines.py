@@ -8,12 +8,13 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from host_ref import _dtypes as dtypes
 from host_ref._dtypes import Array, DType
+from host_ref._intake import take
 
 
 def masked(x: Any, where: Any = None, skip_nan: bool = False) -> tuple[Array, DType]:
     """An object array of the values, with None for those excluded, and their dtype."""
-    array = dtypes.take(x)
-    mask = dtypes.take(True if where is None else where)
+    array = take(x)
+    mask = take(True if where is None else where)
     if mask.dtype != np.bool_ and mask.size:
         raise TypeError("where must be bool")
     pairs = zip(dtypes.numbers(array), np.broadcast_to(mask, array.shape).flat)

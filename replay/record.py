@@ -62,7 +62,9 @@ class Recording:
             buffer.memset(_FRESH)  # so that no stale memory gets into the file
             return buffer
 
-        def run_recorded(device, kernel, arguments, job, items):
+        def run_recorded(device, kernel, views, job, items):
+            device.receipts[:] = [receipt := launch.Receipt(device)]
+            arguments = [view.buffer for view in (*views, receipt.view)]
             source = self.keep(assemble(kernel.program).encode())
             self.programs.setdefault(simulation, {})[source] = kernel.program
             for buffer in arguments:
@@ -75,12 +77,12 @@ class Recording:
                     "source": source,
                     "kernel": kernel.name,
                     "buffers": [numbers[buffer._pointer] for buffer in arguments],
-                    "job": job.hex(),
+                    "job": (receipt.header + job).hex(),
                     "items": -(-items // kernel.group_size) * kernel.group_size,
                     "group": kernel.group_size,
                 }
             )
-            run(device, kernel, arguments, job, items)
+            return run(device, kernel, views, job, items)
 
         with (
             mock.patch.dict(os.environ, SYCLOPS_SIMULATE=simulation),

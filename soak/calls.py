@@ -27,7 +27,7 @@ class Caller:
 
     def __call__(self):
         operands, options = FUNCTIONS[self.function](self)
-        return Case(self.function, *operands, **options)
+        return Case(self.function, *operands, may_raise=(OverflowError, ValueError), **options)
 
     def pick(self, *choices):
         return choices[self.random.integers(len(choices))]

@@ -1,5 +1,6 @@
 """Exact numeric operations on SYCL devices: the mathematical answer, or a clear error."""
 
+from syclops import _command_guard  # noqa: F401  # before anything that takes time to import
 from syclops._engine.runtime import DeviceError
 from syclops._engine.runtime import expose_cpu_runtime as _expose_cpu_runtime
 from syclops._keys import identity

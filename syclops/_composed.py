@@ -7,7 +7,7 @@ from typing import Any
 
 from syclops._arrays.axes import broadcast_shapes, unravel
 from syclops._arrays.dtypes import FLOAT64, DType, narrowest_integer
-from syclops._arrays.operands import Operand
+from syclops._arrays.operands import Operand, take
 from syclops._engine import faults, memory
 from syclops._engine.call import Call
 from syclops._engine.faults import Explanation, Fault
@@ -52,12 +52,12 @@ def _deliver(call: Call, values: Any, out: Operand | None) -> Any:
     if out is None and call.usm_type:
         return dpnp.asarray(values, usm_type=call.usm_type)
     if out is None:
-        return values.asnumpy()[()]
+        return memory.to_host(take(values))[()]
     if out.on_device:
         target = dpnp.asarray(out.array)
         target[...] = dpnp.asarray(values, sycl_queue=target.sycl_queue)
     else:
-        out.array[...] = values.asnumpy()
+        out.array[...] = memory.to_host(take(values))
     return None
 
 

@@ -1,7 +1,6 @@
 """The absolute difference, without wrapping and rounded at most once."""
 
 import functools
-import math
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from syclops._arrays.dtypes import (
     promote_floats,
 )
 from syclops._arrays.operands import Operand, is_python_number, take
+from syclops._arrays.rounding import exact, exact_value, round_to_bits, to_scalar
 from syclops._engine.call import Call, take_out
 from syclops._engine.faults import Explanation, check_choice, conversion_defines
 from syclops._engine.map import Map, map_into, map_to_new
-from syclops._engine.memory import dpnp_turn
+from syclops._engine.memory import dpnp_turn, item
 from syclops._engine.source import Operation, c_integer, real_type
 
 
@@ -74,7 +74,7 @@ def abs_diff(
 
 def _explain(x: Operand, y: Operand, result: DType) -> Explanation:
     return Explanation(
-        lambda index: f"the difference of {x.item(index)} and {y.item(index)}",
+        lambda index: f"the difference of {item(x, index)} and {item(y, index)}",
         result,
         range_remedy="pass overflow='saturate' or another dtype",
     )
@@ -128,14 +128,11 @@ def take_pair(x: Any, y: Any) -> tuple[Operand, Operand, DType]:
 
 
 def _take_beside(number: int | float, dtype: DType) -> Operand:
-    """A Python number, in the dtype of the array beside it where that is possible."""
-    if dtype.is_float and (isinstance(number, float) or abs(number) <= dtype.highest):
-        with np.errstate(all="ignore"):
-            cast = np.asarray(float(number)).astype(dtype.numpy)
-        # A finite float must not become infinite, nor an infinity NaN, nor an int be rounded.
-        kept = float(cast) == number or (isinstance(number, float) and math.isfinite(float(cast)))
-        if kept or number != number:
-            return take(cast)
+    """A Python number, in the dtype of the array beside it if that keeps its value."""
+    if dtype.is_float and abs(number) <= dtype.highest:
+        bits = round_to_bits(exact(number), dtype)
+        if exact_value(bits, dtype) == exact(number):
+            return take(to_scalar(bits, dtype))
     if isinstance(number, float):
         return take(number)
     if not dtype.is_float and dtype.lowest <= number <= dtype.highest:

@@ -8,6 +8,7 @@ from syclops._arrays.operands import take
 from syclops._engine.call import Call, take_out
 from syclops._engine.faults import ROUNDINGS, Explanation, check_choice, conversion_defines
 from syclops._engine.map import Map, map_into, map_to_new
+from syclops._engine.memory import item
 from syclops._engine.source import Operation, real_type
 
 
@@ -38,7 +39,7 @@ def cast(
     call = Call(device, source, target)
 
     explanation = Explanation(
-        lambda index: f"the value {source.item(index)}",
+        lambda index: f"the value {item(source, index)}",
         result,
         range_remedy="pass overflow='saturate' to allow it",
         rounding_remedy="pass rounding='nearest', 'trunc', 'floor' or 'ceil' to allow it",

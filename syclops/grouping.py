@@ -112,21 +112,19 @@ def _by_segment(
     steps = x.size + count + 1
     team = power_of_two(x.size // (count + 1) // (4 * machine.lanes), kernel.group_size)
     teams = ceil_div(machine.work_items(steps), team)
-    table, report = _new_table(call, 1, count, x.dtype), faults.new_report(device)
+    table = _new_table(call, 1, count, x.dtype)
     parameters = key_parameters(op, x.dtype, bool(skip_nan))
     job = (
         pack_origin(views.values())
         + pack_words(*[view.strides[0] for view in views.values()], 0, 0, 0, 0)
-        + pack_words(x.size, count, ceil_div(steps, teams), team, table.offset, report.offset)
+        + pack_words(x.size, count, ceil_div(steps, teams), team, table.offset)
         + parameters
     )
-    launch.run(
-        device, kernel, [v.buffer for v in (*views.values(), table, report)], job, teams * team
-    )
-    if fault := faults.read_report(report, offsets.shape):
+    report = launch.run(device, kernel, [*views.values(), table], job, teams * team)
+    if fault := faults.parse_report(report, offsets.shape):
         raise ValueError(
             f"offsets must not decrease, and must lie in 0..{x.size}, but the one at index "
-            f"{fault.where[0]} is {offsets.item(fault.where)}"
+            f"{fault.where[0]} is {memory.item(offsets, fault.where)}"
         )
     return _deliver(call, table, x.dtype, parameters, result)
 
@@ -144,10 +142,11 @@ def _by_label(op: str, inputs: dict[str, Operand], groups: int, skip_nan: bool, 
     work = Reduction(key_operation("group_extremum.cl", x.dtype), 2, parameters)
     every_axis = tuple(range(len(x.shape)))
     report = reduce_to_states(call.device, work, call.place_all(inputs, x.shape), every_axis, table)
-    if fault := faults.parse_report(report, x.shape):
+    if fault := faults.parse_report(report.tolist(), x.shape):
         raise ValueError(
             f"labels must lie in range({groups}), but the one at index "
-            f"{format_index(fault.where)} is {labels.item(fault.where)} ({fault.total} in all)"
+            f"{format_index(fault.where)} is {memory.item(labels, fault.where)} "
+            f"({fault.total} in all)"
         )
     return _deliver(call, table, x.dtype, parameters, result)
 

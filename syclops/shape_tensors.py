@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from syclops._arrays.dtypes import INT32, INT64, DType, parse_dtype
-from syclops._arrays.operands import take, to_host
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.operands import take
+from syclops._engine.memory import to_host
 
 _CODES = {INT32: "i", INT64: "q"}
 
 
+@in_default_mode
 def pack_shape(values: Any, dtype: Any, *, batch_size: int | None = None) -> bytes:
     """Return the values as little-endian int32 or int64, after `batch_size` if it is given.
 

@@ -157,7 +157,12 @@ def accumulator_for(*factors: DType) -> Accumulator:
 
 @functools.cache
 def total_reduction(
-    kind: str, dtypes: tuple[DType, ...], result: DType, has_float64: bool, consistent: bool = True
+    kind: str,
+    dtypes: tuple[DType, ...],
+    result: DType,
+    has_float64: bool,
+    consistent: bool = True,
+    finite_only: bool = False,
 ) -> Reduction:
     rounding, overflow = ("nearest", "infinity") if result.is_float else ("exact", "raise")
     remedy = "ask for a float dtype"
@@ -182,6 +187,7 @@ def total_reduction(
     defines = (
         ("TERM", term),
         ("FINISH", finish),
+        ("FINITE_ONLY", finite_only),
         ("CONSISTENT", consistent or not floats),
         *conversion_defines(rounding, overflow),
         *accumulator.defines(real, *factors),

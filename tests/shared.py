@@ -87,3 +87,7 @@ def same(actual, expected):
 def each_pair(dtype):
     values = edge_values(dtype)
     return np.stack(np.broadcast_arrays(values[:, None], values), -1).reshape(-1, 2)
+
+
+# What a call on arbitrary values may meet: a result out of range, a fraction or a NaN.
+BAD_VALUES = (OverflowError, ValueError)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import syclops
 from syclops.selfcheck.samples import edge_values, finite_bits, ordinary, random_bits
 from tests.shared import (
+    BAD_VALUES,
     DTYPES,
     LENGTHS,
     broadcastable,
@@ -87,10 +88,13 @@ def test_edge_values_and_random_bits(check, x, y):
 )
 def test_other_result_dtypes(check, x, y, dtype, overflow):
     xs, ys = edge_values(x), edge_values(y)
-    check("abs_diff", xs[:, None], ys, dtype=dtype, overflow=overflow)
+    # Saturation settles the range, but not a fraction that would go into an integer.
+    refusals = BAD_VALUES if overflow == "raise" else (ValueError,) if dtype == "uint64" else ()
+    options = {"dtype": dtype, "overflow": overflow, "may_raise": refusals}
+    check("abs_diff", xs[:, None], ys, **options)
     for i, j in np.random.default_rng(0).integers(0, (xs.size, ys.size), (25, 2)):
-        check("abs_diff", xs[i : i + 1], ys[j : j + 1], dtype=dtype, overflow=overflow)
-    check("abs_diff", finite_bits(x, 300), finite_bits(y, 300, 1), dtype=dtype, overflow=overflow)
+        check("abs_diff", xs[i : i + 1], ys[j : j + 1], **options)
+    check("abs_diff", finite_bits(x, 300), finite_bits(y, 300, 1), **options)
 
 
 def test_a_narrowed_result_is_rounded_once(device):
@@ -112,10 +116,12 @@ def test_a_narrowed_result_is_rounded_once(device):
         ("float32", 1e300),
         ("float32", float("nan")),
         ("bfloat16", 0.1),
+        ("float16", 2049.0),
+        ("float16", 1e-9),
     ],
 )
 def test_python_numbers_follow_the_array(check, dtype, number):
-    check("abs_diff", edge_values(dtype), number)
+    check("abs_diff", edge_values(dtype), number, raises=OverflowError if number == 2**64 else None)
 
 
 def test_lengths_around_every_tile(device):

@@ -11,7 +11,16 @@ import syclops
 from syclops._arrays.dtypes import BY_NAME
 from syclops._engine.faults import ROUNDINGS
 from syclops.selfcheck.samples import edge_values, ordinary, random_bits
-from tests.shared import DTYPES, FULL, RESULT_DTYPES, every_value, laid_out, same, shapes
+from tests.shared import (
+    BAD_VALUES,
+    DTYPES,
+    FULL,
+    RESULT_DTYPES,
+    every_value,
+    laid_out,
+    same,
+    shapes,
+)
 
 WORKED_BY_HAND = [
     (np.int64(2**32 + 5), "int32", {}, OverflowError),
@@ -106,7 +115,7 @@ def conversions():
 def test_limits_and_ties(check, source, target, rounding):
     values = borders(source, target)
     for value in values:
-        check("cast", value, target, rounding=rounding)
+        check("cast", value, target, rounding=rounding, may_raise=BAD_VALUES)
     if rounding != "exact" or "float" not in source + target:
         for x in (values, random_bits(source, 300)):
             check("cast", x, target, rounding=rounding, overflow="saturate")
@@ -138,7 +147,8 @@ def test_every_8_and_16_bit_value(device, source, target, overflow, rounding):
 
 @given(data=st.data(), shape=shapes, dtype=st.sampled_from(["int32", "uint8"]))
 def test_any_layout(check, data, shape, dtype):
-    check("cast", data.draw(laid_out(ordinary("int64", shape))), dtype)
+    x = data.draw(laid_out(ordinary("int64", shape)))
+    check("cast", x, dtype, raises=OverflowError if dtype == "uint8" and (x < 0).any() else None)
 
 
 def test_an_error_names_the_first_value_and_leaves_out_alone(device):

@@ -125,3 +125,19 @@ def test_what_cannot_be_honoured_raises_at_once():
         with pytest.raises(error, match=message):
             call()
     assert "shapes differ" in lazy.compare(x, x[:1]).reason
+
+
+@pytest.mark.parametrize("declared", ["int64", "float32"])
+def test_a_declared_dtype_is_checked(declared):
+    lying = da.from_array(np.array([0.5, 1, 1.5, 2]), chunks=2).map_blocks(abs, dtype=declared)
+    for call in (lazy.mean, lazy.max, lambda x: lazy.abs_diff(x, 1), lambda x: lazy.compare(x, 1)):
+        with pytest.raises(TypeError, match=f"dtype float64, but the array declares {declared}"):
+            call(lying).compute()
+
+
+@pytest.mark.parametrize("declared", [(1, 1), (2, 0), (0, 0)])
+def test_declared_chunk_sizes_are_checked(declared):
+    lying = da.ones(4, chunks=2).map_blocks(abs, chunks=(declared,))
+    for call in (lazy.sum, lambda x: lazy.compare(x, x)):
+        with pytest.raises(ValueError, match=r"has shape \(2,\), but the array declares"):
+            call(lying).compute()

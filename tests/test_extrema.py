@@ -79,7 +79,13 @@ def test_every_pair_of_edge_values(check, dtype):
 def test_edge_values_in_the_other_functions(check, function, dtype):
     check(function, each_pair(dtype), 1)
     check(function, random_bits(dtype, 3000), skip_nan=True)
-    check(function, edge_values(dtype)[-1:], skip_nan=True)
+    is_undefined = "float" in dtype and function != "cumulative_max"  # the last edge is a NaN
+    check(
+        function,
+        edge_values(dtype)[-1:],
+        skip_nan=True,
+        raises=ValueError if is_undefined else None,
+    )
 
 
 @pytest.mark.parametrize("dtype", SOME_DTYPES)
@@ -118,9 +124,12 @@ def test_any_layout_axes_and_mask(check, data, shape, keepdims):
     x = data.draw(laid_out(ordinary("int8", shape) // 30))
     where = data.draw(laid_out(mask(data.draw(broadcastable(shape)), 0.8)))
     check("max", x, data.draw(some_axes(shape)), keepdims=keepdims, where=where)
-    axis = data.draw(st.integers(-len(shape), max(len(shape) - 1, 0)))
-    check("argmin", x, axis if keepdims else None, keepdims=keepdims, where=where)
-    check("cumulative_min", x, axis, where=where, include_initial=keepdims)
+    axis = data.draw(st.integers(-len(shape), len(shape) - 1)) if shape else None
+    along = axis if keepdims else None
+    refusal = None if np.broadcast_to(where, shape).any(along).all() else ValueError
+    check("argmin", x, along, keepdims=keepdims, where=where, raises=refusal)
+    if shape:
+        check("cumulative_min", x, axis, where=where, include_initial=keepdims)
 
 
 def test_an_excluded_integer_never_ties_with_the_identity(check):

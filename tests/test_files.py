@@ -20,9 +20,9 @@ from polygraphy.comparator import Comparator
 import syclops
 from syclops.comparison.criteria import Criteria
 from syclops.comparison.judge import judge
-from syclops.files import FileError, load, pairing
+from syclops.files import FileError, archives, load, streaming
+from syclops.files.folders import list_tensors
 from syclops.files.hints import Hints
-from syclops.files.loading import list_tensors
 from syclops.selfcheck.samples import ordinary, random_bits
 from tests import writers
 from tests.shared import DTYPES, same
@@ -54,7 +54,7 @@ def test_every_dtype(tmp_path, write):
     assert all(same(loaded[name], array) for name, array in tensors.items())
 
 
-@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn"])
 def test_a_lost_dtype_is_asked_for(tmp_path, dtype):
     np.save(tmp_path / "x.npy", random_bits(dtype, 9))
     with pytest.raises(FileError, match=rf"x\.npy: its dtype was lost.*--dtype .*{dtype}"):
@@ -74,11 +74,13 @@ def test_raw_dumps(tmp_path, shape):
 @pytest.mark.parametrize("orders", ["CC", "FF", "CF", "FC"])
 @pytest.mark.parametrize("write", [writers.write_npz, writers.write_compressed])
 def test_streaming_gives_the_figures_of_memory(tmp_path, monkeypatch, write, orders):
-    monkeypatch.setattr(pairing, "_PIECE_BYTES", 4 * 400)
+    monkeypatch.setattr(streaming, "_PIECE_BYTES", 4 * 400)
+    monkeypatch.setattr(archives, "_STEP", 500)
+    monkeypatch.setattr("syclops.files.tensors._WORTH_A_READ", 16)
     actual, expected = ordinary("float32", (11, 13, 37)), ordinary("float32", (11, 13, 37), 1)
     stored = {"a": np.asarray(actual, ">f4", orders[0]), "e": np.asarray(expected, order=orders[1])}
-    entries = list_tensors(write(tmp_path, stored), Hints())
-    pair = pairing.Match(entries["a"], entries["e"]).open(None)
+    entries = list_tensors(write(tmp_path, stored), Hints()).tensors
+    pair = streaming.StoredPair(entries["a"].open(), entries["e"].open(), None)
     assert len(list(pair.boxes())) > 10
     result = judge(pair, Criteria.parse(quantiles=[0.5]))
     assert result == syclops.compare(actual, expected, quantiles=[0.5])
@@ -134,11 +136,15 @@ def test_no_code_in_a_file_runs(tmp_path):
     assert not payload.marker.exists()
 
 
-def test_without_torch_the_error_says_to_install_it(tmp_path, monkeypatch):
+def test_float8_e5m2_is_known_by_its_header(tmp_path):
+    np.save(tmp_path / "x.npy", random_bits("float8_e5m2", 9))
+    assert same(load(tmp_path / "x.npy", dtype="f8_e4m3")["x"], random_bits("float8_e5m2", 9))
+
+
+def test_torch_files_need_no_torch(tmp_path, monkeypatch):
     path = writers.write_torch(tmp_path, TENSORS)
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(FileError, match="pip install torch"):
-        load(path)
+    assert same(load(path)["ids"], TENSORS["ids"])
 
 
 def npy_claiming(shape):
@@ -153,7 +159,7 @@ def npy_claiming(shape):
         ("x.safetensors", b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"),
         ("x.npy", npy_claiming((10**12,)), "takes 4,000,000,000,000 bytes, but there are 4"),
         ("x.npy", npy_claiming((0, 10**30)), "no array can have the shape"),
-        ("x.npy", npy_claiming((1,)) * 2, "takes 4 bytes, but there are"),
+        ("x.npy", npy_claiming((1,)) * 2, "several arrays"),
         ("x.npy", b"\x93NUMPY\2\0\xff\xff\xff\xff", "header claims"),
         ("x.safetensors", (2**60).to_bytes(8, "little") + b"{}", "truncated or damaged"),
         ("x.npz", b"PK\3\4 and no more", "truncated"),
@@ -162,7 +168,7 @@ def npy_claiming(shape):
         ("x.json", b'{"weight_map": {"a": "../x.safetensors"}}', "outside its folder"),
         ("x.pt", b"not a pickle", "damaged"),
         ("x.bin", bytes(8), "needs --dtype"),
-        ("x.csv", b"1,2", "unknown format"),
+        ("x.h5", b"\x89HDF", "unknown format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -233,6 +239,7 @@ def write_npy(folder, tensors):
         writers.write_safetensors,
         writers.write_shards,
         writers.write_polygraphy,
+        writers.write_torch,
     ],
 )
 @settings(max_examples=150)

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 import syclops
 from syclops.cli import main
 from syclops.selfcheck import cases
+from syclops.selfcheck.agreement import Case, disagreement
 
 
 @pytest.mark.works_without_spirv
@@ -23,3 +24,8 @@ def test_a_wrong_answer_fails(monkeypatch):
     result = CliRunner().invoke(main, ["selfcheck", "--all"])
     assert result.exit_code == 1
     assert "values differ" in result.stdout
+
+
+def test_a_refusal_must_be_stated():
+    assert "does not state" in disagreement(Case("sum", [1], axes=0))
+    assert "does not raise" in disagreement(Case("sum", [1], raises=OverflowError))

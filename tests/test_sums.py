@@ -12,6 +12,7 @@ import host_ref
 import syclops
 from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
 from tests.shared import (
+    BAD_VALUES,
     DTYPES,
     FULL,
     LENGTHS,
@@ -141,10 +142,11 @@ def test_cancellation_leaves_the_smallest_term(device, dtype):
 )
 def test_other_result_dtypes(check, source, dtype):
     pairs = each_pair(source)
-    check("sum", pairs, 1, dtype=dtype)
-    check("sum", ordinary(source, (100, 3)), 1, dtype=dtype)
+    refusals = () if "float" in dtype else BAD_VALUES
+    check("sum", pairs, 1, dtype=dtype, may_raise=refusals)
+    check("sum", abs(ordinary("int8", (100, 3)) // 3).astype(source), 1, dtype=dtype)
     for row in np.random.default_rng(0).permutation(pairs)[:40]:
-        check("sum", np.stack([row] * 3), 1, dtype=dtype)
+        check("sum", np.stack([row] * 3), 1, dtype=dtype, may_raise=refusals)
 
 
 def test_lengths_around_every_tile(device):
@@ -169,8 +171,11 @@ def test_any_layout_axes_and_mask(check, data, shape, keepdims):
     x = data.draw(laid_out(data.draw(st.sampled_from([ordinary, finite_bits]))("float32", shape)))
     where = data.draw(laid_out(mask(data.draw(broadcastable(shape)), 0.8)))
     check("mean", x, data.draw(some_axes(shape)), keepdims=keepdims, where=where)
-    y = data.draw(laid_out(ordinary("float32", data.draw(broadcastable(shape)), seed=1)))
-    check("dot", x, y, data.draw(st.sampled_from([-1, -1, 0])))
+    if shape:
+        others = (*data.draw(broadcastable(shape[:-1])), shape[-1])
+        y = data.draw(laid_out(ordinary("float32", others, seed=1)))
+        check("dot", x, y)
+        check("dot", np.moveaxis(x, -1, 0), np.moveaxis(y, -1, 0), 0)
 
 
 @given(st.lists(st.floats(-1e300, 1e300), max_size=40), st.randoms(use_true_random=False))
@@ -190,6 +195,18 @@ def test_inconsistent_sums_are_close(device, dtype):
         exact = x.sum(axis, dtype=np.float64)
         assert np.allclose(syclops.sum(x, axis, consistent=False), exact, rtol=1e-5)
     assert same(syclops.sum(np.array([inf, -inf], dtype), consistent=False), np.array(nan, dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_inconsistent_sums_round_nothing_but_additions(device, dtype):
+    info, quick = np.finfo(dtype), {"consistent": False}
+    for scale in (1, info.max / 8, info.smallest_normal):
+        sides = np.array([[3] * 20, [4] * 20], dtype) * scale
+        assert np.allclose(syclops.norm(sides, 0, **quick), 5 * scale, 4 * info.eps, 0)
+        assert np.allclose(syclops.norm(sides[:, 0], **quick), 5 * scale, 4 * info.eps, 0)
+    assert syclops.mean(np.full(100, info.max), **quick) == info.max
+    large = np.array([info.max, 2, info.max], dtype)
+    assert syclops.dot(large, np.array([4, 3, -4], dtype), **quick) == 6
 
 
 def test_an_exact_sum_mixes_dtypes_and_rounds_as_sum_does(device):
@@ -216,6 +233,17 @@ def test_a_remainder_breaks_a_tie(device):
     tie = 2**53 + 1
     assert syclops.mean([tie] * 1500) == syclops.norm([tie, 0]) == 2**53
     assert syclops.mean([tie] * 1499 + [tie + 1]) == syclops.norm([tie, 1]) == 2**53 + 2
+
+
+def test_pickles_that_version_0_1_0_made_open():
+    stored = (
+        "8004956d000000000000005d94288c077379636c6f7073948c08457861637453756d949394298194284b018a"
+        "1101000000000000004000000000000000048a090000000000000000404b034b087494626803298194284b01"
+        "4b004b014b014b007494626803298194284b014b004b014b014b04749462652e"
+    )
+    total, zero, endless = pickle.loads(bytes.fromhex(stored))
+    assert total.add([-(2.0**60), -1]).result() == 2.0**-70
+    assert (repr(float(zero.result())), endless.result()) == ("-0.0", -inf)
 
 
 def test_a_pickle_of_format_1_opens():

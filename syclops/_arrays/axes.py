@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Shape = tuple[int, ...]
+Box = tuple[slice, ...]
+MAX_AXES = 64  # as in NumPy
 
 
 class Axis(NamedTuple):
@@ -89,7 +91,7 @@ def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     return sum(r for r in reaches if r < 0), sum(r for r in reaches if r > 0) + itemsize
 
 
-def boxes(shape: Shape, most: int) -> Iterator[tuple[slice, ...]]:
+def boxes(shape: Shape, most: int) -> Iterator[Box]:
     """Cut an array into boxes of at most so many elements, each one run of the C order."""
     if math.prod(shape) <= most:
         yield tuple([slice(0, extent) for extent in shape])
@@ -100,6 +102,10 @@ def boxes(shape: Shape, most: int) -> Iterator[tuple[slice, ...]]:
         for start in range(0, shape[cut], step):
             run = slice(start, min(start + step, shape[cut]))
             yield (*[slice(i, i + 1) for i in outer], run, *whole)
+
+
+def box_shape(box: Box) -> Shape:
+    return tuple([run.stop - run.start for run in box])
 
 
 def unravel(position: int, shape: Shape) -> Shape:

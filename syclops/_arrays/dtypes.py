@@ -57,11 +57,6 @@ class DType:
             and self.unit_exponent <= other.unit_exponent
         )
 
-    def decode(self, bits: int) -> int | float:
-        """The value whose bits are the low ones of an integer."""
-        value = np.frombuffer(bits.to_bytes(8, "little", signed=True), self.numpy, 1)[0]
-        return float(value) if self.is_float else int(value)
-
     @property
     def as_result(self) -> "DType":
         """The dtype of a result that would have this one."""

@@ -47,7 +47,7 @@ class Call:
         """A dpnp array, or else a NumPy array or scalar."""
         if self.usm_type:
             return memory.as_dpnp(result)
-        array = memory.fetch(result)
+        array = memory.fetch(self.device, result)
         return array if array.ndim else array[()]
 
 

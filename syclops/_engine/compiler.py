@@ -23,7 +23,7 @@ _GET_SIZE, _GET_BYTES, _GET_LOG, _RELEASE = 0, 1, 4, 5
 
 def spirv(source: str) -> bytes:
     """The module for a program's text, from the disk cache if it is there."""
-    library = runtime.wheel_library("libcommon_clang")
+    library = runtime.runtime_library("libcommon_clang")
     if library is None:
         raise runtime.DeviceError("the kernel compiler is missing: pip install intel-opencl-rt")
     key = b"\0".join([library.name.encode(), _TARGET, _OPTIONS, source.encode()])

@@ -24,7 +24,8 @@ class Device:
 
         device = queue.sycl_device
         if not is_usable(device):
-            raise DeviceError(f"{describe(device)} has no USM, so it cannot hold dpnp arrays")
+            problem = f"{describe(device)} has no USM, so it cannot hold dpnp arrays."
+            raise DeviceError(problem + _cpu_advice())
         self.queue = queue
         self.name = describe(device) + (f", simulating {simulation}" if simulation else "")
         self.is_cpu: bool = device.is_cpu
@@ -34,6 +35,8 @@ class Device:
         self.loads_spirv = (
             device.backend.name in ("opencl", "level_zero") and simulation != "no-spirv"
         )
+        if self.loads_spirv and not device.has_aspect_atomic64:
+            raise DeviceError(f"{self.name} has no 64-bit atomics, which every kernel needs")
         self.compute_units: int = device.max_compute_units
         self._allocators = {
             "device": dpctl.memory.MemoryUSMDevice,
@@ -41,12 +44,15 @@ class Device:
             "host": dpctl.memory.MemoryUSMHost,
         }
         self._allocation_errors = (dpctl.memory.USMAllocationError, OverflowError)
+        self.submit_errors = (dpctl.SyclKernelSubmitError, dpctl.SyclKernelInvalidRangeError)
+        self.complete = dpctl.event_status_type.complete
         self._order = dpctl.utils.SequentialOrderManager
         self.pass_by_value = dpctl.RawKernelArg
         # Kernels take USM pointers only. Host memory is addressed as an offset from this one.
         self.anchor = self.allocate(64)
         self.anchor_address: int = self.anchor._pointer
         self.kernels: dict[Any, Any] = {}
+        self.receipts: list[Any] = []
 
     def pending_events(self, queue: Any) -> list[Any]:
         """What dpnp has submitted to a queue. Its queues are out of order, so we must wait."""
@@ -115,9 +121,12 @@ def _queue_for_filter(text: str) -> Any:
     present = list_devices()
     problem = f"no SYCL device matches {text.strip()!r}" if filters else "no SYCL device was found"
     message = f"{problem}. Devices present: {', '.join(map(describe, present)) or 'none'}."
-    if not any(device.is_cpu and is_usable(device) for device in present):
-        message += f" {runtime.no_cpu_advice()}"
-    raise DeviceError(message)
+    raise DeviceError(message + _cpu_advice())
+
+
+def _cpu_advice() -> str:
+    has_cpu = any(device.is_cpu and is_usable(device) for device in list_devices())
+    return "" if has_cpu else f" {runtime.why_no_cpu()}"
 
 
 def simulation() -> str:

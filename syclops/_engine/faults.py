@@ -2,18 +2,12 @@
 
 import contextlib
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from syclops._arrays.axes import Shape, format_index, unravel
 from syclops._arrays.dtypes import DType
-from syclops._engine import memory
-from syclops._engine.devices import Device
-from syclops._engine.memory import View
 
 # As in number.cl.
 OUT_OF_RANGE, INEXACT, NOT_A_NUMBER, EMPTY = range(1, 5)
@@ -42,16 +36,8 @@ class Fault(NamedTuple):
     total: int
 
 
-def new_report(device: Device) -> View:
-    return memory.send(device, np.array([2**63 - 1, 0], np.int64))
-
-
-def read_report(report: View, shape: Shape) -> Fault | None:
-    return parse_report(memory.fetch(report), shape)
-
-
-def parse_report(words: NDArray[np.int64], shape: Shape) -> Fault | None:
-    first, total = words.tolist()
+def parse_report(words: Sequence[int], shape: Shape) -> Fault | None:
+    first, total = words
     return Fault(first % _KINDS, unravel(first // _KINDS, shape), total) if total else None
 
 

@@ -1,12 +1,16 @@
 """Loading a program on a device, and running its kernels in order with dpnp's work."""
 
 import functools
+import struct
 import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from syclops._engine import compiler
+import numpy as np
+
+from syclops._engine import compiler, memory, transfers
 from syclops._engine.devices import Device
+from syclops._engine.memory import View
 from syclops._engine.runtime import DeviceError
 from syclops._engine.source import Program, assemble
 
@@ -45,6 +49,8 @@ def load_kernel(device: Device, program: Program, name: str) -> Kernel:
         with _building:
             module = _load_module(device.queue.sycl_context, sycl_device, program)
         handle = module.get_sycl_kernel(name)
+        if not handle.work_group_size:  # dpctl gives a null kernel, and no error
+            raise MemoryError(f"{device.name} has no room for the kernel {program.operation.file}")
         limit = min(MAX_GROUP, handle.work_group_size, sycl_device.max_work_item_sizes1d[0])
         group_size = 1 if device.cpu_shape else 1 << (limit.bit_length() - 1)
         kernel = device.kernels[program, name] = Kernel(program, name, handle, group_size)
@@ -68,20 +74,54 @@ def _load_module(context: Any, sycl_device: Any, program: Program) -> Any:
         ) from error
 
 
-def run(device: Device, kernel: Kernel, buffers: Sequence[Any], job: bytes, items: int) -> None:
-    """Run at least `items` work-items, and wait for them.
+class Receipt:
+    """Receipt in layout.cl. Drivers hide a failed kernel, so each work-group signs as it ends."""
 
-    Waiting lets the caller change or free an operand afterwards, from any thread or queue. Both
-    ways wait even after Ctrl-C, which must not free an operand under a running kernel.
+    def __init__(self, device: Device):
+        self.words = np.array([0, 0, 2**63 - 1, 0], np.int64)
+        self.view = memory.send(device, self.words)
+        self.header = struct.pack("qq", self.view.offset, 1)
+        self.signatures = 0
+
+
+def run(
+    device: Device, kernel: Kernel, views: Sequence[View], job: bytes, items: int
+) -> tuple[int, int]:
+    """Run at least `items` work-items to their end. Returns the first fault's code, and a count.
+
+    Waiting lets the caller change or free an operand afterwards, from any thread or queue. `submit`
+    waits even after Ctrl-C, which must not free an operand under a running kernel.
     """
-    queue, group = device.queue, kernel.group_size
-    arguments = [*buffers, device.pass_by_value(job)]
-    ranges = [-(-items // group) * group], [group]
-    if pending := device.pending_events(queue):
-        # This kernel may be held back on the host, so wait for its own event.
-        queue.submit(kernel.handle, arguments, *ranges, pending)
-        return
+    queue, groups = device.queue, -(-items // kernel.group_size)
     try:
-        queue.submit_async(kernel.handle, arguments, *ranges)
-    finally:
-        queue.wait()  # on a CPU, half the cost of waiting for the event
+        receipt = device.receipts.pop()
+    except IndexError:
+        receipt = Receipt(device)
+    arguments = [view.buffer for view in views]
+    arguments += receipt.view.buffer, device.pass_by_value(receipt.header + job)
+    ranges = [groups * kernel.group_size], [kernel.group_size]
+    try:
+        # Not queue.wait(), which aborts the process if the driver reports a failure.
+        event = queue.submit(kernel.handle, arguments, *ranges, device.pending_events(queue))
+    except device.submit_errors as error:
+        raise DeviceError(f"{device.name} refused to run {_title(kernel)}") from error
+    transfers.confirm(device, event, (views, receipt))
+    if not device.reads_host:
+        transfers.copy(device, receipt.words, receipt.view.buffer, receipt.words.nbytes)
+    signatures, inexact, first_fault, faults = receipt.words.tolist()
+    receipt.signatures += groups
+    if signatures != receipt.signatures:
+        transfers.abandon((views, receipt))
+        raise DeviceError(f"{device.name} did not finish {_title(kernel)}")
+    if inexact:
+        raise DeviceError(
+            f"{device.name} flushes subnormals to zero or does not round as IEEE 754 says, so it "
+            "cannot give exact results"
+        )
+    if not faults:
+        device.receipts.append(receipt)
+    return first_fault, faults
+
+
+def _title(kernel: Kernel) -> str:
+    return f"the kernel {kernel.program.operation.file}"

@@ -93,7 +93,7 @@ def plan_lines(
     tiles_per_chunk = min(ceil_div(tiles, chunks), MAX_CHUNK // area)
     chunks = ceil_div(tiles, tiles_per_chunk)
     per_team = ceil_div(groups * chunks, teams)
-    tiles_per_batch = max(1, _TILE_AREA // area) if machine.cpu_shape else tiles_per_chunk
+    tiles_per_batch = max(1, _TILE_AREA * math.prod(team) // area)
     tasks = pack_words(groups, chunks, per_team, tiles, tiles_per_chunk, tiles_per_batch, outputs)
     layout = pack_layout(tiling, [*outer, *inner], team)
     return Lines(

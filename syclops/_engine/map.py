@@ -47,7 +47,7 @@ def map_to_new(
     call: Call, work: Map, inputs: dict[str, Operand], shape: Shape, dtype: DType
 ) -> Any:
     views = call.place_all(inputs, shape)
-    result = call.new_result(shape, dtype, _shared_order(views, shape))
+    result = call.new_result(shape, dtype, shared_order(views, shape))
     run_map(call.device, work, views, result)
     return call.deliver(result)
 
@@ -69,7 +69,7 @@ def map_into(call: Call, work: Map, inputs: dict[str, Operand], out: Operand) ->
     if target:
         copy(device, result, target)
     else:
-        out.array[...] = memory.fetch(result)
+        out.array[...] = memory.fetch(device, result)
 
 
 def copy(device: Device, source: View, target: View) -> None:
@@ -90,11 +90,9 @@ def run_map(
     kernel, layout, items = _prepare(device, work.operation, describe(views), out.shape, may_fail)
     if 0 in out.shape:
         return
-    report = faults.new_report(device) if may_fail else memory.nothing(device)
-    job = pack_origin(views.values()) + layout + pack_words(write, stream, report.offset)
-    buffers = [view.buffer for view in (*views.values(), report)]
-    launch.run(device, kernel, buffers, job + work.parameters, items)
-    if work.explanation and (fault := faults.read_report(report, out.shape)):
+    job = pack_origin(views.values()) + layout + pack_words(write, stream) + work.parameters
+    report = launch.run(device, kernel, [*views.values()], job, items)
+    if work.explanation and (fault := faults.parse_report(report, out.shape)):
         raise work.explanation.error(fault)
 
 
@@ -162,7 +160,7 @@ def _bring_transposed_axis_last(axes: list[Axis], lane: Axis, operands: int) -> 
     return False
 
 
-def _shared_order(views: dict[str, View], shape: Shape) -> Shape | None:
+def shared_order(views: dict[str, View], shape: Shape) -> Shape | None:
     """The memory order of the full-sized inputs if they agree, which the result then follows."""
     if len(shape) < 2:
         return None

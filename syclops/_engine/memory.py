@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape, broadcast_strides, byte_span, dense_strides, memory_order
 from syclops._arrays.dtypes import BOOL, FLOAT64, DType
-from syclops._arrays.operands import Operand, take, to_host
-from syclops._engine.devices import Device
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.operands import Operand, take
+from syclops._arrays.rounding import Number, decode
+from syclops._engine import transfers
+from syclops._engine.devices import Device, select_device
 from syclops._engine.runtime import DeviceError
 
 # Hold this to run a dpnp operation. Each of its extension modules sets itself up at first use under
@@ -70,6 +73,31 @@ def place(device: Device, operand: Operand) -> View:
 def _wait_for(device: Device, queue: Any) -> None:
     for event in device.pending_events(queue):
         event.wait()
+        transfers.confirm(device, event, None)
+
+
+def to_host(operand: Operand) -> NDArray[Any]:
+    array: Any = operand.array
+    if not operand.on_device:
+        return np.asarray(array)
+    if not array.size:
+        return np.empty(array.shape, operand.dtype.numpy)
+    device = select_device(None, [array.sycl_queue])
+    _wait_for(device, device.queue)
+    view = place(device, operand)
+    low, high = byte_span(view.shape, view.strides, view.dtype.size)
+    content = np.empty(high - low, np.uint8)
+    transfers.download(device, content, view.buffer, view.offset + low)
+    return np.ndarray(view.shape, view.dtype.numpy, content, -low, view.strides)
+
+
+def item(operand: Operand, index: Shape) -> Number:
+    """The element at `index` of a shape that the operand broadcasts to."""
+    own = index[len(index) - len(operand.shape) :]
+    element = operand.array[(*(i % n for i, n in zip(own, operand.shape)), ...)]
+    host = to_host(operand._replace(array=element))
+    bits = int.from_bytes(host.tobytes(), "little" if host.dtype.isnative else "big")
+    return decode(bits, operand.dtype)
 
 
 def _upload(device: Device, array: NDArray[Any], dtype: DType) -> View:
@@ -79,7 +107,7 @@ def _upload(device: Device, array: NDArray[Any], dtype: DType) -> View:
     view = allocate(device, distinct.shape, dtype, order, "device")
     if array.size:
         dense = np.ascontiguousarray(distinct.transpose(order))
-        view.buffer.copy_from_host(dense.reshape(-1).view(np.uint8))
+        transfers.upload(device, view.buffer, dense.reshape(-1).view(np.uint8))
     return view._replace(swapped=not array.dtype.isnative).broadcast_to(array.shape)
 
 
@@ -104,12 +132,8 @@ def _host_array(shape: Shape, dtype: DType, strides: Shape) -> NDArray[Any]:
 
 def filled(device: Device, shape: Shape, dtype: DType, byte: int) -> View:
     """Fresh memory with every byte set."""
-    view = allocate(device, shape, dtype)
-    if view.array is None:
-        view.buffer.memset(byte)
-    else:
-        view.array.view(np.uint8).fill(byte)
-    return view
+    content = np.full((*shape[:-1], shape[-1] * dtype.size), byte, np.uint8)
+    return send(device, content.view(dtype.numpy))
 
 
 @functools.lru_cache(maxsize=64)
@@ -122,13 +146,13 @@ def send(device: Device, array: NDArray[Any]) -> View:
     return place(device, take(array))
 
 
-def fetch(view: View) -> NDArray[Any]:
+def fetch(device: Device, view: View) -> NDArray[Any]:
     """The contents of a view that `allocate` or `send` made."""
     if isinstance(view.array, np.ndarray):
         return view.array
     array = _host_array(view.shape, view.dtype, view.strides)
     if array.size:
-        view.buffer.copy_to_host(array.ravel(order="K").view(np.uint8))
+        transfers.download(device, array.ravel(order="K").view(np.uint8), view.buffer)
     return array
 
 
@@ -142,6 +166,7 @@ def as_dpnp(view: View) -> Any:
     return dpnp.ndarray._create_from_usm_ndarray(array)
 
 
+@in_default_mode
 def to_dpnp(device: Device, operand: Operand) -> Any:
     """An operand as a dpnp array on the device's queue, with bfloat16 and float8 as float32."""
     import dpnp

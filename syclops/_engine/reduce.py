@@ -68,7 +68,7 @@ def reduce_to_states(
     shape = reduced_shape(next(iter(inputs.values())).shape, axes)
     states = memory.allocate(device, (*shape, work.state_words), INT64)
     run_reduce(device, work, inputs, axes, states, keep=True, table=table, max_items=max_items)
-    return memory.fetch(states)
+    return memory.fetch(device, states)
 
 
 def reduce_and_count(
@@ -80,7 +80,7 @@ def reduce_and_count(
     table = memory.filled(device, (copies, bins), INT64, 0)
     axes, items = tuple(range(len(shape))), copies if device.cpu_shape else None
     state = reduce_to_states(device, work, inputs, axes, table, items)
-    return state, memory.fetch(table)
+    return state, memory.fetch(device, table)
 
 
 def table_copies(device: Device, elements: int, table_bytes: int) -> int:
@@ -146,7 +146,7 @@ def merge_states(call: Call, work: Reduction, source: DType, states: Any, *, kee
         kernel, _ = _prepare(device, plain, (("x", source, False, (0,)),), (1,), (0,), None)
         sent = memory.send(device, states.reshape(chunks, -1, words))
         _merge_chunks(device, kernel.program, work, sent, target, keep)
-    return memory.fetch(target)
+    return memory.fetch(device, target)
 
 
 def _merge_chunks(
@@ -177,10 +177,9 @@ def _launch(
     keep: bool,
 ) -> None:
     explanation = None if keep else work.explanation
-    report = faults.new_report(device) if explanation else memory.nothing(device)
-    job = head + pack_words(keep, target.offset, report.offset) + work.parameters
-    launch.run(device, kernel, [view.buffer for view in (*sources, target, report)], job, items)
-    if explanation and (fault := faults.read_report(report, target.shape)):
+    job = head + pack_words(keep, target.offset) + work.parameters
+    report = launch.run(device, kernel, [*sources, target], job, items)
+    if explanation and (fault := faults.parse_report(report, target.shape)):
         raise explanation.error(fault)
 
 

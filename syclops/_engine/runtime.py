@@ -1,10 +1,12 @@
 """Making the pip-installed CPU runtime visible, and guarding the states in which SYCL breaks."""
 
+import contextlib
 import ctypes
 import functools
 import importlib.metadata
 import os
 import re
+import sys
 from pathlib import Path
 
 _ICD_VARIABLE = "OCL_ICD_FILENAMES"
@@ -12,6 +14,17 @@ _SELECTOR_VARIABLE = "ONEAPI_DEVICE_SELECTOR"
 _DEVICE = r"(\*|cpu|gpu|fpga|\d{1,9})(\.(\*|\d{1,9})){0,2}"
 _TERM = rf"!?(\*|opencl|level_zero|cuda|hip|native_cpu|offload):{_DEVICE}(,{_DEVICE})*"
 
+# The first library of a name in a process serves all, so the environment's own are loaded by path.
+_LOADED_FIRST = {
+    # The wheel's OpenCL loader needs these, and has no search path for them.
+    **dict.fromkeys(("libintlc.so.5", "libsvml.so", "libimf.so", "libirng.so"), os.RTLD_LOCAL),
+    # Debian's loader, which LD_LIBRARY_PATH would prefer, ignores OCL_ICD_FILENAMES.
+    "libOpenCL.so.1": os.RTLD_LOCAL,
+    # OpenVINO brings an older TBB. If that came first, global symbols supply what it lacks.
+    "libtbb.so.12": os.RTLD_GLOBAL,
+}
+
+_came_late = False
 _started = False
 _forked = False
 
@@ -23,42 +36,73 @@ class DeviceError(RuntimeError):
 
 
 @functools.cache
-def wheel_library(stem: str) -> Path | None:
-    """A library of the intel-opencl-rt wheel, under the versioned name that the runtime loads."""
-    files = [
-        file
+def runtime_library(stem: str) -> Path | None:
+    """A library of intel-opencl-rt, under the versioned name that the runtime itself loads."""
+    from_pip = [
+        Path(str(file.locate()))
         for distribution in importlib.metadata.distributions(name="intel-opencl-rt")
         for file in distribution.files or ()
-        if re.fullmatch(rf"{stem}\.so(\.\d+)+", file.name)
+        if file.name.startswith(stem)
     ]
-    return Path(str(files[0].locate())).resolve() if files else None
+    # conda's package has no metadata for pip.
+    folders = Path(sys.prefix, "lib", "intel-ocl-cpu"), Path(sys.prefix, "lib")
+    found = from_pip or [path for folder in folders for path in folder.glob(f"{stem}.so*")]
+    libraries = [path for path in found if re.fullmatch(rf"{stem}\.so(\.\d+)*", path.name)]
+    return max(libraries, key=lambda path: len(path.name)).resolve() if libraries else None
 
 
 def expose_cpu_runtime() -> None:
-    """Name the wheel's driver to the OpenCL loader, beside the system's drivers.
+    """Name the environment's driver to the OpenCL loader, beside the system's drivers.
 
     The wheel's own .icd file holds a placeholder path. The loader reads the variable once, at the
     first device listing.
     """
-    driver = wheel_library("libintelocl")
+    global _came_late
+    driver = runtime_library("libintelocl")
     if driver is None:
         return
+    _came_late = "dpctl" in sys.modules
     entries = [entry for entry in os.environ.get(_ICD_VARIABLE, "").split(os.pathsep) if entry]
-    if not any(Path(entry).name.startswith("libintelocl.so") for entry in entries):
-        os.environ[_ICD_VARIABLE] = os.pathsep.join([str(driver), *entries])
-    if _SELECTOR_VARIABLE in os.environ:
-        # The wheel's OpenCL loader has no search path for these. The Level Zero adapter happens
-        # to load them first, unless the selector leaves that adapter out.
-        for name in ("libintlc.so.5", "libsvml.so", "libimf.so", "libirng.so"):
-            ctypes.CDLL(str(driver.with_name(name)))
+    if not any(map(_is_cpu_driver, filter(_can_be_found, entries))):
+        others = [entry for entry in entries if not _is_cpu_driver(entry)]
+        os.environ[_ICD_VARIABLE] = os.pathsep.join([str(driver), *others])
+    folder = driver.parent.parent if driver.parent.name == "intel-ocl-cpu" else driver.parent
+    for name, mode in _LOADED_FIRST.items():
+        with contextlib.suppress(OSError):  # why_no_cpu says so, if it matters
+            ctypes.CDLL(str(folder / name), mode=mode)
 
 
-def no_cpu_advice() -> str:
+def _is_cpu_driver(entry: str) -> bool:
+    return Path(entry).name.startswith("libintelocl.so")
+
+
+def _can_be_found(entry: str) -> bool:
+    folders = [""] if os.sep in entry else os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+    return any(Path(folder, entry).is_file() for folder in folders)
+
+
+def why_no_cpu() -> str:
     if _SELECTOR_VARIABLE in os.environ:
         return f"{_SELECTOR_VARIABLE}={os.environ[_SELECTOR_VARIABLE]!r} may hide devices."
-    if wheel_library("libintelocl") is None:
+    drivers = [*filter(_is_cpu_driver, os.environ.get(_ICD_VARIABLE, "").split(os.pathsep))]
+    if runtime_library("libintelocl") is None:
         return "For the CPU device, run: pip install intel-opencl-rt"
-    return "For the CPU device, import syclops before the first use of dpnp or dpctl."
+    if not drivers:
+        return f"{_ICD_VARIABLE} was changed after syclops was imported, and lost the CPU's driver."
+    try:
+        ctypes.CDLL(drivers[0])
+    except OSError as error:
+        return f"The CPU's driver does not load: {error}"
+    mapped = set(re.findall(r"/.*/libOpenCL\.so.*", Path("/proc/self/maps").read_text()))
+    for loader in mapped:
+        if _ICD_VARIABLE.encode() not in Path(loader).read_bytes():
+            return (
+                f"The OpenCL loader {loader} ignores {_ICD_VARIABLE}, which names the CPU's "
+                "driver; import syclops before the library that loads it, and do not preload it."
+            )
+    if _came_late:
+        return "For the CPU device, import syclops before the first use of dpnp or dpctl."
+    return f"The driver {drivers[0]} loads, but offers no device on this CPU."
 
 
 def enter() -> None:
@@ -89,7 +133,7 @@ def _is_loaded(library: Path | None) -> bool:
 def _after_fork() -> None:
     global _forked
     # The driver is loaded if dpnp alone has started the runtime.
-    _forked = _started or _is_loaded(wheel_library("libintelocl"))
+    _forked = _started or _is_loaded(runtime_library("libintelocl"))
 
 
 os.register_at_fork(after_in_child=_after_fork)

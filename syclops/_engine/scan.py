@@ -39,10 +39,9 @@ def run_scan(
     if lines.chunks > 1:
         totals = memory.allocate(device, (lines.chunks, lines.outputs), UINT64)
     head = pack_origin(views.values()) + lines.layout.packed + lines.tasks
-    buffers = [view.buffer for view in (*views.values(), totals)]
     for write in (False, True) if lines.chunks > 1 else (True,):
         job = head + pack_words(write, totals.offset) + parameters
-        launch.run(device, kernel, buffers, job, lines.items)
+        launch.run(device, kernel, [*views.values(), totals], job, lines.items)
 
 
 @functools.lru_cache(maxsize=1024)

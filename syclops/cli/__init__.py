@@ -4,11 +4,14 @@ import click
 
 from syclops.cli.compare import compare
 from syclops.cli.devices import devices
+from syclops.cli.output import Group
 from syclops.cli.selfcheck import selfcheck
 
 
 @click.group(
-    commands=[compare, devices, selfcheck], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=Group,
+    commands=[compare, devices, selfcheck],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="syclops-oneapi")
 def main() -> None:

@@ -9,6 +9,7 @@ import click
 from rich.console import Console
 
 from syclops import DeviceError
+from syclops.cli import streams
 from syclops.comparison.text import printable
 
 PASSED, MISMATCH, NOT_DONE = 0, 1, 2
@@ -19,6 +20,21 @@ device_option = click.option(
 )
 
 
+class Group(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        streams.make_forgiving()
+        try:
+            return super().main(*arguments, **options)
+        finally:
+            if failure := streams.lost_output():
+                complain(f"the output could not be written: {failure.strerror}")
+                sys.exit(NOT_DONE)
+
+
+def complain(message: str) -> None:
+    click.echo(f"syclops: {printable(message)}", err=True)
+
+
 class Command(click.Command):
     """Keeps status 1 for mismatches, which Python and click would also use for failures."""
 
@@ -26,10 +42,10 @@ class Command(click.Command):
         try:
             status = super().invoke(ctx)
         except (DeviceError, MemoryError, OSError, OverflowError, TypeError, ValueError) as error:
-            click.echo(f"syclops: {printable(str(error) or type(error).__name__)}", err=True)
+            complain(str(error) or type(error).__name__)
             status = NOT_DONE
         except KeyboardInterrupt:
-            click.echo("syclops: interrupted", err=True)
+            complain("interrupted")
             status = NOT_DONE
         except click.ClickException:
             raise

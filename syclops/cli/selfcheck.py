@@ -25,7 +25,6 @@ def selfcheck(every_device: bool, device: str | None, as_json: bool) -> int:
 
 
 def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
-    from syclops.selfcheck.agreement import disagreement
     from syclops.selfcheck.cases import FAMILIES
 
     def say(line: str) -> None:
@@ -39,7 +38,7 @@ def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
         if not device.loads_spirv and family != "abs_diff":
             say(f"  {family}: not available without SPIR-V")
             continue
-        outcomes = [disagreement(case, device.queue) for case in cases()]
+        outcomes = [_outcome(case, device.queue) for case in cases()]
         wrong = [outcome for outcome in outcomes if outcome]
         say(
             f"  {family}: {len(outcomes) - len(wrong)} of {len(outcomes)} cases agree with host_ref"
@@ -49,3 +48,12 @@ def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
         total, failures = total + len(outcomes), failures + wrong
     say("  FAILED" if failures else "  passed")
     return {"device": device.name, "passed": not failures, "cases": total, "failures": failures}
+
+
+def _outcome(case: Any, queue: Any) -> str | None:
+    from syclops.selfcheck.agreement import disagreement
+
+    try:
+        return disagreement(case, queue)
+    except Exception as error:  # garbage from a device can raise anything
+        return f"{case}: {error!r}"

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from syclops import Comparison, Report
 from syclops.cli.output import console
-from syclops.comparison.text import brief, explain, printable
+from syclops.comparison.text import brief, explain, left_out_lines, printable
 
 COLUMNS = ("", "tensor", "dtype", "shape", "mismatches", "max abs", "max rel", "cosine")
 # More passing rows than this would only push the failures off the screen.
@@ -36,14 +36,18 @@ def cells(name: str, result: Comparison) -> list[str]:
     ]
 
 
-def closing_line(report: Report, skipped: int) -> str:
+def closing_line(report: Report) -> str:
     if report:
         return f"PASSED: {len(report):,} of {len(report):,} tensors match"
-    line = f"FAILED: {len(report.failures):,} of {len(report):,} tensors differ"
-    return line + f"; {skipped:,} more were not compared" * bool(skipped)
+    line = f"{len(report.failures):,} of {len(report):,} tensors differ"
+    if report.not_compared:
+        line += f"; {report.not_compared:,} more were not compared"
+    if report.errors:
+        return f"INCOMPLETE: {line}; {len(report.errors):,} more could not be read"
+    return f"FAILED: {line}"
 
 
-def print_summary(report: Report, skipped: int, *, list_all: bool) -> None:
+def print_summary(report: Report, *, list_all: bool) -> None:
     names, failing = worst_first(report), len(report.failures)
     listed = names if list_all else names[: failing + PASSING_ROWS]
     columns = (
@@ -58,12 +62,14 @@ def print_summary(report: Report, skipped: int, *, list_all: bool) -> None:
         click.echo(f"... and {len(names) - len(listed):,} more that pass; --all lists them")
     for name in names[:failing]:
         click.echo(f"\n{printable(name)}: " + "\n".join(explain(report[name])))
-    click.secho(f"\n{closing_line(report, skipped)}", fg="green" if report else "red", bold=True)
+    for line in left_out_lines(report.left_out):
+        click.echo(line)
+    click.secho(f"\n{closing_line(report)}", fg="green" if report else "red", bold=True)
 
 
 @contextlib.contextmanager
-def progress(tensors: int) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes how many tensors are done. Only a terminal shows the bar."""
+def progress() -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share that is done. Only a terminal shows the bar."""
     if not sys.stderr.isatty():
         yield lambda done: None
         return
@@ -71,5 +77,5 @@ def progress(tensors: int) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("Comparing", total=tensors)
+        task = bar.add_task("Comparing", total=1)
         yield lambda done: bar.update(task, completed=done)

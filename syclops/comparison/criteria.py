@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
 from typing import Any, NamedTuple
 
-from syclops.comparison.tolerance import Number, Tolerance, take_allowance, take_number
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.rounding import Number
+from syclops.comparison.tolerance import Tolerance, take_allowance, take_number
 
 FLOORS = ("cosine", "psnr", "snr")
 COUNTS = ("mismatches", "mismatch_fraction")
@@ -37,7 +38,7 @@ OPTIONS = (
 def quantile_named(name: str) -> tuple[str, float] | None:
     """("abs", 0.99) for "p99_abs_diff", and so on."""
     match = re.fullmatch(r"(?:median|p(100|\d\d?(?:\.\d+)?))_(abs|rel)_diff", name)
-    return (match[2], float(Decimal(match[1] or 50).scaleb(-2))) if match else None
+    return (match[2], float(f"{match[1] or 50}e-2")) if match else None
 
 
 class Criteria(NamedTuple):
@@ -48,6 +49,7 @@ class Criteria(NamedTuple):
     check_dtype: bool
 
     @classmethod
+    @in_default_mode
     def parse(
         cls,
         *,
@@ -80,9 +82,17 @@ class Criteria(NamedTuple):
     @property
     def every_element_counts(self) -> bool:
         """Whether one element outside the tolerance fails the comparison."""
-        if not self.limits:
-            return True
-        return self.tolerance.given and not any(name in COUNTS for name, _ in self.limits)
+        names = self._limited_differences
+        return not names or (self.tolerance.given and not names & set(COUNTS))
+
+    @property
+    def zero_references_count(self) -> bool:
+        """Whether no limit measures the pairs whose expected value is zero."""
+        return all(name.endswith("rel_diff") for name in self._limited_differences)
+
+    @property
+    def _limited_differences(self) -> set[str]:
+        return {name for name, _ in self.limits} - {"nonfinite_mismatches"}
 
 
 def _take_limit(name: str, value: Any) -> Number:

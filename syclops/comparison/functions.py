@@ -1,25 +1,27 @@
 """The public comparing functions."""
 
-import functools
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from syclops._arrays.axes import broadcast_shapes
 from syclops._arrays.dtypes import BOOL
+from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import take
 from syclops._engine.call import Call
-from syclops._engine.map import Map, map_to_new
-from syclops._engine.source import Operation
+from syclops._engine.map import shared_order
+from syclops.comparison.batch import Batch
 from syclops.comparison.criteria import OPTIONS, Criteria
-from syclops.comparison.judge import demand, is_within, judge, judge_all
-from syclops.comparison.pairs import Pair
+from syclops.comparison.judge import follow_data, is_within, judge
+from syclops.comparison.pairs import Pair, Piece
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
-from syclops.comparison.tally import widest_real
-from syclops.comparison.tolerance import Tolerance, pack_tolerance
-from syclops.comparison.trees import assign_criteria, pair_leaves
+from syclops.comparison.tally import find_verdict
+from syclops.comparison.tolerance import Tolerance
+from syclops.comparison.trees import pair_leaves
 
 
+@in_default_mode
 def isclose(
     actual: Any,
     expected: Any,
@@ -35,6 +37,7 @@ def isclose(
 
     The operands broadcast. Giving any of `rtol`, `atol` and `ulp` sets the others to zero. Giving
     none takes torch's defaults for the looser dtype, or zero if either side is an integer array.
+    For small data the default `atol` is lower: about a thousandth of `expected`'s root mean square.
 
     Args:
         ulp: Also pass within so many steps of `actual`'s float dtype, `expected` being rounded to
@@ -45,12 +48,16 @@ def isclose(
     pair = Pair.take(actual, expected, device)
     tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan).for_dtypes(pair.deciding_dtypes)
     x, y = take(pair.actual), take(pair.expected)
-    call = Call(device, x, y)
-    real = widest_real(call.device)
-    work = Map(
-        Operation("is_close.cl", real=real), None, pack_tolerance(tolerance, real, x.dtype, y.dtype)
-    )
-    return map_to_new(call, work, {"x": x, "y": y}, broadcast_shapes(x.shape, y.shape), BOOL)
+    call, shape = Call(device, x, y), broadcast_shapes(x.shape, y.shape)
+    views = call.place_all({"x": x, "y": y}, shape)
+    passes = call.new_result(shape, BOOL, shared_order(views, shape))
+    piece = Piece(call.device, {**views, "passes": passes}, (0,) * len(shape))
+    # Broadcasting repeats every expected value alike, so their mean square stays the same.
+    energy = find_verdict(tolerance, piece).least_energy * y.size / max(1, math.prod(shape))
+    followed = follow_data(Pair(y, y, device), tolerance, energy, pair.deciding_dtypes)
+    if followed != tolerance:
+        find_verdict(followed, piece)
+    return call.deliver(passes)
 
 
 def allclose(
@@ -124,8 +131,8 @@ def compare_all(
         check_dtype: Fail where the two dtypes differ.
     """
     options = _options(locals())
-    leaves = pair_leaves(actual, expected, functools.partial(Pair.take, choice=device))
-    return judge_all(leaves, assign_criteria(leaves, options, (overrides or {}).items()))
+    leaves = pair_leaves(actual, expected, Pair.take, device)
+    return Batch(leaves, options, (overrides or {}).items()).judge()
 
 
 def assert_close(
@@ -148,8 +155,8 @@ def assert_close(
     """Raise AssertionError, with `msg` and the `Report`, unless `compare_all` passes."""
     __tracebackhide__ = True
     options = _options(locals())
-    leaves = pair_leaves(actual, expected, functools.partial(Pair.take, choice=device))
-    demand(leaves, assign_criteria(leaves, options, (overrides or {}).items()), msg)
+    leaves = pair_leaves(actual, expected, Pair.take, device)
+    Batch(leaves, options, (overrides or {}).items()).demand(msg)
 
 
 def _options(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from syclops._arrays.axes import Shape, boxes
+from syclops._arrays.axes import Box, Shape, box_shape, boxes
 from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import Operand, is_python_number, take
 from syclops._engine import memory
@@ -25,7 +25,7 @@ class Side(Protocol):
     def shape(self) -> Shape: ...
     @property
     def dtype(self) -> DType: ...
-    def read(self, box: tuple[slice, ...]) -> Operand: ...
+    def read(self, box: Box) -> Operand: ...
 
 
 class Piece(NamedTuple):
@@ -44,6 +44,9 @@ class Piece(NamedTuple):
 class Pair:
     """`scalars` tells which of the two were Python numbers."""
 
+    may_broadcast = True
+    on_progress: Callable[[float], None] | None = None  # takes the share of a pass that is done
+
     def __init__(
         self, actual: Side, expected: Side, choice: Any, scalars: tuple[bool, bool] = (False, False)
     ):
@@ -60,9 +63,13 @@ class Pair:
         sides = zip((self.actual.dtype, self.expected.dtype), self.scalars)
         return tuple([dtype for dtype, scalar in sides if dtype.is_float or not scalar])
 
+    @property
+    def is_integer(self) -> bool:
+        return not (self.actual.dtype.is_float or self.expected.dtype.is_float)
+
     def shape_problem(self) -> str | None:
         actual, expected = self.actual.shape, self.expected.shape
-        if actual == expected or (self.scalars[1] and 0 not in actual):
+        if actual == expected or (self.scalars[1] and self.may_broadcast and 0 not in actual):
             return None
         return f"the shapes differ: actual is {actual}, expected is {expected}"
 
@@ -73,9 +80,9 @@ class Pair:
         return f"the dtypes differ: actual is {actual}, expected is {expected}"
 
     def fold(self, measure: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
-        return functools.reduce(merge, map(measure, map(self._piece, self.boxes())))
+        return functools.reduce(merge, map(measure, self._pieces()))
 
-    def boxes(self) -> Iterator[tuple[slice, ...]]:
+    def boxes(self) -> Iterator[Box]:
         """Arrays that the device can read where they lie are one piece."""
         most: int = PIECE_BYTES // max(self.actual.dtype.size, self.expected.dtype.size)
         size = math.prod(self.actual.shape)
@@ -85,6 +92,13 @@ class Pair:
             most = size if all(memory.is_reachable(device, side) for side in sides) else most
         return boxes(self.actual.shape, most)
 
-    def _piece(self, box: tuple[slice, ...]) -> Piece:
-        origin = tuple([part.start for part in box])
-        return Piece.place(self.choice, self.actual.read(box), self.expected.read(box), origin)
+    def read(self, box: Box) -> tuple[Operand, Operand]:
+        return self.actual.read(box), self.expected.read(box)
+
+    def _pieces(self) -> Iterator[Piece]:
+        done = 0
+        for box in self.boxes():
+            yield Piece.place(self.choice, *self.read(box), tuple([run.start for run in box]))
+            if self.on_progress:
+                done += math.prod(box_shape(box))
+                self.on_progress(done / max(1, math.prod(self.actual.shape)))

@@ -9,13 +9,15 @@ from typing import Any
 
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BOOL, DType
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.rounding import Number, exact, exact_value, scaled, to_float
 from syclops.comparison import text
 from syclops.comparison.criteria import FIGURES, FLOORS, Criteria, quantile_named
 from syclops.comparison.tally import ENDLESS_STEPS, Element, Tally
-from syclops.comparison.tolerance import Number
 
 # Decimal's roots and logarithms are correctly rounded, so no platform changes their bits.
 _PRECISE = decimal.Context(prec=60, Emin=-99999, Emax=99999)
+_ZERO_ONLY_IF_EQUAL = ("mean_abs_diff", "l2", "rmse", "max_rel_diff", "mean_rel_diff")
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -38,6 +40,7 @@ class Comparison:
     def __bool__(self) -> bool:
         return self.passed
 
+    @in_default_mode
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Comparison) and self.to_dict() == other.to_dict()
 
@@ -51,7 +54,9 @@ class Comparison:
 
     @functools.cached_property
     def passed(self) -> bool:
-        missed = self.mismatches and self.criteria.every_element_counts
+        criteria, counts = self.criteria, self.tally.counts
+        missed = counts.mismatches and criteria.every_element_counts
+        missed = missed or (counts.zero_mismatches and criteria.zero_references_count)
         return not (self.reason or missed or self.nonfinite_mismatches or self.broken_limits)
 
     @property
@@ -72,7 +77,7 @@ class Comparison:
 
     @property
     def mismatch_fraction(self) -> float | None:
-        return self.mismatches / self.size if self.size else None
+        return to_float(Fraction(self.mismatches, self.size)) if self.size else None
 
     @property
     def first_mismatches(self) -> tuple[Element, ...]:
@@ -84,9 +89,7 @@ class Comparison:
         if self.tally.worst is None:
             return None
         distance = self.tally.worst.distance
-        return (
-            _to_float(distance) if any(dtype.is_float for dtype in self.dtypes) else int(distance)
-        )
+        return to_float(distance) if any(dtype.is_float for dtype in self.dtypes) else int(distance)
 
     @property
     def max_abs_diff_index(self) -> Shape | None:
@@ -100,10 +103,14 @@ class Comparison:
         return math.inf if self.tally.steps == ENDLESS_STEPS else self.tally.steps
 
     @property
+    @in_default_mode
     def histogram(self) -> dict[Number, int]:
         """Counts of differences from each key up to twice that. The key 0 counts equal pairs."""
         return dict(
-            sorted((0 if power is None else 2**power, n) for power, n in self.tally.histogram)
+            sorted(
+                (0 if power is None else _power_of_two(power), n)
+                for power, n in self.tally.histogram
+            )
         )
 
     @property
@@ -123,7 +130,8 @@ class Comparison:
         _, _, actual, expected, products = self.tally.sums
         if not (actual and expected):
             return None
-        return _root(Fraction(products**2, actual * expected)) * (-1 if products < 0 else 1)
+        size = _root(Fraction(products**2, actual * expected))
+        return -size if products < 0 else size
 
     @property
     def psnr(self) -> float | None:
@@ -141,7 +149,7 @@ class Comparison:
     @property
     def max_rel_diff(self) -> float | None:
         worst = self.tally.worst_relative
-        return _to_float(worst.distance / abs(Fraction(worst.expected))) if worst else None
+        return to_float(worst.distance / abs(exact(worst.expected))) if worst else None
 
     @property
     def max_rel_diff_index(self) -> Shape | None:
@@ -159,6 +167,7 @@ class Comparison:
     def rel_diff_quantiles(self) -> dict[float, float | None]:
         return self._quantiles(True, self.max_rel_diff)
 
+    @in_default_mode
     def figure(self, name: str) -> Number | None:
         """A figure by the name that `limits` uses for it."""
         if named := quantile_named(name):
@@ -167,6 +176,7 @@ class Comparison:
         value: Number | None = getattr(self, name)
         return value
 
+    @in_default_mode
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strict JSON: an infinity or a NaN becomes "inf", "-inf" or "nan"."""
         names = (
@@ -198,35 +208,41 @@ class Comparison:
     def _peak(self) -> Fraction:
         dtype = self.dtypes[1]
         if self.criteria.data_range is not None:
-            return Fraction(self.criteria.data_range)
+            return exact(self.criteria.data_range)
         if dtype.is_float:
-            return Fraction(dtype.decode(self.tally.peak_bits))
+            return exact_value(self.tally.peak_bits, dtype)
         is_image = dtype.bits <= 16 and dtype is not BOOL
         return Fraction(dtype.highest - dtype.lowest if is_image else self.tally.peak_bits)
 
     def _mean(self, total: int, count: int) -> float | None:
-        return _to_float(self.tally.accumulator.value(total) / count) if count else None
+        return to_float(self.tally.accumulator.value(total) / count) if count else None
 
+    @in_default_mode
     def _quantiles(self, relative: bool, largest: Number | None) -> dict[float, float | None]:
         if largest is None:
             return dict.fromkeys(self.criteria.quantiles)
         selected = dict(self.selected)
         return {
-            q: min(_to_float(selected[relative, q]), float(largest))
-            for q in self.criteria.quantiles
+            q: min(to_float(selected[relative, q]), float(largest)) for q in self.criteria.quantiles
         }
 
+    @in_default_mode
     def _holds(self, name: str, limit: Number) -> bool:
-        exact = self.tally.worst if name == "max_abs_diff" else None
-        value = exact.distance if exact else self.figure(name)
-        return value is not None and (value >= limit if name in FLOORS else value <= limit)
+        value, worst = self.figure(name), self.tally.worst
+        if value is None:
+            return False
+        if name in FLOORS:
+            return value >= limit
+        # A figure of tiny differences may round to zero.
+        if worst and (name == "max_abs_diff" or (limit == 0 and name in _ZERO_ONLY_IF_EQUAL)):
+            return limit == math.inf or worst.distance <= exact(limit)
+        if limit == 0 and (named := quantile_named(name)):
+            return not dict(self.selected)[named[0] == "rel", named[1]]
+        return value <= limit
 
 
-def _to_float(value: Fraction) -> float:
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf
+def _power_of_two(power: int) -> Number:
+    return 1 << power if power >= 0 else to_float(scaled(1, power))
 
 
 def _to_decimal(value: Fraction) -> decimal.Decimal:
@@ -234,16 +250,16 @@ def _to_decimal(value: Fraction) -> decimal.Decimal:
 
 
 def _root(value: Fraction) -> float:
-    return float(_PRECISE.sqrt(_to_decimal(value)))
+    return to_float(Fraction(_PRECISE.sqrt(_to_decimal(value))))
 
 
 def _decibels(signal: Fraction, noise: Fraction) -> float:
     if not (noise and signal):
         return -math.inf if noise else math.inf
     ratio = signal / noise
-    if abs(ratio - 1) < 1e-30:  # the digits of the ratio would all be spent on its leading one
-        return float(_PRECISE.divide(_to_decimal(10 * (ratio - 1)), _PRECISE.ln(10)))
-    return float(_PRECISE.multiply(10, _PRECISE.log10(_to_decimal(ratio))))
+    if abs(ratio - 1) * 10**30 < 1:  # the digits of the ratio would all be spent on its leading one
+        return to_float(10 * (ratio - 1) / Fraction(_PRECISE.ln(10)))
+    return to_float(10 * Fraction(_PRECISE.log10(_to_decimal(ratio))))
 
 
 def _strict(value: Any) -> Any:

@@ -11,17 +11,19 @@ import numpy as np
 from syclops._accumulator import Accumulator
 from syclops._arrays.axes import Shape, unravel
 from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
+from syclops._arrays.rounding import Number, decode, exact, scaled
 from syclops._engine.devices import Device
 from syclops._engine.reduce import Reduction, reduce_and_count, reduce_to_states
 from syclops._engine.source import Operation
 from syclops.comparison.pairs import Piece
-from syclops.comparison.tolerance import Number, Tolerance, pack_tolerance
+from syclops.comparison.tolerance import Tolerance, pack_tolerance
+from syclops.summation import accumulator_for, total_reduction
 
 # As in figures.cl and witnesses.cl.
 FIRST_COUNT = 10
 _NOWHERE = 2**63 - 1
 _WAYS = 4
-_WITNESSES_AT = 8
+_WITNESSES_AT = 9
 _SUMS_AT = _WITNESSES_AT + 3 * (2 + FIRST_COUNT)
 ENDLESS_STEPS = 2**64 - 1
 
@@ -35,7 +37,7 @@ class Element(NamedTuple):
 
     @property
     def distance(self) -> Fraction:
-        return abs(Fraction(self.actual) - Fraction(self.expected))
+        return abs(exact(self.actual) - exact(self.expected))
 
 
 class Counts(NamedTuple):
@@ -44,6 +46,7 @@ class Counts(NamedTuple):
     infinity_mismatches: int = 0
     references: int = 0  # finite pairs whose expected value is not zero
     off_zero: int = 0  # finite pairs in which only the expected value is zero
+    zero_mismatches: int = 0  # mismatches whose expected value is zero
 
 
 class Sums(NamedTuple):
@@ -95,13 +98,32 @@ def widest_real(device: Device) -> DType:
     return FLOAT64 if device.has_float64 else FLOAT32
 
 
-def all_pass(tolerance: Tolerance, piece: Piece) -> bool:
+class Verdict(NamedTuple):
+    failed: bool
+    least_energy: Fraction  # at most the sum of the finite expected squares
+
+    def merge(self, other: "Verdict") -> "Verdict":
+        return Verdict(self.failed or other.failed, self.least_energy + other.least_energy)
+
+
+def find_verdict(tolerance: Tolerance, piece: Piece) -> Verdict:
+    """If the piece has a view named "passes", each element's verdict is stored there."""
     x, y, real = piece.views["x"], piece.views["y"], widest_real(piece.device)
     work = Reduction(
-        Operation("all_close.cl", real=real), 1, pack_tolerance(tolerance, real, x.dtype, y.dtype)
+        Operation("all_close.cl", real=real), 2, pack_tolerance(tolerance, real, x.dtype, y.dtype)
     )
     axes = tuple(range(len(piece.origin)))
-    return not reduce_to_states(piece.device, work, piece.views, axes)[0]
+    failed, energy = reduce_to_states(piece.device, work, piece.views, axes).tolist()
+    return Verdict(bool(failed), scaled(energy, -30))
+
+
+def expected_energy(piece: Piece) -> tuple[Fraction, int]:
+    """The sum of the finite expected squares, and their number."""
+    y, device = piece.views["y"], piece.device
+    work = total_reduction("2-norm", (y.dtype,), FLOAT32, device.has_float64, finite_only=True)
+    count, *words = reduce_to_states(device, work, {"x": y}, tuple(range(len(y.shape)))).tolist()
+    accumulator = accumulator_for(y.dtype, y.dtype)
+    return accumulator.value(accumulator.read(words)[1]), count
 
 
 def measure(tolerance: Tolerance, piece: Piece) -> Tally:
@@ -119,15 +141,15 @@ def measure(tolerance: Tolerance, piece: Piece) -> Tally:
         if words[at] == _NOWHERE:
             return None
         index = tuple(map(operator.add, piece.origin, unravel(words[at], x.shape)))
-        return Element(index, x.dtype.decode(words[at + 1]), y.dtype.decode(words[at + 2]))
+        return Element(index, decode(words[at + 1], x.dtype), decode(words[at + 2], y.dtype))
 
     worst, worst_relative, *first = map(element, range(_WITNESSES_AT, _SUMS_AT, 3))
     counts = table.sum(0).reshape(bins, _WAYS)[:-1] @ np.ones(_WAYS, np.int64)
     used, below = counts.nonzero()[0], min(x.dtype.unit_exponent, y.dtype.unit_exponent) - 1
     starts = range(_SUMS_AT, len(words), accumulator.words)
-    steps, peak_bits, relative_key = words[5:_WITNESSES_AT]
+    steps, peak_bits, relative_key = words[6:_WITNESSES_AT]
     return Tally(
-        Counts(*words[:5]),
+        Counts(*words[:6]),
         Sums(*[accumulator.read(words[at : at + accumulator.words])[1] for at in starts]),
         accumulator,
         tuple(

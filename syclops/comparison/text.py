@@ -8,9 +8,10 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from syclops._arrays.axes import format_index
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.rounding import Number
 from syclops.comparison.criteria import FLOORS
 from syclops.comparison.tally import Element
-from syclops.comparison.tolerance import Number
 
 if TYPE_CHECKING:
     from syclops.comparison.result import Comparison
@@ -37,6 +38,7 @@ def as_html(passed: bool, lines: list[str]) -> str:
     return f"<div>{heading}<pre>{chr(10).join(details)}</pre></div>"
 
 
+@in_default_mode
 def explain(result: "Comparison") -> list[str]:
     """The verdict, then indented details."""
     verdict = "PASSED" if result.passed else "FAILED"
@@ -47,6 +49,12 @@ def explain(result: "Comparison") -> list[str]:
     count += f" differ beyond {result.criteria.tolerance}"
     causes = [result.reason] if result.reason else []
     causes += [_broken(result, name, limit) for name, limit in result.broken_limits.items()]
+    zeros, criteria = result.tally.counts.zero_mismatches, result.criteria
+    if zeros and criteria.zero_references_count and not criteria.every_element_counts:
+        causes.append(
+            f"{zeros:,} elements whose expected value is zero, which no relative figure measures, "
+            f"differ beyond {criteria.tolerance}"
+        )
     headline, *lines = [*causes, count]
     lines.append(f"actual {result.dtypes[0]}, expected {result.dtypes[1]}, shape {result.shape}")
     lines += _figures(result)
@@ -158,3 +166,13 @@ def _remedy(result: "Comparison") -> list[str]:
             f"{subject} would pass with {' or '.join(f'{k}={v!r}' for k, v in found.items())}"
         )
     return lines
+
+
+def left_out_lines(left_out: dict[str, str]) -> list[str]:
+    """One line for each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    return [
+        printable(f"left out ({reason}): {', '.join(names)}") for reason, names in by_reason.items()
+    ]

@@ -10,9 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from syclops._arrays.dtypes import FLOAT32, DType
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.rounding import (
+    Number,
+    exact,
+    exact_value,
+    floor_log2,
+    round_to_bits,
+    scaled,
+    to_float,
+)
 from syclops._engine.faults import check_choice
-
-Number = int | float
 
 # torch's (rtol, atol). Any other dtype has none.
 _DEFAULTS = {
@@ -22,6 +30,8 @@ _DEFAULTS = {
     "bfloat16": (1.6e-2, 1e-5),
 }
 _MAX_DIGITS = 128
+# The default atol is at most the root mean square of the expected values, divided by this.
+_BELOW_THE_DATA = 1000
 
 
 def take_number(name: str, value: Any) -> Number:
@@ -48,6 +58,7 @@ class Tolerance(NamedTuple):
     given: bool
 
     @classmethod
+    @in_default_mode
     def parse(cls, rtol: Any, atol: Any, ulp: Any, rule: str, equal_nan: bool) -> "Tolerance":
         check_choice("rule", rule, ("sum", "either"))
         if rtol is None and atol is None and ulp is None:
@@ -68,6 +79,18 @@ class Tolerance(NamedTuple):
             return self
         rtol, atol = _defaults(dtypes)
         return Tolerance(rtol, atol, None, self.rule, self.equal_nan, False)
+
+    def suits(self, energy: Fraction, count: int) -> bool:
+        """Whether `atol` stands for so many values whose squares add up to at least `energy`."""
+        return self.given or energy >= count * _ordinary_square(self.atol)
+
+    def for_energy(self, energy: Fraction, count: int, dtypes: tuple[DType, ...]) -> "Tolerance":
+        """The defaults for so many finite expected values, whose squares add up to `energy`."""
+        if not energy or self.suits(energy, count):
+            return self
+        exponent = floor_log2(energy / (count * _BELOW_THE_DATA**2)) // 2
+        exponent = max(exponent, *(dtype.unit_exponent for dtype in dtypes))
+        return self._replace(atol=to_float(min(scaled(1, exponent), exact(self.atol))))
 
     @property
     def added(self) -> Any:
@@ -93,28 +116,23 @@ def _defaults(dtypes: tuple[DType, ...]) -> tuple[Number, Number]:
     return max(rtols), max(atols)
 
 
+@functools.cache
+def _ordinary_square(atol: Number) -> Fraction:
+    return (exact(atol) * _BELOW_THE_DATA) ** 2
+
+
 def _digits(value: Number) -> tuple[int, int]:
     """An odd number or zero, and the power of two that multiplies it."""
-    numerator, denominator = value.as_integer_ratio()
+    numerator, denominator = exact(value).as_integer_ratio()
     zeros = max((numerator & -numerator).bit_length() - 1, 0)
     return numerator >> zeros, zeros + 1 - denominator.bit_length()
 
 
-def _to_real(value: Fraction, real: DType, beyond: float = math.inf) -> Any:
-    with np.errstate(under="ignore"):
-        return real.numpy.type(float(value) if value <= real.highest else beyond)
-
-
-def _float32_at_most(value: Number) -> Any:
-    nearest = _to_real(Fraction(value), FLOAT32, float(FLOAT32.highest))
-    return nearest if float(nearest) <= value else (nearest.view("u4") - 1).view("f4")
-
-
-def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any], ...]:
+def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[int], ...]:
     """Bounds in verdict.cl: a distance under the first passes, and one over the second fails."""
-    atol, added, rtol = map(Fraction, (tolerance.atol, tolerance.added, tolerance.rtol))
+    atol, added, rtol = map(exact, (tolerance.atol, tolerance.added, tolerance.rtol))
     # Wide enough for every rounding of the bound and of the distance, and for an underflow.
-    margin, tiny = Fraction(32, 2**real.digits), Fraction(2) ** (real.unit_exponent + real.digits)
+    margin, tiny = Fraction(32, 2**real.digits), scaled(1, real.unit_exponent + real.digits)
     less, more = 1 - margin, 1 + margin
 
     below = [atol * less - tiny, added * less - tiny, rtol * less * (rtol >= tiny)]
@@ -122,20 +140,20 @@ def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[Any
         below[0] = Fraction(math.floor(atol) + 1)  # a distance of just atol is common here
     above = [atol * more + tiny, added * more + tiny, max(rtol * more, tiny * (rtol > 0))]
     return (
-        [_to_real(value, real, float(real.highest)) for value in below],
-        [_to_real(value, real) for value in above],
-        [_to_real(value, real) for value in (atol, added, rtol)],
+        [round_to_bits(value, real, towards_zero=True) for value in below],
+        [round_to_bits(value, real) for value in above],
+        [round_to_bits(value, real, towards_zero=True) for value in (atol, added, rtol)],
     )
 
 
 @functools.lru_cache(maxsize=256)
 def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
     """Tolerance in verdict.cl."""
-    below, above, exact = _bounds(tolerance, real, not (x.is_float or y.is_float))
-    down = map(_float32_at_most, (tolerance.atol, tolerance.added, tolerance.rtol))
-    reals = *below, *above, *exact, *_bounds(tolerance, FLOAT32, False)[0], *down
-    words = [int(value.view(f"u{value.itemsize}")) for value in reals]
-    words.append(float(exact[0]) == tolerance.atol and float(exact[2]) == tolerance.rtol)
+    below, above, nearest = _bounds(tolerance, real, not (x.is_float or y.is_float))
+    below_in_floats, _, floats = _bounds(tolerance, FLOAT32, False)
+    words = [*below, *above, *nearest, *below_in_floats, *floats]
+    held = exact_value(nearest[0], real), exact_value(nearest[2], real)
+    words.append(held == (exact(tolerance.atol), exact(tolerance.rtol)))
     for digits, exponent in map(_digits, (tolerance.atol, tolerance.rtol)):
         # Beyond this, any allowance other than zero exceeds every difference.
         words += [*divmod(digits, 2**64), min(exponent, 4096) % 2**64]

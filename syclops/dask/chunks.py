@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from syclops._arrays.axes import Shape, broadcast_shapes
-from syclops._arrays.dtypes import dtype_of
-from syclops._arrays.operands import take, to_host
+from syclops._arrays.dtypes import DType, dtype_of
+from syclops._arrays.operands import take
 from syclops._engine import faults
+from syclops._engine.memory import to_host
 
 try:
     import dask.array as da
+    from dask.graph_manipulation import bind
 except ImportError as error:
     raise ImportError("syclops.dask needs Dask: pip install 'dask[array,distributed]'") from error
 
@@ -28,19 +30,44 @@ def lazy(value: Any) -> Any:
     """A Dask array with no empty chunks, unless it is empty."""
     if not isinstance(value, da.Array):
         return da.from_array(to_host(take(value)), name=False)
-    dtype_of(value.dtype)
     if any(map(math.isnan, value.shape)):
         raise ValueError("the chunk sizes are unknown; call compute_chunk_sizes() first")
-    if not value.size:
-        return da.from_array(np.empty(value.shape, value.dtype), chunks=-1)
-    return value.rechunk(tuple(tuple(filter(None, sizes)) for sizes in value.chunks))
+    meta = np.empty((0,) * value.ndim, value.dtype)
+    checked = da.map_blocks(_as_declared, value, declared=dtype_of(value.dtype), meta=meta)
+    if all(map(all, value.chunks)):
+        return checked
+    if value.size:
+        kept = checked.rechunk(tuple(tuple(filter(None, sizes)) for sizes in value.chunks))
+    else:
+        kept = da.from_array(np.empty(value.shape, value.dtype), chunks=-1)
+    # A chunk that is declared empty is computed all the same, to see that it is.
+    dropped = [
+        checked.blocks[(*[slice(None)] * axis, [i for i, size in enumerate(sizes) if not size])]
+        for axis, sizes in enumerate(value.chunks)
+        if not all(sizes)
+    ]
+    return bind(kept, dropped, omit=checked)
+
+
+def _as_declared(block: Any, declared: DType, block_info: Any = None) -> Any:
+    """Dask takes a graph's word for the dtypes and shapes of its chunks."""
+    array, info = to_host(take(block)), block_info[None]
+    chunk = f"chunk {info['chunk-location']} of a Dask array"
+    if dtype_of(array.dtype) is not declared:
+        raise TypeError(f"{chunk} has dtype {array.dtype}, but the array declares {declared}")
+    if array.shape != info["chunk-shape"]:
+        raise ValueError(
+            f"{chunk} has shape {array.shape}, but the array declares {info['chunk-shape']}"
+        )
+    return array.astype(declared.numpy, copy=False)
 
 
 def aligned(*arrays: Any) -> list[Any]:
     """Broadcast together, and cut at the same places."""
     shape = broadcast_shapes(*[array.shape for array in arrays])
     if 0 in shape:
-        return [lazy(np.empty(shape, array.dtype)) for array in arrays]
+        empty = (da.from_array(np.empty(shape, array.dtype), chunks=-1) for array in arrays)
+        return [bind(stand_in, array) for stand_in, array in zip(empty, arrays)]
     return list(da.broadcast_arrays(*arrays))
 
 

@@ -9,12 +9,13 @@ import numpy as np
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import dtype_of
 from syclops._arrays.operands import Operand, is_python_number, take
+from syclops.comparison.batch import Batch
 from syclops.comparison.criteria import Criteria
-from syclops.comparison.judge import demand, is_within, judge
+from syclops.comparison.judge import is_within, judge
 from syclops.comparison.pairs import Pair, Piece
 from syclops.comparison.result import Comparison
 from syclops.comparison.tolerance import Tolerance
-from syclops.comparison.trees import assign_criteria, pair_leaves
+from syclops.comparison.trees import pair_leaves
 from syclops.dask.chunks import aligned, check_device, da, lazy
 
 T = TypeVar("T")
@@ -52,8 +53,8 @@ def assert_close(
 ) -> None:
     """Do as `syclops.assert_close` does, with its options, on Dask arrays or trees of them."""
     __tracebackhide__ = True
-    leaves = pair_leaves(actual, expected, functools.partial(_LazyPair, device=device))
-    demand(leaves, assign_criteria(leaves, options, (overrides or {}).items()), msg)
+    leaves = pair_leaves(actual, expected, _LazyPair, device)
+    Batch(leaves, options, (overrides or {}).items()).demand(msg)
 
 
 class _LazyPair(Pair):

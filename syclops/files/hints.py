@@ -1,5 +1,6 @@
 """What the user says of files that do not describe themselves."""
 
+import math
 import re
 from typing import Any, NamedTuple
 
@@ -19,6 +20,13 @@ _SHORT_NAMES = {
 class Hints(NamedTuple):
     dtype: np.dtype[Any] | None = None
     shape: Shape | None = None
+    in_folder: bool = False
+
+    def shape_for(self, size: int) -> Shape:
+        """With the -1 worked out, and flat if none was given."""
+        shape = (-1,) if self.shape is None else self.shape
+        rest = size // max(1, abs(math.prod(shape)))
+        return tuple([rest if extent == -1 else extent for extent in shape])
 
     @classmethod
     def parse(cls, dtype: Any, shape: Any) -> "Hints":

@@ -1,80 +1,21 @@
 """A stored tensor, and the ways to read a box of one without reading the rest."""
 
-import contextlib
 import functools
-import itertools
 import math
-import mmap
-import shutil
-import stat
-import tempfile
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+import operator
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape
+from syclops._arrays.axes import MAX_AXES, Box, Shape, box_shape, byte_span, dense_strides
 from syclops._arrays.dtypes import DType, dtype_of
 from syclops._arrays.operands import Operand
+from syclops.files.errors import reading
+from syclops.files.sources import Source, check_range
 
-Box = tuple[slice, ...]
-MAX_AXES = 64
-
-
-class FileError(ValueError):
-    """A file cannot be read. The message names it and the cause."""
-
-    __module__ = "syclops.files"
-
-
-@contextlib.contextmanager
-def reading(source: object) -> Iterator[None]:
-    """Parsers of damaged files raise nearly anything. All of it becomes a FileError."""
-    try:
-        yield
-    except FileError:
-        raise
-    except OSError as error:
-        raise FileError(f"{source}: {error.strerror or error}") from error
-    except RecursionError:
-        raise FileError(f"{source}: it nests too deeply") from None
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
-        raise FileError(f"{source}: {cause}") from error
-
-
-class Form(NamedTuple):
-    """How a dense array lies in its bytes."""
-
-    dtype: np.dtype[Any]
-    shape: Shape
-    fortran: bool = False
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-    def check(self, available: int) -> "Form":
-        dtype_of(self.dtype)
-        if (
-            len(self.shape) > MAX_AXES
-            or min(self.shape, default=0) < 0
-            or math.prod(filter(None, self.shape)) >> 60
-        ):
-            raise ValueError(f"no array can have the shape {self.shape}")
-        if self.nbytes != available:
-            raise ValueError(
-                f"{self.dtype} of shape {self.shape} takes {self.nbytes:,} bytes, but there are "
-                f"{available:,}" + "; is it truncated?" * (available < self.nbytes)
-            )
-        return self
-
-    def view(self, buffer: Any, offset: int = 0) -> NDArray[Any]:
-        return np.ndarray(
-            self.shape, self.dtype, buffer, offset, order="F" if self.fortran else "C"
-        )
+_WORTH_A_READ = 8192  # bytes that take as long to read as to skip
 
 
 class Tensor:
@@ -98,24 +39,6 @@ class Tensor:
         raise NotImplementedError
 
 
-# Opening is put off, so that a tensor which nobody asks for can neither cost nor fail.
-Entries = dict[str, Callable[[], Tensor]]
-
-
-def deferred(source: str, opener: Callable[..., Tensor], *arguments: Any) -> Callable[[], Tensor]:
-    return functools.partial(_open, source, opener, arguments)
-
-
-def _open(source: str, opener: Callable[..., Tensor], arguments: tuple[Any, ...]) -> Tensor:
-    with reading(source):
-        return opener(source, *arguments)
-
-
-def add_entry(entries: Entries, name: str, opener: Callable[[], Tensor]) -> None:
-    if entries.setdefault(name, opener) is not opener:
-        raise ValueError(f"two tensors are named {name!r}")
-
-
 class InMemory(Tensor):
     def __init__(self, source: str, array: NDArray[Any]):
         super().__init__(source, array.dtype, array.shape)
@@ -125,62 +48,93 @@ class InMemory(Tensor):
         return self._array[box or ...]
 
 
-class Mapped(Tensor):
-    """Each box maps the file anew, so its pages leave memory with it and no file stays open."""
+def take_shape(extents: Sequence[Any]) -> Shape:
+    if len(extents) > MAX_AXES:
+        raise ValueError(f"it has {len(extents):,} axes, and an array may have {MAX_AXES}")
+    shape = tuple(map(operator.index, extents))
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) >> 60:
+        raise ValueError(f"no array can have the shape {shape}")
+    return shape
 
-    def __init__(self, source: str, path: Any, offset: int, form: Form):
-        super().__init__(source, form.dtype, form.shape)
-        self._path, self._offset, self._form, self.fortran = path, offset, form, form.fortran
+
+class Strided(Tensor):
+    """Elements that lie in a source, `strides` bytes apart. A complex one is two along an axis."""
+
+    def __init__(
+        self,
+        source: str,
+        content: Source,
+        dtype: np.dtype[Any],
+        shape: Shape,
+        strides: Shape,
+        offset: int = 0,
+    ):
+        if len(strides) != len(shape) or min(strides, default=0) < 0:
+            raise ValueError(f"the strides {strides} do not suit the shape {shape}")
+        if 0 not in shape:
+            check_range(content, offset, byte_span(shape, strides, dtype.itemsize)[1])
+        steps = [stride for stride, extent in zip(strides, shape) if extent > 1]
+        self.fortran = len(steps) > 1 and 0 < steps[0] < steps[-1]
+        if dtype.kind == "c":
+            dtype = np.empty(0, dtype).real.dtype
+            shape, strides = (*shape, 2), (*strides, dtype.itemsize)
+        super().__init__(source, dtype, shape)
+        self._content, self._numpy, self._strides, self._offset = content, dtype, strides, offset
 
     def _read(self, box: Box) -> NDArray[Any]:
-        if not self._form.nbytes:
-            return np.empty(self.shape, self._form.dtype)
-        skipped = self._offset % mmap.ALLOCATIONGRANULARITY
-        length, start = skipped + self._form.nbytes, self._offset - skipped
-        with open(self._path, "rb", buffering=0) as file:
-            pages = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=start)
-        return self._form.view(pages, skipped)[box or ...]
+        shape = box_shape(box)
+        if 0 in shape:
+            return np.empty(shape, self._numpy)
+        offset = self._offset + sum(run.start * step for run, step in zip(box, self._strides))
+        if self._is_compact(shape):
+            return self._view(shape, offset)
+        array = np.empty(shape, self._numpy, order="F" if self.fortran else "C")
+        self._gather(array, offset)
+        return array
+
+    def _span(self, shape: Shape) -> int:
+        return byte_span(shape, self._strides, self.dtype.size)[1]
+
+    def _is_compact(self, shape: Shape) -> bool:
+        return self._span(shape) <= 2 * math.prod(shape) * self.dtype.size + _WORTH_A_READ
+
+    def _view(self, shape: Shape, offset: int) -> NDArray[Any]:
+        content = self._content.read(offset, self._span(shape))
+        return np.ndarray(shape, self._numpy, content, strides=self._strides)
+
+    def _gather(self, array: NDArray[Any], offset: int) -> None:
+        """Cut along the axis with the longest steps, until little lies between the elements."""
+        axis = max(range(array.ndim), key=lambda a: self._strides[a] * (array.shape[a] > 1))
+        stride, cut = self._strides[axis], functools.partial(_slab, array, axis)
+        inner = cut(0, 1).shape
+        is_dense = stride <= self._span(inner) + _WORTH_A_READ
+        step = max(1, (1 << 20) // stride) if is_dense else 1
+        is_last = step > 1 or self._is_compact(inner)
+        for start in range(0, array.shape[axis], step):
+            part = cut(start, step)
+            if is_last:
+                part[...] = self._view(part.shape, offset + start * stride)
+            else:
+                self._gather(part, offset + start * stride)
 
 
-class Compressed(Tensor):
-    """Boxes in storage order are inflated as they come. Others need a temporary file."""
+def _slab(array: NDArray[Any], axis: int, start: int, count: int) -> NDArray[Any]:
+    return array[(*[slice(None)] * axis, slice(start, start + count))]
 
-    def __init__(self, source: str, stream: IO[bytes], form: Form):
-        super().__init__(source, form.dtype, form.shape)
-        self._stream, self._start, self._form, self.fortran = (
-            stream,
-            stream.tell(),
-            form,
-            form.fortran,
+
+def check_size(dtype: np.dtype[Any], shape: Shape, available: int) -> None:
+    needed = math.prod(shape) * dtype.itemsize
+    if needed != available:
+        doubt = "; is it truncated?" if available < needed else ""
+        raise ValueError(
+            f"{dtype} of shape {shape} takes {needed:,} bytes, but there are {available:,}{doubt}"
         )
 
-    def _read(self, box: Box) -> NDArray[Any]:
-        part = self._form._replace(shape=tuple([run.stop - run.start for run in box]))
-        axes = list(zip(box, part.shape, self.shape))[:: -1 if self.fortran else 1]
-        inner = list(itertools.dropwhile(lambda axis: axis[1] == 1, axes))[1:]
-        if any(length != extent for _, length, extent in inner):
-            self._inflated.madvise(mmap.MADV_DONTNEED)  # the pages of the box before
-            return self._form.view(self._inflated)[box]
-        position = functools.reduce(lambda total, axis: total * axis[2] + axis[0].start, axes, 0)
-        self._stream.seek(self._start + position * self.dtype.size)
-        return part.check(len(content := self._stream.read(part.nbytes))).view(content)
 
-    @functools.cached_property
-    def _inflated(self) -> mmap.mmap:
-        self._stream.seek(self._start)
-        with tempfile.TemporaryFile() as file:
-            shutil.copyfileobj(self._stream, file)
-            file.flush()
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def check_file(path: Path) -> None:
-    """Refuse what no format should be asked to explain."""
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise ValueError("it is not a regular file")
-    with path.open("rb") as file:
-        start = file.read(32)
-    if not start:
-        raise ValueError("the file is empty")
-    if start.startswith(b"version https://git-lfs"):
-        raise ValueError("it is a Git LFS pointer; fetch the data with: git lfs pull")
+def dense(
+    source: str, content: Source, dtype: np.dtype[Any], shape: Shape, fortran: bool = False
+) -> Tensor:
+    """An array that fills its source exactly."""
+    check_size(dtype, shape, content.size)
+    order = tuple(reversed(range(len(shape)))) if fortran else None
+    return Strided(source, content, dtype, shape, dense_strides(shape, dtype.itemsize, order))

@@ -1,60 +1,183 @@
-"""What torch.save wrote, through torch's weights-only loader."""
+"""What torch.save wrote, in its zip format or the old one.
 
-import pickle
+torch's own loader trusts the zip's lengths, maps the file, and refuses harmless objects. So
+Python's zipfile and pickle read the container here, and no torch is needed.
+"""
+
+import io
 import re
-import warnings
-import zipfile
-from collections.abc import Mapping
-from pathlib import Path
-from typing import IO, Any
+import reprlib
+from collections.abc import Iterable
+from typing import Any
 
-from syclops._arrays.operands import take
-from syclops.files.tensors import Entries, InMemory, Tensor, add_entry, deferred
+from syclops.files.archives import Archive
+from syclops.files.contents import Contents, refuse
+from syclops.files.pickles import Inert, name_of, unpickle
+from syclops.files.sources import Part, Source, Stream, start_of
+from syclops.files.torch_values import OPENERS, Storage, open_number, open_storage, text_kind
 
 MAX_DEPTH = 100
-# A small pickle can refer to one list, or one element, any number of times.
+# A small pickle can refer to one list any number of times.
 MAX_ITEMS = 1_000_000
-MAX_REPEATED = 2**32
+_OLD_MAGIC = 0x1950A86A20F9469CFC6C
+_FIRST_ARGUMENT = (
+    "torch._utils._rebuild_parameter",
+    "torch._utils._rebuild_parameter_with_state",
+    "torch._utils._rebuild_device_tensor_from_numpy",
+    "torch._utils._rebuild_device_tensor_from_cpu_tensor",
+    "torch.Size",
+    "collections.Counter",
+    "builtins.set",
+    "builtins.frozenset",
+    "__builtin__.set",
+    "__builtin__.frozenset",
+)
+_COLLECTIONS = ("collections.OrderedDict", "collections.defaultdict", "collections.deque")
+_NAMESPACES = ("argparse.Namespace", "types.SimpleNamespace")
 
 
-def list_torch(path: Path) -> Entries:
-    """By dotted path. Numbers count as tensors; strings and the like are left out."""
-    entries, visited = Entries(), 0
-    pending: list[tuple[tuple[str, ...], Any]] = [((), unpickle(path))]
+def is_old_format(start: bytes) -> bool:
+    return start[:1] == b"\x80" and _OLD_MAGIC.to_bytes(10, "little") in start[:32]
+
+
+def is_torch_archive(archive: Archive) -> bool:
+    return any(re.fullmatch(r"[^/]*/data\.pkl", name) for name in archive.infos)
+
+
+def list_torch(file: str, content: Source) -> Contents:
+    """By dotted path. Numbers count as tensors."""
+    is_zip = start_of(content, 2) == b"PK"
+    found, visited = Contents(), 0
+    pending: list[tuple[str, int, Any]] = [("", 0, (_load_zip if is_zip else _load_old)(content))]
     while pending:
-        keys, value = pending.pop()
-        if isinstance(value, Mapping | list | tuple):
-            visited += len(value)
-            if len(keys) >= MAX_DEPTH or visited > MAX_ITEMS:
-                raise ValueError(f"it nests over {MAX_DEPTH} deep, or has over {MAX_ITEMS:,} items")
-            items = value.items() if isinstance(value, Mapping) else enumerate(value)
-            pending += reversed([((*keys, str(key)), item) for key, item in items])
-        elif isinstance(value, int | float) or hasattr(value, "shape"):
-            name = ".".join(keys)
-            add_entry(entries, name, deferred(f"{path}: {name}", from_torch, value))
-    return entries
+        name, depth, value = pending.pop()
+        children = _children(value)
+        if children is None:
+            _add_leaf(found, file, name, value)
+            continue
+        named = [(_join(name, key), depth + 1, child) for key, child in children]
+        visited += len(named)
+        if depth >= MAX_DEPTH or visited > MAX_ITEMS:
+            raise ValueError(f"it nests over {MAX_DEPTH} deep, or has over {MAX_ITEMS:,} items")
+        pending += reversed(named)
+    return found
 
 
-def from_torch(source: str, value: Any) -> Tensor:
-    if hasattr(value, "numel") and value.numel() > MAX_REPEATED:
-        stored = 0 if value.is_sparse else value.untyped_storage().nbytes()
-        if value.numel() > stored:
-            raise ValueError(f"it claims {value.numel():,} elements, more than the file holds")
-    return InMemory(source, take(value).array)
+def _join(name: str, key: Any) -> str:
+    if key is ...:
+        return name
+    text = reprlib.repr(tuple(key)) if isinstance(key, list) else name_of(key) or str(key)
+    return f"{name}.{text}" if name else text
 
 
-def unpickle(file: Path | IO[bytes]) -> Any:
-    try:
-        import torch
-    except ImportError:
-        raise ValueError("reading it needs torch; install it with: pip install torch") from None
-    if torch.__version__ < "2.6":  # it compares as a version
-        raise ValueError("torch's weights-only loader can run code before 2.6; upgrade torch")
-    mapped = isinstance(file, Path) and zipfile.is_zipfile(file)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return torch.load(file, map_location="cpu", weights_only=True, mmap=mapped)
-    except (pickle.UnpicklingError, EOFError, RuntimeError, IndexError, KeyError) as error:
-        if found := re.search(r"GLOBAL ([\w.]+)", str(error)):
-            raise ValueError(f"it holds a {found[1]}, which only running code could load") from None
-        raise ValueError("it is truncated, damaged, or not plain tensors from torch.save") from None
+def _children(value: Any) -> Iterable[tuple[Any, Any]] | None:
+    """None for a leaf. The key `...` adds nothing to the path."""
+    if isinstance(value, dict):
+        return value.items()
+    if isinstance(value, list | tuple):
+        return enumerate(value)
+    if isinstance(value, set | frozenset):
+        return enumerate(sorted(value, key=reprlib.repr))
+    if not isinstance(value, Inert):
+        return None
+    name, arguments = value.name, value.arguments
+    if name in _COLLECTIONS:
+        given = arguments[0] if arguments and isinstance(arguments[0], list) else []
+        listed = enumerate(given) if name.endswith("deque") else map(tuple, given)
+        notes = [item for item in (value.state or {}).items() if item[0] != "_metadata"]
+        return [*listed, *value.items.items(), *notes]
+    if name in _NAMESPACES:
+        return [(..., value.state)]
+    if name in _FIRST_ARGUMENT:
+        attributes = arguments[3] if name.endswith("with_state") else None
+        return [(..., arguments[0] if arguments else None), (..., attributes)]
+    if name == "torch._tensor._rebuild_from_type_v2":
+        rebuild, _, inner, attributes = arguments
+        return [(..., rebuild(*inner)), (..., attributes)]
+    return None
+
+
+def _add_leaf(found: Contents, file: str, name: str, value: Any) -> None:
+    if value is None:
+        return
+    if kind := text_kind(value):
+        found.metadata[name] = kind
+    elif isinstance(value, int | float):
+        found.defer(name, file, open_number, value)
+    elif isinstance(value, Storage):
+        found.defer(name, file, open_storage, value)
+    elif name_of(value) in OPENERS:
+        found.defer(name, file, OPENERS[value.name], value)
+    else:
+        cause = f"it holds a {name_of(value)[:200]}, which only running code could load"
+        found.defer(name, file, refuse, cause)
+
+
+def _load_zip(content: Source) -> Any:
+    archive = Archive(content)
+    if not is_torch_archive(archive):
+        raise ValueError("it is a zip archive, but not from torch.save")
+    root = next(name for name in archive.infos if name.endswith("/data.pkl"))[: -len("data.pkl")]
+    if f"{root}constants.pkl" in archive.infos:
+        raise ValueError("it is a TorchScript program; torch.save its state_dict() instead")
+    # torch.serialization.set_crc32_options(False) leaves every checksum zero.
+    has_checksums = any(info.CRC for info in archive.infos.values())
+
+    def record(name: str) -> Any:
+        member = archive.member(root + name)
+        if not has_checksums:
+            member.waive_checksum()
+        return member
+
+    is_big = f"{root}byteorder" in archive.infos and start_of(record("byteorder"), 9) == b"big"
+    storages = _Storages(">" if is_big else "<")
+    pickled = record("data.pkl")
+    value = unpickle(io.BytesIO(start_of(pickled, pickled.size)), storages.resolve)
+    for key, storage in storages.by_key.items():
+        storage.attach(record(f"data/{key}"))
+    return value
+
+
+def _load_old(content: Source) -> Any:
+    """Five pickles, the fourth being the object, and then each storage after its length."""
+    stream, storages = _Bounded(Stream(content), content.size), _Storages("<")
+    if (first := unpickle(stream, storages.resolve)) != _OLD_MAGIC:
+        held = f"a {name_of(first)[:200]}" if name_of(first) else "a plain pickle"
+        raise ValueError(f"it holds {held}, which only running code could load; use torch.save")
+    _, _, value, keys = (unpickle(stream, storages.resolve) for _ in range(4))
+    if sorted(keys) != sorted(storages.by_key):
+        raise ValueError("it is damaged: its list of storages does not match its tensors")
+    offset = stream.tell()
+    for storage in map(storages.by_key.__getitem__, keys):
+        size = int.from_bytes(content.read(offset, 8).tobytes(), "little") * storage.itemsize
+        storage.attach(Part(content, offset + 8, size))
+        offset += 8 + size
+    if offset != content.size:
+        raise ValueError(f"{content.size - offset:,} more bytes follow what torch.save wrote")
+    return value
+
+
+class _Bounded(io.BufferedReader):
+    """BufferedReader allocates what is asked for, before it reads."""
+
+    def __init__(self, raw: Stream, size: int):
+        super().__init__(raw)
+        self._size = size
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(min(size or 0, self._size))
+
+
+class _Storages:
+    def __init__(self, byte_order: str):
+        self.by_key: dict[str, Storage] = {}
+        self._byte_order = byte_order
+
+    def resolve(self, identifier: Any) -> Any:
+        if identifier[0] == "module":  # the old format keeps the source text of classes
+            return identifier[1]
+        _, kind, key, _, count, *view = identifier
+        if any(view) or not isinstance(key, str):
+            raise ValueError("its storages are laid out as before torch 0.4")
+        storage = Storage(name_of(kind), count, self._byte_order)
+        return self.by_key.setdefault(key, storage)

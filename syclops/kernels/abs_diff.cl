@@ -7,7 +7,11 @@ typedef long Parameters;
 INLINE out_vbits ordinary_lanes(x_vbits x, y_vbits y, vmask *settled) {
     vreal a = x_real_value(x), b = y_real_value(y), difference = a - b;
     *settled = x_fits_real(x) & y_fits_real(y);
-#if !out_IS_FLOAT || out_BITS != REAL_BITS
+#if out_IS_FLOAT && out_BITS < REAL_BITS
+    vreal error = rounding_error(a, -b, difference);
+    *settled &= MASK(error == error);
+    difference = round_to_odd(difference, error);
+#elif !out_IS_FLOAT || out_BITS != REAL_BITS
     // The conversion may round, so the subtraction must not.
     *settled &= MASK(rounding_error(a, -b, difference) == 0);
 #elif OVERFLOW != OVERFLOW_INFINITY

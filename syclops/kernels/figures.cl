@@ -6,7 +6,7 @@
 
 typedef Tolerance Parameters;
 
-enum { MISMATCHES, NAN_MISMATCHES, INFINITY_MISMATCHES, REFERENCES, OFF_ZERO, COUNTS };
+enum { MISMATCHES, NAN_MISMATCHES, INFINITY_MISMATCHES, REFERENCES, OFF_ZERO, ZERO_MISMATCHES, COUNTS };
 enum { DISTANCES, RELATIVES, ACTUAL_SQUARES, EXPECTED_SQUARES, PRODUCTS, SUMS };
 
 typedef struct {
@@ -95,6 +95,7 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *tolerance, State 
         lanes->counts[MISMATCHES] -= failed;
         lanes->counts[NAN_MISMATCHES] -= failed & has_nan;
         lanes->counts[INFINITY_MISMATCHES] -= failed & ~finite & ~has_nan;
+        lanes->counts[ZERO_MISMATCHES] -= failed & MASK(y_magnitude(y) == (y_uint)0);
         first = failed & MASK(lane_positions(cursor) < state->first[FIRST_COUNT - 1].position);
     }
     lanes->peak = max(lanes->peak, SELECT(y_sint, finite, y_magnitude(y), (y_vbits)0));

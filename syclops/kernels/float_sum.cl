@@ -1,12 +1,18 @@
-// Sums with a float operand. Unless CONSISTENT, the lanes round as they go.
+// Sums with a float operand. Unless CONSISTENT, the lanes' additions round.
 #include "convert.cl"
 #include "expansion.cl"
 #include "sum.cl"
 
 #define PRODUCT_DIGITS (x_DIGITS + OTHER(DIGITS))
-#define ALWAYS_SAFE                                                    \
-    (PRODUCT_DIGITS <= REAL_DIGITS && x_TOP + OTHER(TOP) < REAL_TOP && \
-     x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
+// A lane takes fewer than 2^27 terms, so a sum of terms up to this size cannot overflow.
+#define HEADROOM (CONSISTENT ? 0 : 32)
+#define TERM_TOP (x_TOP + (IS_PRODUCT ? OTHER(TOP) : 0))
+// The rounding error of an infinite product would be NaN.
+#define NEVER_TOO_LARGE                                                             \
+    (IS_PRODUCT ? PRODUCT_DIGITS <= REAL_DIGITS && TERM_TOP + HEADROOM < REAL_TOP \
+                : CONSISTENT || TERM_TOP + HEADROOM < REAL_TOP)
+#define NEVER_TOO_SMALL \
+    (!IS_PRODUCT || PRODUCT_DIGITS <= REAL_DIGITS && x_UNIT + OTHER(UNIT) > 2 - REAL_TOP)
 
 typedef struct {
     Expansion sum;
@@ -26,10 +32,10 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State
     if (TERM == TERM_MAGNITUDE) a = fabs(a);
 
     vmask included = included_lanes(cursor), ordinary = x_fits_real(x) & OTHER(fits_real)(y);
-    if (IS_PRODUCT && CONSISTENT && !ALWAYS_SAFE) {
-        vreal size = fabs(a * b);
-        ordinary &= MASK((size <= REAL_MAX) & ((size >= SMALLEST_SAFE) | (a == 0) | (b == 0)));
-    }
+    if (FINITE_ONLY) included &= x_is_finite(x);
+    vreal size = fabs(IS_PRODUCT ? a * b : a);
+    if (!NEVER_TOO_LARGE) ordinary &= MASK(size <= REAL_MAX * power_of_two(-HEADROOM));
+    if (!NEVER_TOO_SMALL) ordinary &= MASK((size >= SMALLEST_SAFE) | (a == 0) | (b == 0));
     lanes->count -= included;
     a = SELECT(real_sint, included, a, NO_TERM);
     b = SELECT(real_sint, included, b, (vreal)0);
@@ -43,7 +49,8 @@ INLINE void add(Lanes *lanes, Cursor cursor, const Parameters *parameters, State
 
     Accumulator *spill = IS_GIVEN(state) ? &state->sum : 0;
     vmask lost = NO_LANE;
-    if (!CONSISTENT) lanes->sum.level[0] += IS_PRODUCT ? a * b : a;
+    vreal *rounded = lanes->sum.level;
+    if (!CONSISTENT) *rounded = IS_PRODUCT ? fma(a, b, *rounded) : *rounded + a;
     else if (IS_PRODUCT) lost = accumulate_product(&lanes->sum, a, b, PRODUCT_DIGITS, spill);
     else lost = accumulate(&lanes->sum, a, 0, spill);
     if (!IS_GIVEN(state)) lanes->lost |= lost;
@@ -74,10 +81,7 @@ INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmas
     *settled &=
         exact | MASK(out_nearest_steps(value - margin) == out_nearest_steps(value + margin));
 #elif out_BITS < REAL_BITS
-    // An inexact value goes to its odd neighbour, which can be rounded again without harm.
-    VECTOR(real_sint) bits = AS(real_sint, value);
-    VECTOR(real_sint) towards_zero = bits + ((error < 0) ^ (value < 0));
-    value = AS(real, error == 0 ? bits : towards_zero | 1);
+    value = round_to_odd(value, error);
 #endif
     return real_to_out(value, settled);
 }

@@ -102,8 +102,33 @@ INLINE void note_fault(Faults *faults, long position, int kind) {
     faults->count++;
 }
 
-INLINE void report_faults(Faults faults, global long *report) {
-    if (faults.count == 0) return;
-    atom_min(report, faults.first);
-    atom_add(report + 1, faults.count);
+// What a launch leaves for the host. Drivers hide a failed kernel, so each work-group signs it.
+typedef struct {
+    long signatures, inexact;
+    Faults faults;
+} Receipt;
+
+// The start of every Job. The compiler cannot know that `one` is 1.
+typedef struct { long receipt_offset, one; } Header;
+
+// Whether this kernel, as the driver built it, keeps subnormals and rounds each step to nearest.
+#define IS_IEEE(type, bits, one)                                    \
+    (PASTE(as_, bits)(PASTE(as_, type)((bits)(one)) * 3) == 3 &&    \
+     ((type)(one) + (type)(one) * 0x1p-60f) - (type)(one) == 0 &&   \
+     ((type)(one) - (type)(one) * 0x1p-60f) - (type)(one) == 0)
+
+// The last step of every work-item.
+INLINE void sign_receipt(global uchar *base, Header header, Faults faults) {
+    global Receipt *receipt = (global Receipt *)(base + header.receipt_offset);
+    if (faults.count) {
+        atom_min(&receipt->faults.first, faults.first);
+        atom_add(&receipt->faults.count, faults.count);
+    }
+    if (get_global_id(0) == 0 &&
+        !(IS_IEEE(float, uint, header.one) && IS_IEEE(real, real_uint, header.one)))
+        receipt->inexact = 1;
+#if !CPU_SHAPE
+    barrier(CLK_GLOBAL_MEM_FENCE);
+#endif
+    if (get_local_id(0) == 0) atom_inc(&receipt->signatures);
 }

@@ -2,10 +2,11 @@
 //     out_vbits apply(Cursor, const Parameters *, Faults *)
 
 typedef struct {
+    Header header;
     Layout layout;
     long tile_count, tiles_per_team;
     long write;  // zero in a pass that only looks for faults
-    long stream, report_offset;
+    long stream;
     Parameters parameters;
 } Job;
 
@@ -22,11 +23,11 @@ INLINE void visit(Work *work, Cursor cursor, long column) {
 
 #include "walk.cl"
 
-KERNEL map(FOR_OPERANDS(POINTER_PARAMETER) global uchar *report, const Job job) {
+KERNEL map(FOR_OPERANDS(POINTER_PARAMETER) global uchar *receipt, const Job job) {
     DECLARE_CURSOR(job.stream);
     Work work = {job.parameters, NO_FAULTS, job.write};
     long first = team_number(&job.layout) * job.tiles_per_team;
     for (long tile = first; tile < min(first + job.tiles_per_team, job.tile_count); tile++)
         walk_tile(&work, cursor, &job.layout, tile_corner(&job.layout, tile));
-    report_faults(work.faults, BUFFER(long, report));
+    sign_receipt(receipt, job.header, work.faults);
 }

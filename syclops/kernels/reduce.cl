@@ -20,11 +20,12 @@ typedef char state_size_is_as_declared[sizeof(State) == 8 * STATE_WORDS ? 1 : -1
 
 typedef struct {
     long keep;  // whether to store States, chunk by chunk, in place of results
-    long target_offset, report_offset;
+    long target_offset;
     Parameters parameters;
 } Delivery;
 
 typedef struct {
+    Header header;
     Layout layout;
     Tasks tasks;
     long scratch_offset, table_offset, table_copies, table_bytes;
@@ -164,23 +165,24 @@ INLINE void run_task(Task task, Cursor cursor, const Job *job, global uchar *tar
 #endif
 
 KERNEL reduce(FOR_OPERANDS(POINTER_PARAMETER) global uchar *scratch, global uchar *table,
-              global uchar *target, global uchar *report, const Job job) {
+              global uchar *target, global uchar *receipt, const Job job) {
     DECLARE_CURSOR(0);
     cursor.table = BUFFER(uchar, table) + get_global_id(0) % job.table_copies * job.table_bytes;
     Faults faults = NO_FAULTS;
     for (long turn = 0; turn < job.tasks.per_team; turn++)
         run_task(take_task(&job.tasks, &job.layout, turn), cursor, &job, target,
                  BUFFER(State, scratch), &faults);
-    report_faults(faults, (global long *)(report + job.delivery.report_offset));
+    sign_receipt(receipt, job.header, faults);
 }
 
 typedef struct {
+    Header header;
     long outputs, chunks, fan_in, states_offset;
     Delivery delivery;
 } MergeJob;
 
 // Merges every `fan_in` chunks of each line into one.
-KERNEL merge_chunks(global uchar *states, global uchar *target, global uchar *report,
+KERNEL merge_chunks(global uchar *states, global uchar *target, global uchar *receipt,
                     const MergeJob job) {
     Faults faults = NO_FAULTS;
     long count = job.outputs * ((job.chunks + job.fan_in - 1) / job.fan_in);
@@ -194,5 +196,5 @@ KERNEL merge_chunks(global uchar *states, global uchar *target, global uchar *re
             merge(&state, BUFFER(const State, states) + chunk * job.outputs + slot);
         deliver(&state, index, job.delivery, target, &faults);
     }
-    report_faults(faults, (global long *)(report + job.delivery.report_offset));
+    sign_receipt(receipt, job.header, faults);
 }

@@ -8,6 +8,7 @@
 #include "tasks.cl"
 
 typedef struct {
+    Header header;
     Layout layout;
     Tasks tasks;
     long write, totals_offset;
@@ -153,7 +154,8 @@ INLINE void run_task(Work work, Task task, Cursor cursor, const Job *job, global
 }
 #endif
 
-KERNEL scan(FOR_OPERANDS(POINTER_PARAMETER) global uchar *totals, const Job job) {
+KERNEL scan(FOR_OPERANDS(POINTER_PARAMETER) global uchar *totals, global uchar *receipt,
+            const Job job) {
     DECLARE_CURSOR(0);
     Parameters parameters = job.parameters;
     Work work;
@@ -168,4 +170,5 @@ KERNEL scan(FOR_OPERANDS(POINTER_PARAMETER) global uchar *totals, const Job job)
     for (long turn = 0; turn < job.tasks.per_team; turn++)
         run_task(work, take_task(&job.tasks, &job.layout, turn), cursor, &job,
                  BUFFER(carry, totals));
+    sign_receipt(receipt, job.header, (Faults)NO_FAULTS);
 }

@@ -5,9 +5,10 @@
 // a meaningless table, but no stray access and no extra work.
 
 typedef struct {
+    Header header;
     Offsets origin, stride;
     long length, segments, share, team;
-    long table_offset, report_offset;
+    long table_offset;
     Parameters parameters;
 } Job;
 
@@ -48,7 +49,7 @@ INLINE key lowest_between(Cursor cursor, const Job *job, const Parameters *param
     return lowest_key(keys);
 }
 
-KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global uchar *report,
+KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global uchar *receipt,
                 const Job job) {
     DECLARE_CURSOR(0);
     Parameters parameters = job.parameters;
@@ -59,7 +60,6 @@ KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global ucha
         long offset = offset_at(cursor, &job, i), floor = i ? offset_at(cursor, &job, i - 1) : 0;
         if (offset < max(floor, 0L) || offset > job.length) note_fault(&faults, i, OUT_OF_RANGE);
     }
-    report_faults(faults, BUFFER(long, report));
 
     long steps = get_global_id(0) / job.team * job.share, last_step = steps + job.share;
     long segment = segments_before(cursor, &job, steps);
@@ -70,4 +70,5 @@ KERNEL segments(FOR_OPERANDS(POINTER_PARAMETER) global uchar *table, global ucha
                     lowest_between(cursor, &job, &parameters, at, end));
         at = max(at, end);
     }
+    sign_receipt(receipt, job.header, faults);
 }

@@ -91,3 +91,11 @@ INLINE vreal rounding_error(vreal a, vreal b, vreal sum) {
     vreal b_taken = sum - a;
     return (a - (sum - b_taken)) + (b - b_taken);
 }
+
+// value + error, rounded to the neighbour whose last bit is odd. A float that is at least two bits
+// narrower rounds from that as it would from the exact sum.
+INLINE vreal round_to_odd(vreal value, vreal error) {
+    VECTOR(real_sint) bits = AS(real_sint, value);
+    VECTOR(real_sint) towards_zero = bits + ((error < 0) ^ (value < 0));
+    return AS(real, error == 0 ? bits : towards_zero | 1);
+}

@@ -17,10 +17,22 @@ _REFUSALS = (OverflowError, TypeError, ValueError)
 
 
 class Case:
-    """A call of a public function, with host operands."""
+    """A call of a public function, with host operands.
 
-    def __init__(self, function: str, *operands: Any, **options: Any):
+    A refusal counts as agreement only if it is stated: `raises` is the error that both libraries
+    must give, and `may_raise` lists those that both may give.
+    """
+
+    def __init__(
+        self,
+        function: str,
+        *operands: Any,
+        raises: type[Exception] | None = None,
+        may_raise: tuple[type[Exception], ...] = (),
+        **options: Any,
+    ):
         self.function, self.operands, self.options = function, operands, options
+        self.raises, self.refusals = raises, (raises,) if raises else may_raise
 
     def __repr__(self) -> str:
         words = [*map(_brief, self.operands)]
@@ -46,6 +58,10 @@ def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> st
     """How syclops departs from the reference: with host operands, then with `resident` ones."""
     device = select_device(choice)
     expected = case.run(host_ref)
+    if isinstance(expected, Exception) and not isinstance(expected, case.refusals):
+        return f"{case}: host_ref refuses it with {expected!r}, which the case does not state"
+    if case.raises and not isinstance(expected, case.raises):
+        return f"{case}: host_ref does not raise {case.raises.__name__}"
     if difference := _difference(case.run(syclops, device=choice), expected):
         return f"{case}: {difference}"
     if not resident or (getattr(expected, "dtype", None) == np.float64 and not device.has_float64):

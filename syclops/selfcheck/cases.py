@@ -13,7 +13,9 @@ def abs_diff() -> Iterator[Case]:
     mixed = [("int8", "uint8"), ("int64", "float64"), ("bfloat16", "float8_e4m3fn")]
     for first, second in [*zip(same, same), *mixed]:
         yield Case("abs_diff", edge_values(first)[:, None], edge_values(second))
-    yield Case("abs_diff", edge_values("uint64")[:, None], edge_values("int64"))
+    yield Case(
+        "abs_diff", edge_values("uint64")[:, None], edge_values("int64"), raises=OverflowError
+    )
     x, y = random_bits("int32", (67, 131)), random_bits("int32", (131, 67), seed=1)
     yield Case("abs_diff", x.ravel()[3:], y.ravel()[:-3])
     yield Case("abs_diff", x[::-1], y.T)
@@ -35,7 +37,7 @@ def extrema() -> Iterator[Case]:
     yield Case("cumulative_max", x[:1500].reshape(5, -1), include_initial=True)
     yield Case("cumulative_max", x[:3000].reshape(-1, 10), 0)
     yield Case("segment_max", x, np.array([3, 3, 4, 90, 5000, 5000, 5007]))
-    yield Case("segment_min", x, np.array([0, 7, 5]))
+    yield Case("segment_min", x, np.array([0, 7, 5]), raises=ValueError)
     yield Case("group_min", x[:2000], ordinary("int32", 2000) % 9, 10)
 
 
@@ -48,7 +50,7 @@ def sums() -> Iterator[Case]:
     yield Case("mean", ordinary("float32", (150, 9)), 0, where=mask((150, 9)))
     yield Case("norm", finite_bits("float16", (2, 200)), 1)
     yield Case("sum", random_bits("int64", 700) >> 8)
-    yield Case("sum", np.full(2, 2**62))
+    yield Case("sum", np.full(2, 2**62), raises=OverflowError)
     yield Case("dot", random_bits("int64", (9, 5)), ordinary("int64", 5), dtype="float32")
 
 
@@ -68,7 +70,7 @@ def comparing() -> Iterator[Case]:
 
 
 def casts() -> Iterator[Case]:
-    yield Case("cast", edge_values("int64"), "int32")
+    yield Case("cast", edge_values("int64"), "int32", raises=OverflowError)
     yield Case("cast", ordinary("int64", 1000), "int32")
     yield Case("cast", edge_values("float32"), "uint32", rounding="nearest", overflow="saturate")
     yield Case("cast", finite_bits("float32", 500), "float16", rounding="ceil", overflow="saturate")

@@ -1,0 +1,110 @@
+"""Defaults and options under which a wrong result once looked right."""
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+
+import host_ref
+import syclops
+import syclops.dask
+from syclops.comparison import judge, pairs
+from syclops.selfcheck.samples import ordinary
+
+both = pytest.mark.parametrize("library", [syclops, host_ref])
+GRADIENTS = ordinary("float32", 300) * np.float32(1e-6)
+LOGITS, IDS = ordinary("float32", 50), np.int64([128_000])
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "atol"),
+    [
+        (np.float32([1]), np.float32([0.011]), 1e-5),
+        (np.float32([1]), np.float32([0.009]), 2**-17),
+        (np.float32([1, 1]), np.float32([3e-6, -4e-6]), 2**-29),
+        (np.float32([np.nan, 1, 1]), np.float32([1, 0, 0]), 1e-5),
+        (np.float32([1, 1, 1]), np.float32([1e-6, np.inf, np.nan]), 2**-30),
+        (np.float32([1]), np.float32([0]), 1e-5),
+        (np.float16([1]), np.float64([1e-12]), 2**-24),
+        (np.float64([1]), np.float64([1e-200]), 2.0**-675),
+        (np.float32([1]), 1e-9, 2**-40),
+        (np.ones(1, "float8_e5m2"), np.ones(1, "float8_e5m2") / 512, 0),
+    ],
+)
+def test_the_default_atol_follows_small_data(actual, expected, atol):
+    result = syclops.compare(actual, expected)
+    assert result.criteria.tolerance.atol == atol
+    assert host_ref._comparison._default_tolerance(actual, expected)[1] == atol
+    assert f"atol={atol!r}" in str(result)
+
+
+def test_small_data_in_every_function(check):
+    weights = np.exp(ordinary("float32", 4000))
+    for actual, expected, passes in [
+        (np.zeros(4000, "f4"), weights / weights.sum() / 100, False),
+        (-GRADIENTS, GRADIENTS, False),
+        (GRADIENTS + np.float32(1e-10), GRADIENTS, True),
+    ]:
+        assert syclops.allclose(actual, expected) is passes
+        assert bool(syclops.isclose(actual, expected).all()) is passes
+        assert syclops.dask.allclose(actual, expected) is passes
+        check("compare", actual[:300], expected[:300])
+    check("isclose", np.float32([[0], [1e-8]]), GRADIENTS.astype(bfloat16).astype("f4"))
+
+
+def test_pieces_share_one_default_atol(monkeypatch):
+    expected = np.concatenate([GRADIENTS, ordinary("float32", 300)])
+    monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
+    monkeypatch.setattr(pairs, "PIECE_BYTES", 400)
+    assert syclops.allclose(np.where(abs(expected) < 1e-5, 0, expected), expected)
+
+
+def test_data_of_ordinary_size_takes_one_pass(device, monkeypatch):
+    monkeypatch.setattr(judge, "expected_energy", None)
+    weights = ordinary("float32", 100_000) * np.float32(0.02)
+    assert syclops.allclose(weights, weights)
+    assert syclops.isclose(weights, weights).all()
+    assert syclops.compare(weights, weights)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "options", "failing"),
+    [
+        ((10**9 + 50, 0.5), (10**9, 0.5), {}, ["0"]),
+        ([[10**9 + 50], [0.5]], [[10**9], [0.5]], {}, ["0"]),
+        ([10**9 + 50] + [0.5] * 99, [10**9] + [0.5] * 99, {}, ["0"]),
+        ([IDS + 1, LOGITS], [IDS, LOGITS], {"rtol": 1e-3}, ["0"]),
+        ([IDS + 1, LOGITS], [IDS, LOGITS], {"limits": {"cosine": 0.99}}, ["0"]),
+        ([IDS + 1, LOGITS], [IDS, LOGITS], {"atol": 1, "overrides": {"0": {"rule": "sum"}}}, ["0"]),
+        ([IDS + 1, LOGITS], [IDS, LOGITS], {"overrides": {"0": {"atol": 1}}}, []),
+        ([IDS + 1, IDS], [IDS, IDS], {"atol": 1}, []),
+        ([LOGITS * 1.0001], [LOGITS], {"rtol": 1e-3, "overrides": {"0": {"atol": 0}}}, ["0"]),
+        ([[5, 5, 5], [7]], [5, 7], {}, ["0", "1"]),
+        ([np.full(3, 5.0), np.float64(7)], [5.0, 7.0], {}, ["0"]),
+        ({"a": np.full(3, 5)}, {"a": 5}, {}, []),
+        ({"o[0]": 1, "o0": 1}, {"o[0]": 2, "o0": 2}, {"overrides": {"o[0]": {"atol": 1}}}, ["o0"]),
+    ],
+)
+def test_many_arrays(actual, expected, options, failing):
+    assert list(syclops.compare_all(actual, expected, **options).failures) == failing
+    if failing:
+        with pytest.raises(AssertionError, match="FAILED"):
+            syclops.assert_close(actual, expected, **options)
+
+
+@both
+@pytest.mark.parametrize(
+    ("actual", "expected", "limits", "passes"),
+    [
+        ([1e30, 1], [0.0, 1], {"max_rel_diff": 1e-6}, False),
+        ([1e30, 1], [0.0, 1], {"median_rel_diff": 1, "nonfinite_mismatches": 0}, False),
+        ([1e-9, 1], [0.0, 1], {"max_rel_diff": 1e-6}, True),
+        ([0.5, 1], [0.0, 1], {"max_rel_diff": 1e-6, "max_abs_diff": 1}, True),
+        ([1e30], [2.0], {"nonfinite_mismatches": 0}, False),
+        ([2.0], [2.0], {"nonfinite_mismatches": 0, "l2": 0, "max_rel_diff": 0}, True),
+        ([5e-324, 0, 0, 0, 1], [0.0, 0, 0, 0, 1], {"mean_abs_diff": 0}, False),
+        ([5e-324, 0, 0, 0, 1], [0.0, 0, 0, 0, 1], {"rmse": 0}, False),
+        ([1e-9, 1], [0.0, 1], {"mean_rel_diff": 0}, False),
+    ],
+)
+def test_a_limit_hides_nothing_that_it_does_not_measure(library, actual, expected, limits, passes):
+    assert library.compare(actual, expected, limits=limits).passed is passes

@@ -1,0 +1,205 @@
+"""Nothing in a file or a folder is passed over in silence, or believed without a check."""
+
+import argparse
+import io
+import json
+import os
+import pathlib
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+
+import syclops
+from syclops.files import FileError, load
+from tests import writers
+from tests.shared import same
+from tests.test_compare_command import run
+
+X = np.arange(6, dtype=np.float32)
+
+
+@pytest.fixture
+def folders(tmp_path):
+    for side in "ab":
+        (tmp_path / side).mkdir()
+        np.save(tmp_path / side / "x.npy", X)
+    return tmp_path / "a", tmp_path / "b"
+
+
+@pytest.mark.parametrize("name", ["logits.f32", "out.bin", "scores.json", "deep/er.h5"])
+def test_a_file_that_is_not_read_must_not_differ(folders, name):
+    for folder, content in zip(folders, (b"[1]", b"[2]")):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    result = run(*folders, "--json")
+    document = json.loads(result.stdout)
+    assert (result.exit_code, document["passed"], [*document["left_out"]]) == (2, False, [name])
+    assert document["tensors"]["x"]["passed"]
+    assert run(*folders, "--only", "x").exit_code == 2
+    assert not syclops.compare_all(*map(load, folders))
+    assert run(*folders, "--ignore", name).exit_code == 0
+    (folders[0] / name).write_bytes(b"[2]")
+    result = run(*folders)
+    assert (result.exit_code, name in result.stdout) == (0, True)
+    (folders[0] / name).unlink()
+    assert run(*folders).exit_code == 2
+
+
+def test_a_models_companions_are_listed_and_do_no_harm(folders):
+    names = ["config.json", "tokenizer.model", "vocab.txt", "README.md", "run.py", "a.log", ".git"]
+    for name in names:
+        (folders[0] / name).write_text("1")
+    result = run(*folders, "--json")
+    assert (result.exit_code, set(json.loads(result.stdout)["left_out"])) == (0, set(names))
+
+
+@pytest.mark.parametrize("name", ["t.npz", "t.npy", "t.pth.tar"])
+def test_damage_counts_whatever_only_says(folders, name):
+    content = io.BytesIO()
+    {"z": np.savez, "y": np.save, "r": lambda f, x: torch.save(x, f)}[name[-1]](content, X)
+    for folder in folders:
+        (folder / name).write_bytes(content.getvalue()[:-9])
+    result = run(*folders, "--only", "x")
+    assert (result.exit_code, name in result.stderr, "pass  x" in result.stdout) == (2, True, True)
+
+
+def test_a_tensor_that_cannot_be_read_does_not_stop_the_others(tmp_path):
+    np.savez(tmp_path / "t.npz", bad=np.array([None]), note="text", good=X)
+    result = run(tmp_path / "t.npz", tmp_path / "t.npz", "--json")
+    document = json.loads(result.stdout)
+    listed = [[*document[key]] for key in ("tensors", "errors", "left_out")]
+    assert (result.exit_code, listed) == (2, [["good"], ["bad"], ["note"]])
+    assert run(tmp_path / "t.npz", tmp_path / "t.npz", "--ignore", "bad").exit_code == 0
+
+
+def test_patterns_and_settings_reach_no_further_than_they_say(tmp_path):
+    ids = np.int64([128_000])
+    np.savez(tmp_path / "a.npz", **{"out[0]": X + 1, "out0": X * 1.0001, "ids": ids + 1})
+    np.savez(tmp_path / "b.npz", **{"out[0]": X, "out0": X, "ids": ids})
+
+    def verdicts(*options):
+        result = run(tmp_path / "a.npz", tmp_path / "b.npz", "--json", "--ignore=out[0]", *options)
+        return {name: t["passed"] for name, t in json.loads(result.stdout)["tensors"].items()}
+
+    assert verdicts("--rtol=1e-3") == {"out0": True, "ids": False}
+    assert verdicts("--rtol=1e-3", "--set=out0:atol=0", "--set=ids:atol=1") == {
+        "out0": False,
+        "ids": True,
+    }
+
+
+@pytest.mark.parametrize("name", ["x.bin", "x.dat", "x.out"])
+def test_text_is_never_a_raw_dump(tmp_path, name):
+    for side, values in (("a", np.arange(8.0)), ("b", np.arange(8.0) + 1)):
+        np.savetxt(tmp_path / f"{side}{name}", values, header="values")
+    result = run(tmp_path / f"a{name}", tmp_path / f"b{name}", "--dtype", "float64")
+    assert result.exit_code != 0
+    np.full(64, 0.7, "f4").tofile(tmp_path / name)  # every byte is printable
+    assert same(load(tmp_path / name, dtype="float32")["x"], np.full(64, 0.7, "f4"))
+
+
+def rezipped(path, change=lambda name, content: content, method=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path) as before, zipfile.ZipFile(f"{path}.pt", "w", method) as after:
+        for name in before.namelist():
+            after.writestr(name, change(name, before.read(name)))
+    return f"{path}.pt"
+
+
+def test_a_torch_file_is_checked_against_its_zip(tmp_path):
+    path = writers.write_torch(tmp_path, {"x": X})
+    assert same(load(rezipped(path, method=zipfile.ZIP_DEFLATED))["x"], X)
+    with pytest.raises(FileError, match="storage of 24 bytes has a record of 20"):
+        load(rezipped(path, lambda name, content: content[:20] if "data/" in name else content))
+
+
+@pytest.mark.parametrize("write", [writers.write_npz, writers.write_torch])
+def test_a_flipped_bit_fails_the_checksum(tmp_path, write):
+    path = write(tmp_path, {"x": X})
+    path.write_bytes(path.read_bytes().replace(X.tobytes(), (X + 1).tobytes()))
+    result = run(path, path)
+    assert (result.exit_code, "checksum" in result.stderr) == (2, True)
+
+
+def test_a_sparse_tensor_is_checked(tmp_path):
+    for index in (1, 10**9):
+        sparse = torch.sparse_coo_tensor([[index]], [2.0], (3,), check_invariants=False)
+        torch.save(sparse, tmp_path / f"{index}.pt")
+    assert load(tmp_path / "1.pt")["1"].tolist() == [0, 2, 0]
+    with pytest.raises(FileError, match="index 1000000000"):
+        dict(load(tmp_path / f"{10**9}.pt"))
+
+
+@pytest.mark.parametrize(
+    "write", [writers.write_npz, writers.write_safetensors, writers.write_torch]
+)
+def test_a_file_that_shrinks(tmp_path, write):
+    path = write(tmp_path, {"x": np.ones(10**5)})
+    tensors = load(path)
+    early = tensors["x"]
+    os.truncate(path, 300)
+    assert early.sum() == 10**5
+    with pytest.raises(FileError, match=r"shrank|changed"):
+        tensors["x"]
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_all_that_torch_saves_is_compared_or_listed(tmp_path, protocol, zipped):
+    grid = torch.arange(24.0).reshape(4, 6)
+    tagged = torch.ones(2)
+    tagged.scale = 0.5
+    tensors = {
+        "transposed": grid.T,
+        "column": grid[1:, 2],
+        "repeated": grid[0].expand(2, 6),
+        "negated": torch._neg_view(grid),
+        "tagged": tagged,
+        "by_row": torch.quantize_per_channel(
+            grid, torch.ones(4) / 3, torch.arange(4), 0, torch.qint8
+        ),
+        "quantized": torch.quantize_per_tensor(grid, 0.3, 2, torch.quint8),
+    }
+    others = {
+        "args": argparse.Namespace(lr=0.1, out=pathlib.Path("x"), dtype=torch.float16),
+        "best": np.float32(0.5),
+        "history": np.asfortranarray(np.int16([[1, 2], [3, 4]])),
+        "z": 1 + 2j,
+        "buffer": torch.tensor([3 + 4j]).conj(),
+        "size": torch.Size([7]),
+        "ids": {9},
+    }
+    options = {"pickle_protocol": protocol, "_use_new_zipfile_serialization": zipped}
+    torch.save({**tensors, **others}, tmp_path / "t.bin", **options)
+    loaded = load(tmp_path / "t.bin", dtype="bf16")
+    assert {name: array.tolist() for name, array in loaded.items()} == {
+        **{name: tensor.dequantize().tolist() for name, tensor in tensors.items()},
+        "tagged.scale": 0.5,
+        "args.lr": 0.1,
+        "best": 0.5,
+        "history": [[1, 2], [3, 4]],
+        "z": [1, 2],
+        "buffer": [[3, -4]],
+        "size.0": 7,
+        "ids.0": 9,
+    }
+    assert set(loaded.left_out) == {"args.out", "args.dtype"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"}K\1" + b"\x85" * 300_000 + b"K\1s",  # a key nested too deeply to hash
+        b"K\1r\xff\xff\xff\x7f",  # a memo of 2**31 entries
+        b"\x96" + (2**50).to_bytes(8, "little"),  # a petabyte of bytearray
+    ],
+    ids=["deep key", "memo", "bytearray"],
+)
+def test_a_hostile_pickle_costs_little(tmp_path, body):
+    path = writers.write_torch(tmp_path, {})
+    hostile = pickle.PROTO + b"\5" + body + pickle.STOP
+    path = rezipped(path, lambda name, content: hostile if name.endswith("data.pkl") else content)
+    assert run(path, path).exit_code in (0, 2)
