@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import syclops
-from syclops._engine.devices import SIMULATIONS, is_usable, list_devices
+from syclops._backend.devices import SIMULATIONS, is_usable, list_devices, select_device
 from syclops.selfcheck.agreement import Case, disagreement
 from tests import shared
 
@@ -67,10 +67,10 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def device(request, monkeypatch):
-    """Selects one device and simulation for the test, and returns the engine's view of them."""
+    """Selects one device and simulation for the test, and returns the backend's view of them."""
     monkeypatch.setenv("SYCLOPS_DEVICE", request.param[0])
     monkeypatch.setenv("SYCLOPS_SIMULATE", request.param[1])
-    return syclops._engine.devices.select_device(None)
+    return select_device(None)
 
 
 @pytest.fixture

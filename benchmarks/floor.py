@@ -7,8 +7,8 @@ import math
 import dpctl.program
 
 import syclops
-from syclops._engine import compiler
-from syclops._engine.devices import select_device
+from syclops._backend import compiler
+from syclops._backend.devices import select_device
 
 _SOURCE = """
 kernel __attribute__((vec_type_hint(uint16)))
@@ -30,7 +30,9 @@ def _kernel(reads, writes):
     queue = syclops.get_queue()
     defines = {"CPU": int(queue.sycl_device.is_cpu), "READS": reads, "WRITES": writes}
     source = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + _SOURCE
-    program = dpctl.program.create_program_from_spirv(queue, compiler.spirv(source))
+    program = dpctl.program.create_program_from_spirv(
+        queue, compiler.spirv(compiler.Source("move", "move.cl", "floor", {"move.cl": source}))
+    )
     return program.get_sycl_kernel("move")
 
 

@@ -21,7 +21,17 @@ from host_ref._extrema import (
     segment_min,
 )
 from host_ref._float_mode import in_ieee_mode
-from host_ref._summation import dot, mean, norm, sum
+from host_ref._summation import (
+    cumulative_sum,
+    dot,
+    group_sum,
+    mean,
+    norm,
+    segment_sum,
+    std,
+    sum,
+    var,
+)
 
 __all__ = [
     "abs_diff",
@@ -32,9 +42,11 @@ __all__ = [
     "compare",
     "cumulative_max",
     "cumulative_min",
+    "cumulative_sum",
     "dot",
     "group_max",
     "group_min",
+    "group_sum",
     "identity",
     "isclose",
     "max",
@@ -45,8 +57,11 @@ __all__ = [
     "ptp",
     "segment_max",
     "segment_min",
+    "segment_sum",
+    "std",
     "sum",
     "unpack_shape",
+    "var",
 ]
 
 globals().update({name: in_ieee_mode(globals()[name]) for name in __all__})

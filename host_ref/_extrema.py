@@ -1,7 +1,6 @@
 """Minima and maxima."""
 
 import builtins
-import itertools
 import math
 import operator
 from typing import Any
@@ -12,7 +11,7 @@ from host_ref import _dtypes as dtypes
 from host_ref._abs_diff import abs_diff
 from host_ref._dtypes import DType
 from host_ref._intake import take
-from host_ref._lines import lines, masked
+from host_ref._lines import groups, lines, masked, segments
 
 
 def identity(op: str, dtype: Any) -> Any:
@@ -141,30 +140,13 @@ def _accumulate(op: str, x: Any, axis: int, where: Any, skip_nan: bool, initial:
     return np.moveaxis(array, -1, axis)
 
 
-def _integers(value: Any) -> list[int]:
-    array = take(value)
-    if array.size and array.dtype.kind not in "iu":
-        raise TypeError("expected integers")
-    return dtypes.numbers(array)
-
-
 def _by_segment(op: str, x: Any, offsets: Any, where: Any, skip_nan: bool) -> Any:
     values, dtype = masked(x, where, skip_nan)
-    bounds = _integers(offsets)
-    if values.ndim != 1 or np.ndim(offsets) != 1 or not bounds:
-        raise ValueError("x and offsets must be 1-d, with at least one offset")
-    if [0, *bounds, len(values)] != sorted([0, *bounds, len(values)]):
-        raise ValueError("the offsets decrease or leave the array")
-    results = [_best(op, list(values[a:b]), dtype) for a, b in itertools.pairwise(bounds)]
+    results = [_best(op, part, dtype) for part in segments(values, offsets)]
     return dtypes.build(results, dtypes.as_result(dtype), (len(results),))
 
 
 def _by_label(op: str, x: Any, labels: Any, count: int, where: Any, skip_nan: bool) -> Any:
     values, dtype = masked(x, where, skip_nan)
-    numbers = _integers(labels)
-    if np.shape(labels) != values.shape or count < 0 or not all(0 <= n < count for n in numbers):
-        raise ValueError("the labels do not fit x or num_groups")
-    groups: list[list[Any]] = [[] for _ in range(count)]
-    for label, value in zip(numbers, values.flat):
-        groups[label].append(value)
-    return dtypes.build([_best(op, g, dtype) for g in groups], dtypes.as_result(dtype), (count,))
+    results = [_best(op, part, dtype) for part in groups(values, labels, count)]
+    return dtypes.build(results, dtypes.as_result(dtype), (count,))

@@ -1,5 +1,6 @@
 """An array as lists of Python numbers, one list for each result of a reduction."""
 
+import itertools
 import math
 from typing import Any
 
@@ -33,3 +34,29 @@ def lines(
     rows = values.transpose(kept + reduced).reshape(sizes).tolist()
     shape = [values.shape[a] if a in kept else 1 for a in every_axis if keepdims or a in kept]
     return rows, tuple(shape)
+
+
+def _integers(value: Any) -> list[int]:
+    array = take(value)
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError("expected integers")
+    return dtypes.numbers(array)
+
+
+def segments(values: Array, offsets: Any) -> list[list[Any]]:
+    bounds = _integers(offsets)
+    if values.ndim != 1 or np.ndim(offsets) != 1 or not bounds:
+        raise ValueError("x and offsets must be 1-d, with at least one offset")
+    if [0, *bounds, len(values)] != sorted([0, *bounds, len(values)]):
+        raise ValueError("the offsets decrease or leave the array")
+    return [list(values[start:end]) for start, end in itertools.pairwise(bounds)]
+
+
+def groups(values: Array, labels: Any, count: int) -> list[list[Any]]:
+    numbers = _integers(labels)
+    if np.shape(labels) != values.shape or count < 0 or not all(0 <= n < count for n in numbers):
+        raise ValueError("the labels do not fit x or num_groups")
+    found: list[list[Any]] = [[] for _ in range(count)]
+    for label, value in zip(numbers, values.flat):
+        found[label].append(value)
+    return found

@@ -1,8 +1,10 @@
 """Sums, means, dots and norms."""
 
 import builtins
+import functools
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from host_ref import _dtypes as dtypes
 from host_ref._dtypes import DType
-from host_ref._lines import lines, masked
+from host_ref._lines import groups, lines, masked, segments
 from host_ref._rounding import Exact, convert, is_finite, square_root
 
 
@@ -60,6 +62,78 @@ def norm(
     return _each_line(length, values, axis, keepdims, dtype, _float_dtype(own))
 
 
+def var(
+    x: Any,
+    axis: Any = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    where: Any = None,
+    dtype: Any = None,
+) -> Any:
+    values, own = masked(x, where)
+    spread = functools.partial(_variance, correction=correction)
+    return _each_line(spread, values, axis, keepdims, dtype, _float_dtype(own))
+
+
+def std(
+    x: Any,
+    axis: Any = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    where: Any = None,
+    dtype: Any = None,
+) -> Any:
+    def deviation(terms: list[Any]) -> Exact:
+        variance = _variance(terms, correction)
+        return square_root(variance) if isinstance(variance, Fraction) else variance
+
+    values, own = masked(x, where)
+    return _each_line(deviation, values, axis, keepdims, dtype, _float_dtype(own))
+
+
+def cumulative_sum(
+    x: Any, axis: int = -1, *, where: Any = None, include_initial: bool = False, dtype: Any = None
+) -> Any:
+    values, own = masked(x, where)
+    rows, shape = lines(values, operator.index(axis))
+    totals: list[Exact] = []
+    for row in rows:
+        so_far: list[Exact] = []  # nothing, or one exact total
+        totals += [0] if include_initial else []
+        for term in row:
+            so_far = so_far if term is None else [_total([*so_far, term])]
+            totals.append(_total(so_far))
+    length = values.shape[axis] + include_initial
+    # The first bad value in C order decides the error.
+    ordered = np.moveaxis(np.array(totals, object).reshape(*shape, length), -1, axis)
+    return _rounded(ordered.flat, dtype, _sum_dtype(own), ordered.shape)
+
+
+def segment_sum(x: Any, offsets: Any, *, where: Any = None, dtype: Any = None) -> Any:
+    values, own = masked(x, where)
+    return _each_part(segments(values, offsets), dtype, own)
+
+
+def group_sum(x: Any, labels: Any, num_groups: int, *, where: Any = None, dtype: Any = None) -> Any:
+    values, own = masked(x, where)
+    return _each_part(groups(values, labels, num_groups), dtype, own)
+
+
+def _each_part(parts: list[list[Any]], asked: Any, own: DType) -> Any:
+    totals = [_total([term for term in part if term is not None]) for part in parts]
+    return _rounded(totals, asked, _sum_dtype(own), (len(parts),))
+
+
+def _variance(terms: list[Any], correction: float) -> Exact:
+    if not terms or len(terms) <= correction or not all(map(is_finite, terms)):
+        return math.nan
+    centre = builtins.sum(map(Fraction, terms), Fraction(0)) / len(terms)
+    squares = builtins.sum(((Fraction(term) - centre) ** 2 for term in terms), Fraction(0))
+    return squares / (len(terms) - Fraction(correction))
+
+
 def _product(a: int | float, b: int | float) -> Exact:
     if a and b and is_finite(a) and is_finite(b):
         return Fraction(a) * Fraction(b)
@@ -96,8 +170,12 @@ def _each_line(
     asked: Any,
     natural: DType,
 ) -> Any:
-    dtype = natural if asked is None else dtypes.result_dtype(asked)
-    rules = ("nearest", "infinity") if dtypes.is_float(dtype) else ("exact", "raise")
     rows, shape = lines(values, axis, keepdims)
     exact = (function([term for term in row if term is not None]) for row in rows)
+    return _rounded(exact, asked, natural, shape)
+
+
+def _rounded(exact: Iterable[Exact], asked: Any, natural: DType, shape: tuple[int, ...]) -> Any:
+    dtype = natural if asked is None else dtypes.result_dtype(asked)
+    rules = ("nearest", "infinity") if dtypes.is_float(dtype) else ("exact", "raise")
     return dtypes.build([convert(value, dtype, *rules) for value in exact], dtype, shape)

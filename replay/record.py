@@ -5,15 +5,12 @@ import json
 import os
 import sys
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 import syclops
 from replay.play import digest, make
-from syclops._engine import launch
-from syclops._engine.devices import Device
-from syclops._engine.source import assemble
+from syclops._backend.devices import Device, select_queue
 from syclops.selfcheck.agreement import disagreement
 from syclops.selfcheck.cases import FAMILIES
 
@@ -27,7 +24,9 @@ TIMED = [
     ("sum", syclops.sum, "float32", 1, 1),
     ("sum", syclops.sum, "float64", 1, 1),
     ("dot", syclops.dot, "float32", 2, 2),
-    ("cast to int32", lambda x: syclops.cast(x, "int32"), "int64", 1, 1.5),
+    ("var", syclops.var, "float32", 1, 1),
+    ("cumulative_sum", syclops.cumulative_sum, "float32", 1, 2),
+    ("cast to int32", lambda x, device: syclops.cast(x, "int32", device=device), "int64", 1, 1.5),
     ("allclose", syclops.allclose, "float32", 2, 2),
     ("compare", syclops.compare, "float32", 2, 2),
 ]
@@ -37,9 +36,41 @@ TIMED_COMPUTE_UNITS = 128
 _FRESH = 0xA5
 
 
+class RecordingDevice(Device):
+    """Notes each launch, and each buffer as it was before its first."""
+
+    def __init__(self, recording, simulation):
+        super().__init__(select_queue(), simulation)
+        self.recording, self.simulation = recording, simulation
+        self.buffers, self.launches = {}, []
+
+    def allocate(self, *arguments):
+        buffer = super().allocate(*arguments)
+        buffer.memset(_FRESH)  # so that no stale memory gets into the file
+        return buffer
+
+    def submit(self, kernel, buffers, fields, work_groups):
+        source = self.recording.keep(json.dumps([kernel.source.main, kernel.source.files]).encode())
+        self.recording.sources.setdefault(self.simulation, {})[source] = kernel.source
+        for buffer in buffers:
+            if id(buffer) not in self.buffers:
+                self.buffers[id(buffer)] = buffer, self.recording.describe(buffer.copy_to_host())
+        self.launches.append(
+            {
+                "source": source,
+                "kernel": kernel.source.kernel,
+                "buffers": [list(self.buffers).index(id(buffer)) for buffer in buffers],
+                "job": fields.hex(),
+                "items": work_groups * kernel.work_group,
+                "group": kernel.work_group,
+            }
+        )
+        return super().submit(kernel, buffers, fields, work_groups)
+
+
 class Recording:
     def __init__(self):
-        self.calls, self.blobs, self.programs, self.recipes = [], {}, {}, {}
+        self.calls, self.blobs, self.sources, self.recipes = [], {}, {}, {}
 
     def keep(self, content):
         self.blobs[digest(content)] = np.frombuffer(content, np.uint8)
@@ -53,49 +84,14 @@ class Recording:
 
     @contextlib.contextmanager
     def call(self, title, simulation, **timing):
-        """Record each buffer before its first launch and after the last."""
-        numbers, buffers, launches = {}, [], []
-        run, allocate = launch.run, Device.allocate
-
-        def allocate_filled(*arguments):
-            buffer = allocate(*arguments)
-            buffer.memset(_FRESH)  # so that no stale memory gets into the file
-            return buffer
-
-        def run_recorded(device, kernel, views, job, items):
-            device.receipts[:] = [receipt := launch.Receipt(device)]
-            arguments = [view.buffer for view in (*views, receipt.view)]
-            source = self.keep(assemble(kernel.program).encode())
-            self.programs.setdefault(simulation, {})[source] = kernel.program
-            for buffer in arguments:
-                if buffer is device.anchor:
-                    buffer.memset(_FRESH)
-                if numbers.setdefault(buffer._pointer, len(buffers)) == len(buffers):
-                    buffers.append((buffer, self.describe(buffer.copy_to_host())))
-            launches.append(
-                {
-                    "source": source,
-                    "kernel": kernel.name,
-                    "buffers": [numbers[buffer._pointer] for buffer in arguments],
-                    "job": (receipt.header + job).hex(),
-                    "items": -(-items // kernel.group_size) * kernel.group_size,
-                    "group": kernel.group_size,
-                }
-            )
-            return run(device, kernel, views, job, items)
-
-        with (
-            mock.patch.dict(os.environ, SYCLOPS_SIMULATE=simulation),
-            mock.patch.object(launch, "run", run_recorded),
-            mock.patch.object(Device, "allocate", allocate_filled),
-        ):
-            yield
+        """Yields the device to make the call on."""
+        yield (device := RecordingDevice(self, simulation))
         after = digest if timing else self.keep
-        call = {
-            "float64": simulation == "gpu",
-            "buffers": [{**entry, "after": after(b.copy_to_host())} for b, entry in buffers],
-            "launches": launches,
-        }
+        buffers = [
+            {**entry, "after": after(b.copy_to_host())} for b, entry in device.buffers.values()
+        ]
+        call = {"float64": simulation == "gpu", "buffers": buffers, "launches": device.launches}
+        device.buffers = {}
         # Many calls are the same with and without float64.
         if all({**call, "title": title, "float64": False} != other for other in self.calls):
             self.calls.append({"title": title, **call, **timing})
@@ -103,22 +99,19 @@ class Recording:
     def add_family(self, family):
         for simulation in ("gpu-no-fp64", "gpu"):
             for case in FAMILIES[family]():
-                with self.call(repr(case), simulation):
-                    if problem := disagreement(case, resident=False):
+                with self.call(repr(case), simulation) as device:
+                    if problem := disagreement(case, device, resident=False):
                         raise AssertionError(problem)
         return self
 
     def add_timed(self, nbytes=TIMED_BYTES):
-        import dpctl
-
         for title, function, dtype, count, traffic in TIMED:
             recipes = [(dtype, nbytes // np.dtype(dtype).itemsize, seed) for seed in range(count)]
             operands = [make(*recipe) for recipe in recipes]
             self.recipes.update(zip(map(digest, operands), recipes))
-            queue = dpctl.SyclQueue(syclops.get_queue().sycl_device)
-            with self.call(f"{title}, {dtype}", "gpu", moved=traffic * nbytes):
-                syclops._engine.devices.select_device(queue).compute_units = TIMED_COMPUTE_UNITS
-                function(*(syclops.asarray(x, device=queue) for x in operands))
+            with self.call(f"{title}, {dtype}", "gpu", moved=traffic * nbytes) as device:
+                device.compute_units = TIMED_COMPUTE_UNITS
+                function(*(syclops.asarray(x, device=device) for x in operands), device=device)
         return self
 
     def save(self, path):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from syclops._engine.faults import ROUNDINGS
+from syclops.casts.function import ROUNDINGS
 from syclops.selfcheck import samples
 from syclops.selfcheck.agreement import Case
 from tests.shared import DTYPES, RESULT_DTYPES
@@ -107,9 +107,13 @@ def extremum(c):
     return (c.x(shape), axis), {"keepdims": c.flag(), "skip_nan": c.flag(), **c.where(shape)}
 
 
+def skip_or_dtype(c):
+    return c.result if c.function.endswith("sum") else {"skip_nan": c.flag()}
+
+
 def running(c):
     shape = c.shape(1, 2, 3)
-    options = {"skip_nan": c.flag(), "include_initial": c.flag(), **c.where(shape)}
+    options = {**skip_or_dtype(c), "include_initial": c.flag(), **c.where(shape)}
     return (c.x(shape), c.axis(shape)), options
 
 
@@ -117,18 +121,20 @@ def segments(c):
     shape = c.shape(1)
     end = min(shape[0], np.iinfo(c.labels).max - 1) + (c.random.random() < 0.1)
     offsets = np.sort(c.random.integers(end + 1, size=c.pick(1, 2, 5, 40))).astype(c.labels)
-    return (c.x(shape), c.laid_out(offsets)), {"skip_nan": c.flag(), **c.where(shape)}
+    return (c.x(shape), c.laid_out(offsets)), {**skip_or_dtype(c), **c.where(shape)}
 
 
 def groups(c):
     shape, count = c.shape(), c.pick(1, 2, 7, 100)
     labels = np.asarray(c.random.integers(count + (c.random.random() < 0.1), size=shape), c.labels)
-    return (c.x(shape), c.laid_out(labels), count), {"skip_nan": c.flag(), **c.where(shape)}
+    return (c.x(shape), c.laid_out(labels), count), {**skip_or_dtype(c), **c.where(shape)}
 
 
 def total(c):
     shape = c.shape()
     options = {"ord": c.ord} if c.function == "norm" else c.where(shape)
+    if c.function in ("var", "std"):
+        options["correction"] = c.pick(0, 1, 1.5)
     return (c.x(shape), c.axes(shape)), {"keepdims": c.flag(), **options, **c.result}
 
 
@@ -157,10 +163,10 @@ FUNCTIONS = {
     "abs_diff": abs_diff,
     "cast": cast,
     **dict.fromkeys(("min", "max", "argmin", "argmax", "ptp"), extremum),
-    **dict.fromkeys(("cumulative_min", "cumulative_max"), running),
-    **dict.fromkeys(("segment_min", "segment_max"), segments),
-    **dict.fromkeys(("group_min", "group_max"), groups),
-    **dict.fromkeys(("sum", "mean", "norm"), total),
+    **dict.fromkeys(("cumulative_min", "cumulative_max", "cumulative_sum"), running),
+    **dict.fromkeys(("segment_min", "segment_max", "segment_sum"), segments),
+    **dict.fromkeys(("group_min", "group_max", "group_sum"), groups),
+    **dict.fromkeys(("sum", "mean", "norm", "var", "std"), total),
     "dot": dot,
     **dict.fromkeys(("isclose", "allclose", "compare"), comparing),
 }

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from soak.calls import FUNCTIONS, Caller
-from syclops._engine.devices import SIMULATIONS
+from syclops._backend.devices import SIMULATIONS
 from syclops.selfcheck.agreement import disagreement
 from tests.shared import DTYPES
 

@@ -1,20 +1,41 @@
 """Exact numeric operations on SYCL devices: the mathematical answer, or a clear error."""
 
 from syclops import _command_guard  # noqa: F401  # before anything that takes time to import
-from syclops._engine.runtime import DeviceError
-from syclops._engine.runtime import expose_cpu_runtime as _expose_cpu_runtime
-from syclops._keys import identity
+from syclops._backend.runtime import DeviceError
+from syclops._backend.runtime import expose_cpu_runtime as _expose_cpu_runtime
 from syclops.abs_diff import abs_diff
-from syclops.casting import cast
+from syclops.casts.function import cast
+from syclops.casts.shape_tensors import pack_shape, unpack_shape
 from syclops.comparison.functions import allclose, assert_close, compare, compare_all, isclose
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
-from syclops.exact_sum import ExactSum
-from syclops.extrema import argmax, argmin, cumulative_max, cumulative_min, max, min, ptp
-from syclops.grouping import group_max, group_min, segment_max, segment_min
+from syclops.extrema.functions import (
+    argmax,
+    argmin,
+    cumulative_max,
+    cumulative_min,
+    group_max,
+    group_min,
+    max,
+    min,
+    ptp,
+    segment_max,
+    segment_min,
+)
+from syclops.extrema.operations import identity
 from syclops.placement import asarray, get_queue
-from syclops.shape_tensors import pack_shape, unpack_shape
-from syclops.summation import dot, mean, norm, sum
+from syclops.sums.exact_sum import ExactSum
+from syclops.sums.functions import (
+    cumulative_sum,
+    dot,
+    group_sum,
+    mean,
+    norm,
+    segment_sum,
+    std,
+    sum,
+    var,
+)
 
 __all__ = [
     "Comparison",
@@ -32,10 +53,12 @@ __all__ = [
     "compare_all",
     "cumulative_max",
     "cumulative_min",
+    "cumulative_sum",
     "dot",
     "get_queue",
     "group_max",
     "group_min",
+    "group_sum",
     "identity",
     "isclose",
     "max",
@@ -46,8 +69,11 @@ __all__ = [
     "ptp",
     "segment_max",
     "segment_min",
+    "segment_sum",
+    "std",
     "sum",
     "unpack_shape",
+    "var",
 ]
 
 _expose_cpu_runtime()

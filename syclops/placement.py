@@ -1,22 +1,22 @@
 """The selected queue, and putting arrays on it."""
 
-from typing import Any
-
 from syclops._arrays.operands import take
-from syclops._engine import memory
-from syclops._engine.devices import select_device
+from syclops._backend import memory
+from syclops._backend.devices import select_device
+from syclops.typing import ArrayInput, DeviceArray, DeviceChoice, Sycl
 
 
-def get_queue(device: Any = None) -> Any:
+def get_queue(device: DeviceChoice = None) -> Sycl:
     """Return the `dpctl.SyclQueue` of `device`, else of SYCLOPS_DEVICE, else dpctl's default.
 
     Raises:
         DeviceError: The device is absent. The message lists those present.
     """
-    return select_device(device).queue
+    queue: Sycl = select_device(device).queue
+    return queue
 
 
-def asarray(x: Any, *, device: Any = None) -> Any:
+def asarray(x: ArrayInput, *, device: DeviceChoice = None) -> DeviceArray:
     """Return `x` as a dpnp array on the selected queue, with every value unchanged.
 
     bfloat16 and float8, which dpnp lacks, become float32. An array that is already on the queue
@@ -25,4 +25,5 @@ def asarray(x: Any, *, device: Any = None) -> Any:
     Raises:
         DeviceError: `x` is float64 and the device has none.
     """
-    return memory.to_dpnp(select_device(device), take(x))
+    array: DeviceArray = memory.to_dpnp(select_device(device), take(x))
+    return array

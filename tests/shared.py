@@ -6,14 +6,27 @@ import numpy as np
 from hypothesis import strategies as st
 
 from syclops._arrays.dtypes import ALL
+from syclops._backend.launch import MAX_WORK_GROUP
+from syclops._skeletons.layout import Machine, plan_sweep
+from syclops._skeletons.lines import Limits, plan_lines
 from syclops.selfcheck.samples import edge_values
 
 DTYPES = [dtype.name for dtype in ALL]
 RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.input_only]
 FULL = False  # conftest.py sets it under --full
 
-# Around the vector widths, work-group sizes and tiles of both launch shapes.
-TILES = (4, 16, 64, 256, 1024, 4096, 16384, 65536)
+
+def _tile_lengths():
+    """The vector widths, sweeps, tiles and spans that the planners give a line, in both shapes."""
+    for machine, group in ((Machine(True, 2), 1), (Machine(False, 2), MAX_WORK_GROUP)):
+        yield from (machine.lanes, 4 * machine.lanes, machine.lanes * group)
+        yield plan_sweep((2**20,), [(4,)], None, machine, group).layout.tiling.tile_columns
+        lines = plan_lines((2**20,), [(4,)], (0,), (1,), machine, Limits(2**20, 2**20, group))
+        yield lines.layout.tiling.tile_columns
+        yield 16 * machine.lanes * 4  # where a line gets a larger team
+
+
+TILES = sorted(set(_tile_lengths()))
 LENGTHS = sorted({0, 1, 2, *(tile * k + d for tile in TILES for k in (1, 2) for d in (-1, 0, 1))})
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import host_ref
 import syclops
 from syclops._arrays.dtypes import BY_NAME
-from syclops._engine.faults import ROUNDINGS
+from syclops.casts.function import ROUNDINGS
 from syclops.selfcheck.samples import edge_values, ordinary, random_bits
 from tests.shared import (
     BAD_VALUES,

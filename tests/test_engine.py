@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import syclops
-from syclops._engine import cache
+from syclops._backend import cache
 from syclops.selfcheck.samples import random_bits
 
 CALL = "import syclops; print(syclops.abs_diff([3], [250])[0])"
@@ -140,7 +140,7 @@ def test_subnormals_survive_a_caller_that_flushes_them(device):
 
 def test_a_warm_cache_needs_no_compiler(python, tmp_path):
     assert python("-c", CALL, SYCLOPS_CACHE_DIR=str(tmp_path)).stdout.strip() == "247"
-    without_compiler = f"import syclops._engine.compiler as c; c._compile = None; {CALL}"
+    without_compiler = f"import syclops._backend.compiler as c; c._compile = None; {CALL}"
     assert python("-c", without_compiler, SYCLOPS_CACHE_DIR=str(tmp_path)).stdout.strip() == "247"
 
 

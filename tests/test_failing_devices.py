@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import syclops
 from syclops._arrays import operands
-from syclops._engine import devices, memory
+from syclops._backend import devices, memory
 from syclops.cli import main
 from syclops.selfcheck import cases
 

@@ -1,21 +1,21 @@
 """The kernels that a GPU would get: valid, built by Intel's GPU compiler, and free of races."""
 
 import functools
+import json
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-import dpctl
 import numpy as np
 import pytest
 
 from replay.play import find_oclgrind
 from replay.record import TIMED, Recording
-from syclops._engine.compiler import spirv
-from syclops._engine.launch import LARGE_BUFFERS
-from syclops._engine.layout import Machine
-from syclops._engine.source import KERNELS, assemble
+from syclops._backend.compiler import spirv
+from syclops._backend.launch import LARGE_BUFFERS
+from syclops._kernel.program import PACKAGE
+from syclops._skeletons.layout import Machine
 from syclops.selfcheck.agreement import Case, disagreement
 from syclops.selfcheck.cases import FAMILIES
 from syclops.selfcheck.samples import ordinary
@@ -61,25 +61,39 @@ def tool(*command, **options):
     return result.stdout.decode()
 
 
-def files_of(program):
-    return frozenset(re.findall(r"^// file: (.+)$", assemble(program), re.MULTILINE))
+def files_of(source):
+    return frozenset(name for name in source.files if name.endswith(".cl"))
 
 
 def test_every_kernel_file_is_launched_and_the_recording_is_small(tmp_path):
     reached, size = set(), 0
     for family in FAMILIES:
-        reached = reached.union(*map(files_of, recorded(family).programs["gpu"].values()))
+        reached = reached.union(*map(files_of, recorded(family).sources["gpu"].values()))
         size += recorded(family).save(tmp_path / family).stat().st_size
-    assert reached == {path.name for path in KERNELS.glob("*.cl")}
+    assert {Path(name).name for name in reached} == {path.name for path in PACKAGE.rglob("*.cl")}
     assert size < 29 << 20
+
+
+def test_each_file_compiles_alone():
+    """With the declarations of some program that has it. A template is given one name of those."""
+    sources = [source for family in FAMILIES for source in recorded(family).sources["gpu"].values()]
+    for name, source in {name: each for each in sources for name in files_of(each)}.items():
+        files = dict(source.files)
+        for header in ("types.h", "operands.h", "accumulators.h"):
+            lines = files[header].splitlines()
+            if f'#include "{name}"' in lines and "THE(" in files[name]:
+                end = lines.index(f'#include "{name}"') + 1
+                files["alone.h"] = "\n".join([*lines[:end], "#endif"])
+        main = "alone.h" if "alone.h" in files else name
+        assert spirv(source._replace(main=main, files=files)), name
 
 
 @every_family
 def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(needs, family):
     needs("spirv-tools")
-    for simulation, programs in recorded(family).programs.items():
+    for simulation, programs in recorded(family).sources.items():
         for program in programs.values():
-            module = spirv(assemble(program))
+            module = spirv(program)
             tool("spirv-val", "-", input=module)
             capabilities = re.findall(r"OpCapability (\w+)", tool("spirv-dis", "-", input=module))
             assert "Kernel" in capabilities
@@ -94,11 +108,11 @@ def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(needs, famil
 def test_intels_gpu_compiler_builds_every_kind(needs, tmp_path, family, gpu, simulation):
     needs("intel-opencl-icd")
     kinds = {}
-    for program in recorded(family).programs[simulation].values():
-        kind = files_of(program), dict(program.defines).get("ACROSS")
-        kinds.setdefault(program if FULL else kind, program)
+    for program in recorded(family).sources[simulation].values():
+        kind = files_of(program), "#define ACROSS 1" in program.files["declared.h"]
+        kinds.setdefault(str(program) if FULL else kind, program)
     for program in kinds.values():
-        (tmp_path / "k.spv").write_bytes(spirv(assemble(program)))
+        (tmp_path / "k.spv").write_bytes(spirv(program))
         arguments = ["-file", "k.spv", "-device", gpu, "-options", LARGE_BUFFERS["opencl"]]
         assert "Build succeeded" in tool(
             "ocloc", "compile", "-spirv_input", *arguments, cwd=tmp_path
@@ -117,12 +131,12 @@ def test_oclgrind_finds_nothing(needs, play, family):
 def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkeypatch):
     needs("oclgrind")
     monkeypatch.setattr(Machine, "work_items", lambda machine, elements: 4)
-    recording, queue = Recording(), dpctl.SyclQueue("cpu")  # a new queue has no cached plans
+    recording = Recording()
     for function in ("min", "cumulative_min"):
         for length in (130, 300):
             case = Case(function, ordinary("float32", (7, length)), 1)
-            with recording.call(repr(case), "gpu"):
-                assert disagreement(case, queue, resident=False) is None
+            with recording.call(repr(case), "gpu") as device:
+                assert disagreement(case, device, resident=False) is None
     result = play(recording, "--oclgrind")
     assert result.returncode == 0, result.stdout + result.stderr
 
@@ -146,9 +160,9 @@ def test_large_arrays_are_made_on_the_spot(needs, play):
 @pytest.mark.parametrize(
     ("planted", "finding"),
     [
-        ("*(volatile global uchar *)report = 0xA5;", "data race"),
-        ("if (get_global_id(0) == 0) out[1 << 20] = 0;", "Invalid write"),
-        ("if (get_global_id(0) == 0) x[0] ^= 1;", "DIFFERS"),
+        ("*(volatile global uchar *)receipt_base = 0xA5;", "data race"),
+        ("if (get_global_id(0) == 0) out_base[1 << 20] = 0;", "Invalid write"),
+        ("if (get_global_id(0) == 0) x_base[0] ^= 1;", "DIFFERS"),
     ],
 )
 def test_a_planted_fault_is_caught(needs, play, planted, finding):
@@ -156,8 +170,9 @@ def test_a_planted_fault_is_caught(needs, play, planted, finding):
     sound, broken = recorded("abs_diff"), Recording()
     broken.calls, broken.blobs = sound.calls[:1], dict(sound.blobs)
     source = sound.calls[0]["launches"][0]["source"]
-    text = sound.blobs[source].tobytes().decode().rstrip().removesuffix("}") + planted + "}"
-    broken.blobs[source] = np.frombuffer(text.encode(), np.uint8)
+    main, files = json.loads(sound.blobs[source].tobytes())
+    files[main] = files[main].rstrip().removesuffix("}") + planted + "}"
+    broken.blobs[source] = np.frombuffer(json.dumps([main, files]).encode(), np.uint8)
     result = play(broken, "--oclgrind")
     assert finding in result.stdout
     assert result.returncode == 1

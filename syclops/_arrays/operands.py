@@ -29,6 +29,7 @@ class Operand(NamedTuple):
     array: Any
     dtype: DType
     on_device: bool
+    is_foreign: bool = False  # whether work that dpnp does not know of may still be writing it
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -42,7 +43,7 @@ class Operand(NamedTuple):
 
     def read(self, box: tuple[slice, ...]) -> "Operand":
         """The part that lies in a box of a shape that this operand has, or is a scalar for."""
-        return Operand(self.array[box], self.dtype, self.on_device) if self.shape else self
+        return self._replace(array=self.array[box]) if self.shape else self
 
 
 def is_python_number(value: Any) -> bool:
@@ -70,7 +71,7 @@ def take(value: Any) -> Operand:
         return _take_tensor(value)
     if hasattr(value, "__dlpack_device__") and not hasattr(value, "to_pylist"):
         if value.__dlpack_device__()[0] == _DLPACK_ONEAPI:
-            return _take_finished(value)
+            return _take_foreign(value)
         if not hasattr(value, "__array__"):
             on_host = value.__dlpack_device__()[0] == _DLPACK_CPU
             return take(np.from_dlpack(value) if on_host else np.from_dlpack(value, device="cpu"))
@@ -101,6 +102,15 @@ def take_masked(x: Any, where: Any) -> dict[str, Operand]:
     return {"x": operand, "where": mask} if mask.size else {"x": operand}
 
 
+def take_integers(name: str, value: Any) -> Operand:
+    operand = take(value)
+    if operand.size == 0:
+        return take(np.empty(operand.shape, np.int64))  # an empty list comes as float64
+    if operand.dtype.is_float or operand.dtype is BOOL:
+        raise TypeError(f"{name} must be integers, not {operand.dtype}")
+    return operand
+
+
 def _is_instance(value: Any, module: str, name: str) -> bool:
     """A library that is not imported, or that another thread is importing, has made no arrays."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
@@ -125,8 +135,8 @@ def _take_tensor(tensor: Any) -> Operand:
     return Operand(tensor.cpu().numpy().view(dtype.numpy), dtype, False)
 
 
-def _take_finished(producer: Any) -> Operand:
-    """Another library's device array, once that library has finished writing it."""
+def _take_foreign(producer: Any) -> Operand:
+    """Another library's device array, with its pending work put first in the array's queue."""
     import dpnp
 
     if hasattr(producer, "block_until_ready"):  # JAX
@@ -134,5 +144,4 @@ def _take_finished(producer: Any) -> Operand:
     array = dpnp.from_dlpack(producer)
     with contextlib.suppress(TypeError):  # it has no streams
         producer.__dlpack__(stream=array.sycl_queue)
-    array.sycl_queue.submit_barrier().wait()
-    return take(array)
+    return take(array)._replace(is_foreign=True)

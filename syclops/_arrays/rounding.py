@@ -3,7 +3,6 @@
 import math
 import struct
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -81,5 +80,6 @@ def to_float(value: Fraction | int) -> float:
     return number
 
 
-def to_scalar(bits: int, dtype: DType) -> Any:
-    return np.array(bits, f"u{dtype.size}").view(dtype.numpy)[()]
+def to_scalar(bits: int, dtype: DType) -> np.generic:
+    scalar: np.generic = np.array([bits], f"u{dtype.size}").view(dtype.numpy)[0]
+    return scalar

@@ -3,8 +3,7 @@
 import click
 from rich.table import Table
 
-from syclops import get_queue
-from syclops._engine.devices import is_usable, list_devices
+from syclops._backend.devices import survey
 from syclops.cli.output import PASSED, Command, console, device_option, json_option, print_json
 
 
@@ -13,17 +12,7 @@ from syclops.cli.output import PASSED, Command, console, device_option, json_opt
 @json_option
 def devices(device: str | None, as_json: bool) -> int:
     """List the devices, their float64 support, and the one selected."""
-    selected = get_queue(device).sycl_device
-    rows = [
-        {
-            "filter": found.filter_string,
-            "name": found.name.strip(),
-            "float64": found.has_aspect_fp64,
-            "usable": is_usable(found),
-            "selected": found == selected,
-        }
-        for found in list_devices()
-    ]
+    rows = [found._asdict() for found in survey(device)]
     if as_json:
         print_json({"devices": rows})
         return PASSED

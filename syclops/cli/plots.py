@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import syclops
 from syclops._arrays.axes import Shape, dense_strides
-from syclops._engine.layout import ceil_div
+from syclops._skeletons.layout import ceil_div
 from syclops.comparison.pairs import Pair
 
 GRID = 96
@@ -58,11 +58,11 @@ def pool(pair: Pair, result: syclops.Comparison) -> Pooled:
 
     def pool_box(box: tuple[slice, ...]) -> Pooled:
         actual, expected = pair.actual.read(box).array, pair.expected.read(box).array
-        errors = syclops.abs_diff(actual, expected, dtype="float64", **device)
-        failed = ~syclops.isclose(actual, expected, **tolerance, **device)
+        errors: Any = syclops.abs_diff(actual, expected, dtype="float64", **device)
+        failed = ~np.asarray(syclops.isclose(actual, expected, **tolerance, **device))
         steps = (axis * stride for axis, stride in zip(np.ogrid[box], dense_strides(shape, 1)))
         cells = grid.cell_of(np.asarray(sum(steps)))
-        wide = syclops.cast(expected, "float64", rounding="nearest", **device)
+        wide: Any = syclops.cast(expected, "float64", rounding="nearest", **device)
         magnitudes = np.where(
             np.isfinite(wide) & (wide != 0), np.frexp(wide)[1] - _LOWEST_EXPONENT, 0
         )

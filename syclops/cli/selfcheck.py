@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from syclops._engine.devices import is_usable, list_devices, select_device
+from syclops._backend.devices import select_device, usable_devices
 from syclops.cli.output import MISMATCH, PASSED, Command, device_option, json_option, print_json
 
 
@@ -16,7 +16,7 @@ def selfcheck(every_device: bool, device: str | None, as_json: bool) -> int:
     """Check a device's answers against host_ref, bit for bit."""
     if every_device and device:
         raise click.UsageError("pass --all or --device, not both")
-    usable = [found for found in list_devices() if is_usable(found)] if every_device else []
+    usable = usable_devices() if every_device else []
     results = [_check(choice, quiet=as_json) for choice in usable or [device]]
     passed = all(result["passed"] for result in results)
     if as_json:
@@ -38,7 +38,7 @@ def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
         if not device.loads_spirv and family != "abs_diff":
             say(f"  {family}: not available without SPIR-V")
             continue
-        outcomes = [_outcome(case, device.queue) for case in cases()]
+        outcomes = [_outcome(case, device) for case in cases()]
         wrong = [outcome for outcome in outcomes if outcome]
         say(
             f"  {family}: {len(outcomes) - len(wrong)} of {len(outcomes)} cases agree with host_ref"
@@ -50,10 +50,10 @@ def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
     return {"device": device.name, "passed": not failures, "cases": total, "failures": failures}
 
 
-def _outcome(case: Any, queue: Any) -> str | None:
+def _outcome(case: Any, device: Any) -> str | None:
     from syclops.selfcheck.agreement import disagreement
 
     try:
-        return disagreement(case, queue)
+        return disagreement(case, device)
     except Exception as error:  # garbage from a device can raise anything
         return f"{case}: {error!r}"

@@ -8,8 +8,8 @@ from syclops._arrays.axes import broadcast_shapes
 from syclops._arrays.dtypes import BOOL
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import take
-from syclops._engine.call import Call
-from syclops._engine.map import shared_order
+from syclops._skeletons.call import Call
+from syclops._skeletons.map import shared_order
 from syclops.comparison.batch import Batch
 from syclops.comparison.criteria import OPTIONS, Criteria
 from syclops.comparison.judge import follow_data, is_within, judge

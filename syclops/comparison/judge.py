@@ -59,7 +59,7 @@ def judge(pair: Pair | str, criteria: Criteria) -> Comparison:
     if problem := pair.shape_problem():
         return Comparison(criteria._replace(tolerance=usual), problem, dtypes=dtypes)
     tally = pair.fold(functools.partial(measure, usual), merge_tallies)
-    energy = tally.accumulator.value(tally.sums.expected_squares)
+    energy = tally.sums.expected_squares
     if tally.finite == math.prod(pair.actual.shape):
         tolerance = usual.for_energy(energy, tally.finite, pair.deciding_dtypes)
     else:

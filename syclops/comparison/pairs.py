@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from syclops._arrays.axes import Box, Shape, box_shape, boxes
 from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import Operand, is_python_number, take
-from syclops._engine import memory
-from syclops._engine.call import Call
-from syclops._engine.devices import Device
-from syclops._engine.memory import View
+from syclops._backend import memory
+from syclops._backend.devices import Device
+from syclops._backend.memory import View
+from syclops._kernel.declarations import widest_real
+from syclops._skeletons.call import Call
 
 T = TypeVar("T")
 # Data that must be copied before a kernel can read it goes in pieces of this size.
@@ -34,6 +35,13 @@ class Piece(NamedTuple):
     device: Device
     views: dict[str, View]
     origin: Shape
+
+    @property
+    def real(self) -> DType:
+        return widest_real(self.device.has_float64)
+
+    def only(self, *names: str) -> dict[str, View]:
+        return {name: self.views[name] for name in names if name in self.views}
 
     @classmethod
     def place(cls, choice: Any, actual: Operand, expected: Operand, origin: Shape) -> "Piece":

@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syclops._engine.layout import pack_words
-from syclops._engine.reduce import Reduction, reduce_and_count
-from syclops._engine.source import Operation
+from syclops._arrays.rounding import scaled
+from syclops._skeletons.reduce import reduce_all
+from syclops._skeletons.work import Work
+from syclops.comparison.operations import DIGITS, KEY_BIAS, MAX_SEARCHES, SEARCHES, key_digits
 from syclops.comparison.pairs import Pair, Piece
-from syclops.comparison.tally import Tally, widest_real
-
-# As in sizes.cl and key_digits.cl.
-_KEY_BIAS = 1200
-_DIGITS, _BINS, _MAX_SEARCHES = 4096, 4096 + 16, 8
+from syclops.comparison.tally import Tally
 
 
 class Search(NamedTuple):
@@ -28,9 +25,9 @@ def select_quantiles(
     pair: Pair, levels: tuple[float, ...], tally: Tally
 ) -> dict[tuple[bool, float], Fraction]:
     """By (relative, level), each rounded up to 24 bits."""
-    exponents = np.zeros(_DIGITS, np.int64)
+    exponents = np.zeros(DIGITS, np.int64)
     for power, count in tally.histogram:
-        exponents[0 if power is None else power + _KEY_BIAS] = count
+        exponents[0 if power is None else power + KEY_BIAS] = count
     # Each wanted value: the bits of its key found so far, and its rank among keys that start so.
     wanted = {
         (relative, level): (Search(relative, 0), math.ceil((population - 1) * level))
@@ -46,8 +43,8 @@ def select_quantiles(
             {s for s, _ in wanted.values() if (s.relative if shift == 24 else s.prefix)}
         )
         narrowed = {}
-        for start in range(0, len(searches), _MAX_SEARCHES):
-            batch = searches[start : start + _MAX_SEARCHES]
+        for start in range(0, len(searches), MAX_SEARCHES):
+            batch = searches[start : start + MAX_SEARCHES]
             counts = pair.fold(functools.partial(_count_digits, batch, shift), operator.add)
             running = dict(zip(batch, np.cumsum(counts, axis=1)))
             for name, (search, rank) in wanted.items():
@@ -60,21 +57,21 @@ def select_quantiles(
 def _narrow(search: Search, rank: int, running_counts: Any) -> tuple[Search, int]:
     digit = int(np.searchsorted(running_counts, rank, side="right"))
     skipped = int(running_counts[digit - 1]) if digit else 0
-    return Search(search.relative, search.prefix * _DIGITS + digit), rank - skipped
+    return Search(search.relative, search.prefix * DIGITS + digit), rank - skipped
 
 
 def _count_digits(searches: list[Search], shift: int, piece: Piece) -> Any:
-    defines = ("MAX_SEARCHES", _MAX_SEARCHES), ("BINS", _BINS)
-    operation = Operation("key_digits.cl", defines, real=widest_real(piece.device))
-    prefixes = [search.prefix for search in searches] + [0] * (_MAX_SEARCHES - len(searches))
-    absolute_count = sum(not search.relative for search in searches)
-    parameters = pack_words(shift, absolute_count, len(searches), *prefixes)
-    _, table = reduce_and_count(
-        piece.device, Reduction(operation, 1, parameters), piece.views, len(searches) * _BINS
+    parameters = SEARCHES.pack(
+        shift=shift,
+        absolute_count=sum(not search.relative for search in searches),  # they come first
+        count=len(searches),
+        prefixes=[search.prefix for search in searches] + [0] * (MAX_SEARCHES - len(searches)),
     )
-    return table.sum(0).reshape(-1, _BINS)[:, :_DIGITS]
+    work = Work(key_digits(piece.real, len(searches)), parameters)
+    views = piece.only("x", "y", "where")
+    return reduce_all(piece.device, work, views)["table"].reshape(-1, DIGITS)
 
 
 def _size(key: int) -> Fraction:
     digits = 2**23 + (key >> 1) % 2**23 + key % 2
-    return digits * Fraction(2) ** ((key >> 24) - _KEY_BIAS - 23) if key else Fraction(0)
+    return scaled(digits, (key >> 24) - KEY_BIAS - 23) if key else Fraction(0)

@@ -73,7 +73,7 @@ class Comparison:
 
     @property
     def nonfinite_mismatches(self) -> int:
-        return self.tally.counts.nan_mismatches + self.tally.counts.infinity_mismatches
+        return self.tally.counts.nonfinite_mismatches
 
     @property
     def mismatch_fraction(self) -> float | None:
@@ -130,7 +130,7 @@ class Comparison:
         _, _, actual, expected, products = self.tally.sums
         if not (actual and expected):
             return None
-        size = _root(Fraction(products**2, actual * expected))
+        size = _root(products**2 / (actual * expected))
         return -size if products < 0 else size
 
     @property
@@ -143,7 +143,7 @@ class Comparison:
 
     @property
     def snr(self) -> float | None:
-        signal = self.tally.accumulator.value(self.tally.sums.expected_squares)
+        signal = self.tally.sums.expected_squares
         return _decibels(signal, self._squared_error) if self.tally.finite else None
 
     @property
@@ -201,8 +201,7 @@ class Comparison:
 
     @functools.cached_property
     def _squared_error(self) -> Fraction:
-        _, _, actual, expected, products = self.tally.sums
-        return self.tally.accumulator.value(actual - 2 * products + expected)
+        return self.tally.sums.squared_error
 
     @property
     def _peak(self) -> Fraction:
@@ -214,8 +213,8 @@ class Comparison:
         is_image = dtype.bits <= 16 and dtype is not BOOL
         return Fraction(dtype.highest - dtype.lowest if is_image else self.tally.peak_bits)
 
-    def _mean(self, total: int, count: int) -> float | None:
-        return to_float(self.tally.accumulator.value(total) / count) if count else None
+    def _mean(self, total: Fraction, count: int) -> float | None:
+        return to_float(total / count) if count else None
 
     @in_default_mode
     def _quantiles(self, relative: bool, largest: Number | None) -> dict[float, float | None]:

@@ -1,30 +1,22 @@
 """What the kernels find in a piece. Tallies merge, in any order, into that of the whole."""
 
-import functools
 import operator
 from collections import Counter
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
-import numpy as np
-
-from syclops._accumulator import Accumulator
+from syclops._accumulators.simple import NOWHERE
+from syclops._accumulators.sums import Sum
 from syclops._arrays.axes import Shape, unravel
-from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
 from syclops._arrays.rounding import Number, decode, exact, scaled
-from syclops._engine.devices import Device
-from syclops._engine.reduce import Reduction, reduce_and_count, reduce_to_states
-from syclops._engine.source import Operation
+from syclops._kernel.declarations import Operation
+from syclops._skeletons.reduce import reduce_all
+from syclops._skeletons.work import Work
+from syclops.comparison import operations
+from syclops.comparison.operations import FIRST_COUNT, WAYS
 from syclops.comparison.pairs import Piece
 from syclops.comparison.tolerance import Tolerance, pack_tolerance
-from syclops.summation import accumulator_for, total_reduction
 
-# As in figures.cl and witnesses.cl.
-FIRST_COUNT = 10
-_NOWHERE = 2**63 - 1
-_WAYS = 4
-_WITNESSES_AT = 9
-_SUMS_AT = _WITNESSES_AT + 3 * (2 + FIRST_COUNT)
 ENDLESS_STEPS = 2**64 - 1
 
 
@@ -41,28 +33,32 @@ class Element(NamedTuple):
 
 
 class Counts(NamedTuple):
+    included: int = 0
     mismatches: int = 0
     nan_mismatches: int = 0
-    infinity_mismatches: int = 0
+    nonfinite_mismatches: int = 0
     references: int = 0  # finite pairs whose expected value is not zero
     off_zero: int = 0  # finite pairs in which only the expected value is zero
     zero_mismatches: int = 0  # mismatches whose expected value is zero
 
 
 class Sums(NamedTuple):
-    """Exact, over the finite pairs, in units of the tally's accumulator."""
+    """Exact, over the finite pairs."""
 
-    distances: int = 0
-    relatives: int = 0
-    actual_squares: int = 0
-    expected_squares: int = 0
-    products: int = 0
+    distances: Fraction = Fraction(0)
+    relatives: Fraction = Fraction(0)
+    actual_squares: Fraction = Fraction(0)
+    expected_squares: Fraction = Fraction(0)
+    products: Fraction = Fraction(0)
+
+    @property
+    def squared_error(self) -> Fraction:
+        return self.actual_squares - 2 * self.products + self.expected_squares
 
 
 class Tally(NamedTuple):
     counts: Counts = Counts()
     sums: Sums = Sums()
-    accumulator: Accumulator = Accumulator(0, 0)
     histogram: tuple[tuple[int | None, int], ...] = ()  # by floor(log2 |difference|); None for zero
     steps: int = 0
     peak_bits: int = 0
@@ -83,7 +79,6 @@ def merge_tallies(a: Tally, b: Tally) -> Tally:
     return Tally(
         Counts(*map(operator.add, a.counts, b.counts)),
         Sums(*map(operator.add, a.sums, b.sums)),
-        a.accumulator,
         tuple((Counter(dict(a.histogram)) + Counter(dict(b.histogram))).items()),
         max(a.steps, b.steps),
         max(a.peak_bits, b.peak_bits),
@@ -92,10 +87,6 @@ def merge_tallies(a: Tally, b: Tally) -> Tally:
         max(a.relative_key, b.relative_key),
         tuple(sorted(a.first + b.first)[:FIRST_COUNT]),
     )
-
-
-def widest_real(device: Device) -> DType:
-    return FLOAT64 if device.has_float64 else FLOAT32
 
 
 class Verdict(NamedTuple):
@@ -108,71 +99,54 @@ class Verdict(NamedTuple):
 
 def find_verdict(tolerance: Tolerance, piece: Piece) -> Verdict:
     """If the piece has a view named "passes", each element's verdict is stored there."""
-    x, y, real = piece.views["x"], piece.views["y"], widest_real(piece.device)
-    work = Reduction(
-        Operation("all_close.cl", real=real), 2, pack_tolerance(tolerance, real, x.dtype, y.dtype)
-    )
-    axes = tuple(range(len(piece.origin)))
-    failed, energy = reduce_to_states(piece.device, work, piece.views, axes).tolist()
-    return Verdict(bool(failed), scaled(energy, -30))
+    state = _run(operations.all_close(piece.real), tolerance, piece)
+    energy = scaled(state["energy"]["scaled"], -operations.ENERGY_BITS)
+    return Verdict(state["failed"]["value"] > 0, energy)
 
 
 def expected_energy(piece: Piece) -> tuple[Fraction, int]:
     """The sum of the finite expected squares, and their number."""
-    y, device = piece.views["y"], piece.device
-    work = total_reduction("2-norm", (y.dtype,), FLOAT32, device.has_float64, finite_only=True)
-    count, *words = reduce_to_states(device, work, {"x": y}, tuple(range(len(y.shape)))).tolist()
-    accumulator = accumulator_for(y.dtype, y.dtype)
-    return accumulator.value(accumulator.read(words)[1]), count
+    views = piece.only("y", "where")
+    operation = operations.energy(views["y"].dtype, piece.real)
+    state = reduce_all(piece.device, Work(operation), views)
+    return read_sum(operation, state, "squares"), state["count"]["value"]
+
+
+def read_sum(operation: Operation, state: dict[str, Any], name: str) -> Fraction:
+    return cast(Sum, operation.accumulators[name]).read(state[name])
+
+
+def _run(operation: Operation, tolerance: Tolerance, piece: Piece) -> dict[str, Any]:
+    dtypes = piece.views["x"].dtype, piece.views["y"].dtype
+    work = Work(operation, pack_tolerance(tolerance, piece.real, *dtypes))
+    return reduce_all(piece.device, work, piece.views)
 
 
 def measure(tolerance: Tolerance, piece: Piece) -> Tally:
-    x, y, real = piece.views["x"], piece.views["y"], widest_real(piece.device)
-    operation, accumulator, bins = _specialise(x.dtype, y.dtype, real)
-    work = Reduction(
-        operation,
-        _SUMS_AT + 5 * accumulator.words,
-        pack_tolerance(tolerance, real, x.dtype, y.dtype),
-    )
-    state, table = reduce_and_count(piece.device, work, piece.views, bins * _WAYS)
-    words = state.tolist()
+    x, y = piece.views["x"], piece.views["y"]
+    operation = operations.figures(x.dtype, y.dtype, piece.real)
+    state = _run(operation, tolerance, piece)
 
-    def element(at: int) -> Element | None:
-        if words[at] == _NOWHERE:
+    def element(witness: dict[str, int]) -> Element | None:
+        if witness["position"] == NOWHERE:
             return None
-        index = tuple(map(operator.add, piece.origin, unravel(words[at], x.shape)))
-        return Element(index, decode(words[at + 1], x.dtype), decode(words[at + 2], y.dtype))
+        index = tuple(map(operator.add, piece.origin, unravel(witness["position"], x.shape)))
+        return Element(index, decode(witness["x"], x.dtype), decode(witness["y"], y.dtype))
 
-    worst, worst_relative, *first = map(element, range(_WITNESSES_AT, _SUMS_AT, 3))
-    counts = table.sum(0).reshape(bins, _WAYS)[:-1] @ np.ones(_WAYS, np.int64)
+    sums = {name: read_sum(operation, state, name) for name in Sums._fields}
+    sums["distances"] += read_sum(operation, state, "distance_errors")
+    counts = state["table"].reshape(-1, WAYS).sum(1)
     used, below = counts.nonzero()[0], min(x.dtype.unit_exponent, y.dtype.unit_exponent) - 1
-    starts = range(_SUMS_AT, len(words), accumulator.words)
-    steps, peak_bits, relative_key = words[6:_WITNESSES_AT]
+    powers = [i + below if i else None for i in used.tolist()]
+    most_steps = 2 ** operations.step_bits(x.dtype) - 1
     return Tally(
-        Counts(*words[:6]),
-        Sums(*[accumulator.read(words[at : at + accumulator.words])[1] for at in starts]),
-        accumulator,
-        tuple(
-            [(i + below if i else None, n) for i, n in zip(used.tolist(), counts[used].tolist())]
-        ),
-        steps % 2**64,
-        peak_bits % 2**64,
-        worst,
-        worst_relative,
-        relative_key,
-        tuple(filter(None, first)),
+        Counts(**{name: state[name]["value"] for name in operations.COUNTS}),
+        Sums(**sums),
+        tuple(zip(powers, counts[used].tolist())),
+        most_steps - state["steps"]["key"] if state["steps"]["key"] else ENDLESS_STEPS,
+        2**y.dtype.bits - 1 - state["peak"]["key"],
+        element(state["worst"]["element"]),
+        element(state["worst_relative"]["element"]),
+        state["worst_relative"]["key"],
+        tuple(filter(None, map(element, state["first"]["elements"]))),
     )
-
-
-@functools.cache
-def _specialise(x: DType, y: DType, real: DType) -> tuple[Operation, Accumulator, int]:
-    unit, top = min(x.unit_exponent, y.unit_exponent), max(x.top_exponent, y.top_exponent)
-    # Room for squares, and for relative differences: 24 bits, from about 2**-64 up.
-    accumulator = Accumulator.holding(min(2 * unit, -100), max(2 * top, top + 1 - y.unit_exponent))
-    bins = top - unit + 4
-    defines = (
-        *accumulator.defines(real, *[max(x, y, key=lambda d: (d.digits, d.is_float))] * 2),
-        ("BINS", bins),
-        ("WAYS", _WAYS),
-    )
-    return Operation("figures.cl", defines, real=real), accumulator, bins

@@ -81,7 +81,8 @@ def _element(result: "Comparison", element: Element) -> str:
 def _figures(result: "Comparison") -> list[str]:
     tally, lines = result.tally, []
     if not result.passed and any(dtype.is_float for dtype in result.dtypes):
-        nans, infinities = tally.counts.nan_mismatches, tally.counts.infinity_mismatches
+        nans = tally.counts.nan_mismatches
+        infinities = result.nonfinite_mismatches - nans
         lines.append(f"NaN mismatches: {nans:,}, infinity mismatches: {infinities:,}")
     if not (tally.worst and result.max_abs_diff):
         return lines

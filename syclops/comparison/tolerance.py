@@ -3,7 +3,6 @@
 import functools
 import math
 import numbers
-import struct
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -20,7 +19,8 @@ from syclops._arrays.rounding import (
     scaled,
     to_float,
 )
-from syclops._engine.faults import check_choice
+from syclops._kernel.structs import LONG, ULONG, Struct
+from syclops._skeletons.faults import check_choice
 
 # torch's (rtol, atol). Any other dtype has none.
 _DEFAULTS = {
@@ -32,6 +32,24 @@ _DEFAULTS = {
 _MAX_DIGITS = 128
 # The default atol is at most the root mean square of the expected values, divided by this.
 _BELOW_THE_DATA = 1000
+
+# The bits of three reals, for max(floor, added + factor * |expected|). That is either rule.
+_BOUND = Struct("Bound", floor=ULONG, added=ULONG, factor=ULONG)
+# (high * 2**64 + low) * 2**exponent.
+_ALLOWANCE = Struct("Allowance", high=ULONG, low=ULONG, exponent=LONG)
+TOLERANCE = Struct(
+    "Tolerance",
+    **dict.fromkeys(
+        ("below", "above", "exact", "below_in_floats", "rounded_down_to_floats"), _BOUND
+    ),
+    exact_is_valid=LONG,  # whether reals hold atol and rtol
+    atol=_ALLOWANCE,
+    rtol=_ALLOWANCE,
+    either=LONG,
+    equal_nan=LONG,
+    has_ulp=LONG,
+    ulp=ULONG,
+)
 
 
 def take_number(name: str, value: Any) -> Number:
@@ -102,10 +120,14 @@ class Tolerance(NamedTuple):
         return {name: value for name, value in self._asdict().items() if name != "given"}
 
     def __str__(self) -> str:
-        words = [f"rtol={self.rtol!r}", f"atol={self.atol!r}"]
-        words += [f"ulp={self.ulp}"] * (self.ulp is not None)
-        words += ["rule='either'"] * (self.rule == "either") + ["equal_nan=True"] * self.equal_nan
-        return ", ".join(words)
+        words = {
+            f"rtol={self.rtol!r}": True,
+            f"atol={self.atol!r}": True,
+            f"ulp={self.ulp}": self.ulp is not None,
+            "rule='either'": self.rule == "either",
+            "equal_nan=True": self.equal_nan,
+        }
+        return ", ".join(word for word, applies in words.items() if applies)
 
 
 @functools.cache
@@ -128,34 +150,57 @@ def _digits(value: Number) -> tuple[int, int]:
     return numerator >> zeros, zeros + 1 - denominator.bit_length()
 
 
-def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[list[int], ...]:
-    """Bounds in verdict.cl: a distance under the first passes, and one over the second fails."""
-    atol, added, rtol = map(exact, (tolerance.atol, tolerance.added, tolerance.rtol))
-    # Wide enough for every rounding of the bound and of the distance, and for an underflow.
-    margin, tiny = Fraction(32, 2**real.digits), scaled(1, real.unit_exponent + real.digits)
-    less, more = 1 - margin, 1 + margin
+def _allowance(value: Number) -> bytes:
+    digits, exponent = _digits(value)
+    # Beyond 2**4096, any allowance other than zero exceeds every difference.
+    return _ALLOWANCE.pack(high=digits >> 64, low=digits % 2**64, exponent=min(exponent, 4096))
 
-    below = [atol * less - tiny, added * less - tiny, rtol * less * (rtol >= tiny)]
+
+def _bound(real: DType, down: bool, **parts: Fraction) -> bytes:
+    return _BOUND.pack(
+        **{name: round_to_bits(v, real, towards_zero=down) for name, v in parts.items()}
+    )
+
+
+def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[bytes, bytes, bytes]:
+    """A distance under the first passes, and one over the second fails. The third is rounded down.
+
+    docs/proofs.md, "Verdicts", has the margins.
+    """
+    atol, added, rtol = map(exact, (tolerance.atol, tolerance.added, tolerance.rtol))
+    margin, tiny = scaled(32, -real.digits), scaled(1, real.unit_exponent + real.digits)
+    less, more = 1 - margin, 1 + margin
+    floor = atol * less - tiny
     if integers and atol < 2**real.fraction_bits:
-        below[0] = Fraction(math.floor(atol) + 1)  # a distance of just atol is common here
-    above = [atol * more + tiny, added * more + tiny, max(rtol * more, tiny * (rtol > 0))]
+        floor = Fraction(math.floor(atol) + 1)  # a distance of just atol is common here
+    low_factor = rtol * less if rtol >= tiny else Fraction(0)
+    high_factor = max(rtol * more, tiny) if rtol else rtol
     return (
-        [round_to_bits(value, real, towards_zero=True) for value in below],
-        [round_to_bits(value, real) for value in above],
-        [round_to_bits(value, real, towards_zero=True) for value in (atol, added, rtol)],
+        _bound(real, True, floor=floor, added=added * less - tiny, factor=low_factor),
+        _bound(
+            real, False, floor=atol * more + tiny, added=added * more + tiny, factor=high_factor
+        ),
+        _bound(real, True, floor=atol, added=added, factor=rtol),
     )
 
 
 @functools.lru_cache(maxsize=256)
 def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
-    """Tolerance in verdict.cl."""
-    below, above, nearest = _bounds(tolerance, real, not (x.is_float or y.is_float))
+    below, above, rounded_down = _bounds(tolerance, real, not (x.is_float or y.is_float))
     below_in_floats, _, floats = _bounds(tolerance, FLOAT32, False)
-    words = [*below, *above, *nearest, *below_in_floats, *floats]
-    held = exact_value(nearest[0], real), exact_value(nearest[2], real)
-    words.append(held == (exact(tolerance.atol), exact(tolerance.rtol)))
-    for digits, exponent in map(_digits, (tolerance.atol, tolerance.rtol)):
-        # Beyond this, any allowance other than zero exceeds every difference.
-        words += [*divmod(digits, 2**64), min(exponent, 4096) % 2**64]
-    words += [tolerance.rule == "either", tolerance.equal_nan, tolerance.ulp is not None]
-    return struct.pack(f"{len(words) + 1}Q", *words, min(tolerance.ulp or 0, 2**64 - 2))
+    values = exact(tolerance.atol), exact(tolerance.rtol)
+    held = [exact_value(round_to_bits(value, real, towards_zero=True), real) for value in values]
+    return TOLERANCE.pack(
+        below=below,
+        above=above,
+        exact=rounded_down,
+        below_in_floats=below_in_floats,
+        rounded_down_to_floats=floats,
+        exact_is_valid=tuple(held) == values,
+        atol=_allowance(tolerance.atol),
+        rtol=_allowance(tolerance.rtol),
+        either=tolerance.rule == "either",
+        equal_nan=tolerance.equal_nan,
+        has_ulp=tolerance.ulp is not None,
+        ulp=min(tolerance.ulp or 0, 2**64 - 2),
+    )

@@ -5,6 +5,18 @@ Dask schedules. Each worker runs our kernels on its own selected device, and chu
 
 from syclops.dask.comparing import allclose, assert_close, compare
 from syclops.dask.elementwise import abs_diff, cast
-from syclops.dask.reductions import max, mean, min, sum
+from syclops.dask.reductions import max, mean, min, std, sum, var
 
-__all__ = ["abs_diff", "allclose", "assert_close", "cast", "compare", "max", "mean", "min", "sum"]
+__all__ = [
+    "abs_diff",
+    "allclose",
+    "assert_close",
+    "cast",
+    "compare",
+    "max",
+    "mean",
+    "min",
+    "std",
+    "sum",
+    "var",
+]

@@ -9,8 +9,8 @@ import numpy as np
 from syclops._arrays.axes import Shape, broadcast_shapes
 from syclops._arrays.dtypes import DType, dtype_of
 from syclops._arrays.operands import take
-from syclops._engine import faults
-from syclops._engine.memory import to_host
+from syclops._backend.memory import to_host
+from syclops._skeletons import faults
 
 try:
     import dask.array as da

@@ -8,9 +8,9 @@ import numpy as np
 import syclops
 from syclops._arrays.dtypes import dtype_of, parse_result_dtype
 from syclops._arrays.operands import is_python_number
-from syclops._engine.faults import check_choice
-from syclops.abs_diff import take_pair
-from syclops.casting import check_options
+from syclops._skeletons.faults import check_choice
+from syclops.abs_diff.function import take_pair
+from syclops.casts.function import check_options
 from syclops.dask.chunks import aligned, check_device, each_chunk, lazy
 
 

@@ -9,12 +9,14 @@ import numpy as np
 
 import syclops
 from syclops._arrays.axes import Shape, normalise_axes, reduced_shape
-from syclops._arrays.dtypes import DType, dtype_of, parse_result_dtype
+from syclops._arrays.dtypes import DType, dtype_of
 from syclops._arrays.operands import take_masked
-from syclops._engine.call import Call
-from syclops._engine.reduce import Reduction, merge_states, reduce_to_states
+from syclops._backend import memory
+from syclops._skeletons.call import Call
+from syclops._skeletons.reduce import merge_states, reduce_to_states
+from syclops._skeletons.work import Work
 from syclops.dask.chunks import aligned, check_device, da, each_chunk, lazy
-from syclops.summation import accumulator_for, total_dtype, total_reduction
+from syclops.sums.operations import statistic
 
 # The exact states of one chunk may take this much. Each is hundreds of bytes.
 _STATES_BYTES = 8 << 20
@@ -46,6 +48,38 @@ def mean(
 ) -> Any:
     """Return `syclops.mean` as a lazy array. It is exact whatever `consistent` says."""
     return _total("mean", _take(x, where, device), axis, keepdims, dtype, device)
+
+
+def var(
+    x: Any,
+    axis: Any = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    where: Any = None,
+    dtype: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Return `syclops.var` as a lazy array."""
+    return _total(
+        "var", _take(x, where, device), axis, keepdims, dtype, device, correction=correction
+    )
+
+
+def std(
+    x: Any,
+    axis: Any = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    where: Any = None,
+    dtype: Any = None,
+    device: str | None = None,
+) -> Any:
+    """Return `syclops.std` as a lazy array."""
+    return _total(
+        "std", _take(x, where, device), axis, keepdims, dtype, device, correction=correction
+    )
 
 
 def min(
@@ -126,32 +160,41 @@ class _Total(NamedTuple):
     result: DType
     axes: Shape
     device: str | None
+    correction: float
 
     @property
     def state(self) -> np.dtype[Any]:
-        return np.dtype((np.void, 8 * (1 + accumulator_for(self.source).words)))
+        return np.dtype((np.void, 8 * self._work(True).operation.state.words))
 
     def start(self, x: Any, where: Any = None) -> Any:
         inputs, (call, work) = take_masked(x, where), self._prepare()
         states = reduce_to_states(call.device, work, call.place_all(inputs, x.shape), self.axes)
-        return states.view(self.state)
+        return memory.fetch(call.device, states).view(self.state)
 
     def merge(self, states: Any, axis: Shape, keepdims: bool, computing_meta: bool = False) -> Any:
         if computing_meta:
             return states
-        merged = merge_states(*self._prepare(), self.source, self._words(states), keep=True)
+        merged = self._merge(self._words(states), keep=True)
         return merged.view(self.state).reshape(reduced_shape(states.shape, self.axes, True))
 
     def finish(self, states: Any, keepdims: bool) -> Any:
         words = self._words(states).reshape(
             1, *reduced_shape(states.shape, self.axes, keepdims), self.state.itemsize // 8
         )
-        return merge_states(*self._prepare(), self.source, words, keep=False)
+        return self._merge(words, keep=False)
 
-    def _prepare(self) -> tuple[Call, Reduction]:
+    def _merge(self, words: Any, *, keep: bool) -> Any:
+        call, work = self._prepare()
+        return merge_states(call.device, work, {"x": self.source}, words, keep=keep)
+
+    def _prepare(self) -> tuple[Call, Work]:
         call = Call(self.device)
-        return call, total_reduction(
-            self.kind, (self.source,), self.result, call.device.has_float64
+        return call, self._work(call.device.has_float64)
+
+    def _work(self, has_float64: bool) -> Work:
+        """Its State is the same with and without float64, so workers may differ."""
+        return statistic(
+            self.kind, (self.source,), self.result.name, has_float64, True, self.correction
         )
 
     def _words(self, states: Any) -> Any:
@@ -164,15 +207,18 @@ class _Total(NamedTuple):
         return moved.reshape(chunks, *kept, 1).view(np.int64)
 
 
-def _total(kind: str, arrays: list[Any], axis: Any, keepdims: bool, dtype: Any, device: Any) -> Any:
+def _total(
+    kind: str, arrays: list[Any], axis: Any, keepdims: bool, dtype: Any, device: Any, **extra: float
+) -> Any:
     source, axes = dtype_of(arrays[0].dtype), normalise_axes(axis, arrays[0].ndim)
-    result = total_dtype(kind, source) if dtype is None else parse_result_dtype(dtype)
-    total, hidden = _Total(kind, source, result, axes, device), () if keepdims else axes
+    correction = extra.get("correction", 0)
+    result = statistic(kind, (source,), dtype, True, True, correction).operation.out
+    total, hidden = _Total(kind, source, result, axes, device, correction), () if keepdims else axes
     if any(arrays[0].numblocks[axis] > 1 for axis in axes):
         arrays = _with_few_results(arrays, axes, _STATES_BYTES // total.state.itemsize)
     if all(arrays[0].numblocks[axis] == 1 for axis in axes):
         options = {"axis": axes, "keepdims": keepdims, "dtype": result.name, "device": device}
-        function = functools.partial(_masked, getattr(syclops, kind), **options)
+        function = functools.partial(_masked, getattr(syclops, kind), **options, **extra)
     else:
         function = functools.partial(total.finish, keepdims=keepdims)
         arrays = [

@@ -11,7 +11,9 @@ import host_ref
 import syclops
 from syclops._arrays.axes import byte_span, format_index, unravel
 from syclops._arrays.dtypes import FLOAT64, dtype_of
-from syclops._engine.devices import Device, select_device
+from syclops._arrays.operands import take
+from syclops._backend.devices import Device, select_device
+from syclops._backend.memory import to_dpnp
 
 _REFUSALS = (OverflowError, TypeError, ValueError)
 
@@ -86,11 +88,11 @@ def _with_same_layout(device: Device, value: Any) -> Any:
     if dtype.input_only or (dtype is FLOAT64 and not device.has_float64):
         return value
     if value.size == 0 or value.ndim == 0:
-        return syclops.asarray(value, device=device.queue)
+        return to_dpnp(device, take(value))
     low, high = byte_span(value.shape, value.strides, dtype.size)
     lowest = value[tuple(slice(None, None, -1 if s < 0 else 1) for s in value.strides)]
     span = np.lib.stride_tricks.as_strided(lowest, ((high - low) // dtype.size,), (dtype.size,))
-    buffer = syclops.asarray(span, device=device.queue).get_array()
+    buffer = to_dpnp(device, take(span)).get_array()
     strides = [stride // dtype.size for stride in value.strides]
     view = dpnp.tensor.usm_ndarray(value.shape, value.dtype, strides, buffer, -low // dtype.size)
     return dpnp.asarray(view)

@@ -52,12 +52,21 @@ def sums() -> Iterator[Case]:
     yield Case("sum", random_bits("int64", 700) >> 8)
     yield Case("sum", np.full(2, 2**62), raises=OverflowError)
     yield Case("dot", random_bits("int64", (9, 5)), ordinary("int64", 5), dtype="float32")
+    x = ordinary("float32", 700)
+    x[[90, 400]] = 1e30, -1e30
+    yield Case("std", x.reshape(-1, 7), 1, correction=1)
+    yield Case("var", x)
+    yield Case("cumulative_sum", x)
+    yield Case("cumulative_sum", x.reshape(-1, 5), 0, include_initial=True)
+    yield Case("segment_sum", x, np.array([3, 3, 4, 95, 600, 600, 607]))
+    yield Case("group_sum", x, ordinary("int32", 700) % 9, 10)
 
 
 def comparing() -> Iterator[Case]:
     expected = ordinary("float32", (20, 30))
     actual = expected + ordinary("float32", (30, 20), seed=1).T * np.float32(1e-5)
     yield Case("allclose", actual, expected, atol=1e-4)
+    yield Case("allclose", actual * np.float32(1e-6), expected * np.float32(1e-6))
     yield Case("compare", actual, expected, quantiles=(0.5, 0.99))
     edges = edge_values("float32")[::3]
     yield Case("compare", *np.broadcast_arrays(edges[:, None], edges), ulp=1)

@@ -1,0 +1,179 @@
+// An accumulator: the exact sum of values or products, of which a factor is a float.
+//
+// Each lane has LEVELS reals whose exact total is its sum. Each level passes its rounding error
+// down, and the last checks that it made none. With ROUNDS there is one, and it just adds.
+#include "_accumulators/estimate.cl"
+#include "_accumulators/fixed.cl"
+
+#if THE(FACTORS) == 2
+#define SECOND(trait) THE(b_##trait)
+#else
+#define SECOND(trait) THE(a_##trait)
+#endif
+#define IS_PRODUCT (THE(FACTORS) == 2)
+#define HAS_ERROR (IS_PRODUCT && THE(TERM_DIGITS) > REAL_DIGITS)
+#define MAY_BE_SMALL (IS_PRODUCT && (HAS_ERROR || THE(a_UNIT) + SECOND(UNIT) <= 2 - REAL_TOP))
+
+typedef struct {
+    THE(a_vbits) a;
+    SECOND(vbits) b;
+    vmask included;
+} THE(Term);
+
+FIXED_VERBS
+
+INLINE THE(Term) THE(product)(THE(a_vbits) a, SECOND(vbits) b, vmask included) {
+    THE(Term) term = {a, b, included};
+    return term;
+}
+
+#if THE(FACTORS) == 1
+INLINE THE(Term) THE(value)(THE(a_vbits) a, vmask included) { return THE(product)(a, a, included); }
+#endif
+
+// The term as value + error. Returns the lanes in which that is exact, unless `value` is not finite.
+INLINE vmask THE(split)(THE(Term) term, vreal *value, vreal *error) {
+    vreal a = THE(a_real_value)(term.a), b = SECOND(real_value)(term.b);
+    vmask exact = THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b);
+    *value = IS_PRODUCT ? a * b : a;
+    *error = HAS_ERROR ? fma(a, b, -*value) : (vreal)0;
+    if (MAY_BE_SMALL) exact &= MASK((fabs(*value) >= SMALLEST_SAFE) | (a == 0) | (b == 0));
+    return exact;
+}
+
+// Adds a term, starting at level `first`. Returns the lanes in which that was exact.
+INLINE vmask THE(cascade)(THE(Lanes) *lanes, vreal rest, int first) {
+#pragma unroll
+    for (int i = first; i < THE(LEVELS) - 1; i++) {
+        vreal sum = lanes->level[i] + rest;
+        rest = rounding_error(lanes->level[i], rest, sum);
+        lanes->level[i] = sum;
+    }
+    vreal last = lanes->level[THE(LEVELS) - 1], sum = last + rest;
+    lanes->level[THE(LEVELS) - 1] = sum;
+    return THE(ROUNDS) ? MASK(fabs(sum) <= REAL_MAX) : IS_EXACT_SUM(last, rest, sum);
+}
+
+INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
+    if (THE(SELDOM) && !RARELY(ANY(term.included))) return NO_LANE;
+    vreal value, error;
+    vmask exact = THE(split)(term, &value, &error) | ~term.included;
+    value = SELECT(real_sint, term.included, value, (vreal)NO_TERM);
+    error = SELECT(real_sint, term.included, error, (vreal)NO_TERM);
+#if THE(TERM_DIGITS) + 24 < REAL_DIGITS && !THE(ROUNDS)
+    // A short term nearly always fits the first level, at half the cost.
+    vreal sum = lanes->level[0] + value;
+    if (!RARELY(!ALL(exact & IS_EXACT_SUM(lanes->level[0], value, sum)))) {
+        lanes->level[0] = sum;
+        return NO_LANE;
+    }
+#endif
+    THE(Lanes) before = *lanes;
+#if THE(ROUNDS) && THE(FACTORS) == 2
+    vreal fused = fma(THE(a_real_value)(term.a), SECOND(real_value)(term.b), lanes->level[0]);
+    lanes->level[0] = SELECT(real_sint, term.included, fused, lanes->level[0]);
+    exact &= MASK(fabs(lanes->level[0]) <= REAL_MAX);
+#else
+    exact &= THE(cascade)(lanes, value, 0);
+    if (HAS_ERROR) exact &= THE(cascade)(lanes, error, 1);
+#endif
+    if (!RARELY(!ALL(exact))) return NO_LANE;
+
+#pragma unroll
+    for (int i = 0; i < THE(LEVELS); i++)
+        lanes->level[i] = SELECT(real_sint, exact, lanes->level[i], before.level[i]);
+    vmask special = term.included & THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b) &
+                    ~(THE(a_is_finite)(term.a) & SECOND(is_finite)(term.b));
+    vint infinity = MASK(value < 0) ? (vint)SAW_MINUS_INFINITY : (vint)SAW_PLUS_INFINITY;
+    lanes->flags |= special & (MASK(value != value) ? (vint)SAW_NAN : infinity);
+    return ~exact & ~special;
+}
+
+INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
+    Number a = THE(a_number)(LANE(THE(a_uint), term.a, lane));
+    if (IS_PRODUCT) add_product(sum, a, SECOND(number)(LANE(SECOND(uint), term.b, lane)));
+    else add_number(sum, a);
+}
+
+OUTLINE void THE(spill)(OWN THE(State) *state, THE(Term) term, vmask refused) {
+    vreal value, error;
+    vmask plain = refused & THE(split)(term, &value, &error) & MASK((fabs(value) <= REAL_MAX) & (value != 0));
+    if (lane_count(plain) > 2) {
+        add_reals(THE(fixed)(state), SELECT(real_sint, plain, value, (vreal)0));
+        if (HAS_ERROR) add_reals(THE(fixed)(state), SELECT(real_sint, plain, error, (vreal)0));
+        refused &= ~plain;
+        if (!ANY(refused)) return;
+    }
+    for (int lane = 0; lane < LANES; lane++)
+        if (LANE(int, refused, lane)) THE(add_lane)(THE(fixed)(state), term, lane);
+}
+
+INLINE void THE(drain)(OWN THE(State) *state, const THE(Lanes) *lanes, int lane) {
+    state->flags |= LANE(int, lanes->flags, lane);
+    for (int i = 0; i < THE(LEVELS); i++) {
+        Number n = real_number(LANE(real, lanes->level[i], lane));
+        if (i == 0 || n.digits) add_number(THE(fixed)(state), n);
+    }
+}
+
+INLINE vmask THE(join)(THE(Lanes) *lanes, const THE(Lanes) *other) {
+    vmask exact = EVERY_LANE;
+    lanes->flags |= other->flags;
+#pragma unroll
+    for (int i = 0; i < THE(LEVELS); i++) exact &= THE(cascade)(lanes, other->level[i], i);
+    return ~exact;
+}
+
+INLINE bool THE(resume)(THE(Lanes) *lanes, OWN THE(State) *state) {
+    Fixed sum = THE(fixed)(state);
+    carry_digits(sum);
+    lanes->flags = (int)state->flags & (SAW_NAN | SAW_PLUS_INFINITY | SAW_MINUS_INFINITY);
+    for (int i = 0; i < THE(LEVELS); i++) lanes->level[i] = NO_TERM;
+    if (state->flags & SAW_NOT_MINUS_ZERO) lanes->level[0] = 0;
+    if (lanes->flags.s0) return true;  // the finite terms no longer matter
+    vmask exact = EVERY_LANE;
+    for (long i = state->high - 1; i >= state->low && exact.s0; i--) {
+        int exponent = sum.unit + 32 * i;
+        if (exponent < REAL_DIGITS + 2 - REAL_TOP || exponent > REAL_TOP - 34) return false;
+        // In halves, which a float holds.
+        long lower = state->digits[i] & 0xffff;
+        exact &= THE(cascade)(lanes, (vreal)((real)(state->digits[i] - lower) * power_of_two(exponent)), 0);
+        exact &= THE(cascade)(lanes, (vreal)((real)lower * power_of_two(exponent)), 0);
+    }
+    return exact.s0;
+}
+
+#if SCATTERS
+INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, vmask among, int pass) {
+    if (pass) return;
+    vreal value, error;
+    Fixed sum = THE(fixed)(table);
+    among &= term.included;
+    vmask plain = among & THE(split)(term, &value, &error) & MASK(fabs(value) <= REAL_MAX);
+    add_digits(sum, SELECT(real_sint, plain, value, (vreal)0), words);
+    if (HAS_ERROR) add_digits(sum, SELECT(real_sint, plain, error, (vreal)0), words);
+    vmask is_minus_zero = MASK(AS(real_uint, value) == AS(real_uint, (vreal)NO_TERM));
+    UNPACK(int, flags, plain & ~is_minus_zero & (SAW_NOT_MINUS_ZERO | SAW_SCATTERED_TERMS));
+    UNPACK(long, at, words);
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++) { SET_FLAGS(sum.flags + at[lane], flags[lane]); }
+    for (int lane = 0; RARELY(ANY(among & ~plain)) && lane < LANES; lane++)
+        if (LANE(int, among & ~plain, lane)) THE(add_lane)(further(sum, at[lane]), term, lane);
+}
+#endif
+
+// The sum of each lane's finite terms.
+INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
+    vreal slack = 0;
+#pragma unroll
+    for (int i = 2; i < THE(LEVELS); i++) slack += fabs(lanes->level[i]);
+    return estimate_of(lanes->level[0], THE(LEVELS) > 1 ? lanes->level[THE(LEVELS) > 1] : (vreal)0, slack);
+}
+
+// The flags of NaN and the infinities.
+INLINE vint THE(specials)(const THE(Lanes) *lanes) { return lanes->flags; }
+
+#undef SECOND
+#undef IS_PRODUCT
+#undef HAS_ERROR
+#undef MAY_BE_SMALL

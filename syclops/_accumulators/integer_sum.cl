@@ -1,0 +1,110 @@
+// An accumulator: the exact sum of integers, or of their products.
+//
+// A lane holds its sum modulo 2^64, and the sum of its terms' upper halves. The lower halves of a
+// span's 2^26 terms add up to less than 2^58, so the two tell the sum.
+#include "_accumulators/estimate.cl"
+#include "_accumulators/fixed.cl"
+
+#if THE(FACTORS) == 2
+#define SECOND(trait) THE(b_##trait)
+#else
+#define SECOND(trait) THE(a_##trait)
+#endif
+#define TERM_BITS (THE(a_BITS) + (THE(FACTORS) == 2 ? SECOND(BITS) : 0))
+
+typedef struct {
+    THE(a_vbits) a;
+    SECOND(vbits) b;
+    vmask included;
+} THE(Term);
+
+FIXED_VERBS
+
+INLINE THE(Term) THE(product)(THE(a_vbits) a, SECOND(vbits) b, vmask included) {
+    THE(Term) term = {a, b, included};
+    return term;
+}
+
+#if THE(FACTORS) == 1
+INLINE THE(Term) THE(value)(THE(a_vbits) a, vmask included) { return THE(product)(a, a, included); }
+#endif
+
+INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
+    vulong value = CONVERT(ulong, AS(THE(a_int), term.a));
+    if (THE(FACTORS) == 2) value *= CONVERT(ulong, AS(SECOND(int), term.b));
+    vmask refused = NO_LANE;
+    if (TERM_BITS > 64) {
+        vulong sizes = CONVERT(ulong, THE(a_magnitude)(term.a)) | CONVERT(ulong, SECOND(magnitude)(term.b));
+        refused = term.included & MASK(sizes > (ulong)INT_MAX);
+    }
+    value = SELECT(long, term.included & ~refused, value, (vulong)0);
+    lanes->wrapped += value;
+    // A short term counts as a lower half, though it may be negative.
+    if (TERM_BITS > 32)
+        lanes->upper += THE(a_IS_SIGNED) || SECOND(IS_SIGNED) ? AS(long, value) >> 32 : AS(long, value >> 32);
+    return refused;
+}
+
+INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
+    Number a = THE(a_number)(LANE(THE(a_uint), term.a, lane));
+    if (THE(FACTORS) == 2) add_product(sum, a, SECOND(number)(LANE(SECOND(uint), term.b, lane)));
+    else add_number(sum, a);
+    SET_FLAGS(sum.flags, SAW_NOT_MINUS_ZERO);
+}
+
+OUTLINE void THE(spill)(OWN THE(State) *state, THE(Term) term, vmask refused) {
+    for (int lane = 0; lane < LANES; lane++)
+        if (LANE(int, refused, lane)) THE(add_lane)(THE(fixed)(state), term, lane);
+}
+
+INLINE vlong THE(lower)(const THE(Lanes) *lanes) {
+    return AS(long, lanes->wrapped - (AS(ulong, lanes->upper) << 32));
+}
+
+INLINE void THE(drain)(OWN THE(State) *state, const THE(Lanes) *lanes, int lane) {
+    long upper = LANE(long, lanes->upper, lane), lower = LANE(long, THE(lower)(lanes), lane);
+    state->flags |= SAW_NOT_MINUS_ZERO;
+    deposit(THE(fixed)(state), abs(upper), 32, upper < 0);
+    deposit(THE(fixed)(state), abs(lower), 0, lower < 0);
+}
+
+INLINE vmask THE(join)(THE(Lanes) *lanes, const THE(Lanes) *other) {
+    lanes->wrapped += other->wrapped;
+    lanes->upper += other->upper;
+    return NO_LANE;
+}
+
+// UNIT is -64, so digit 2 is the units' digit.
+INLINE bool THE(resume)(THE(Lanes) *lanes, OWN THE(State) *state) {
+    carry_digits(THE(fixed)(state));
+    lanes->upper = state->digits[3];
+    lanes->wrapped = ((ulong)state->digits[3] << 32) + (ulong)state->digits[2];
+    return state->high <= 4;
+}
+
+#if SCATTERS
+INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, vmask among, int pass) {
+    for (int lane = 0; !pass && lane < LANES; lane++)
+        if (LANE(int, among & term.included, lane))
+            THE(add_lane)(further(THE(fixed)(table), LANE(long, words, lane)), term, lane);
+}
+#endif
+
+// Each lane's sum. Clears the lanes in which a long may not hold it.
+INLINE vlong THE(as_long)(const THE(Lanes) *lanes, vmask *settled) {
+    *settled &= MASK(abs(lanes->upper) < 1UL << 30);
+    return AS(long, lanes->wrapped);
+}
+
+INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
+    vlong lower = THE(lower)(lanes), upper = lanes->upper + (lower >> 32);
+    lower &= 0xffffffffL;
+    vmask fits = MASK((abs(upper) >> REAL_DIGITS | abs(lower) >> REAL_DIGITS) == 0);
+    return estimate_of(CONVERT(real, upper) * 0x1p32f, CONVERT(real, lower),
+                       SELECT(real_sint, fits, (vreal)0, (vreal)INFINITY));
+}
+
+INLINE vint THE(specials)(const THE(Lanes) *lanes) { return 0; }
+
+#undef SECOND
+#undef TERM_BITS

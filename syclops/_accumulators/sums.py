@@ -1,0 +1,78 @@
+"""Exact sums of values or of products. Their State is one long fixed-point number (fixed.cl)."""
+
+import dataclasses
+import enum
+import functools
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from syclops._arrays.dtypes import DType
+from syclops._arrays.rounding import scaled
+from syclops._kernel.declarations import Accumulator, Define, Lane
+from syclops._kernel.structs import LONG, Array, Struct
+
+# A lane's sum of ordinary data needs about so many more bits than one term.
+# Other data is only slower.
+_USUAL_SPREAD = 45
+
+
+class Saw(enum.IntEnum):
+    """Flags. The first four are also in ExactSum's pickles."""
+
+    NAN, PLUS_INFINITY, MINUS_INFINITY, NOT_MINUS_ZERO, SCATTERED_TERMS = 1, 2, 4, 8, 16
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Sum(Accumulator):
+    unit: int = 0
+
+    def read(self, state: Mapping[str, Any]) -> Fraction:
+        """The exact sum of the finite terms."""
+        return scaled(self.multiple(state), self.unit)
+
+    @staticmethod
+    def multiple(state: Mapping[str, Any]) -> int:
+        """That sum in units of 2**unit."""
+        digits = state["digits"]
+        return sum([digits[i] << 32 * i for i in range(state["low"], state["high"])])
+
+
+@functools.cache
+def exact_sum(
+    real: DType,
+    *factors: DType,
+    bounds: tuple[int, int] | None = None,
+    significant_bits: int | None = None,
+    rounds: bool = False,
+    seldom: bool = False,
+) -> Sum:
+    """The sum of one dtype's values, or of the products of two.
+
+    Args:
+        bounds: Every term is a multiple of 2**bounds[0], and at most 2**bounds[1]. By default
+            they follow from the factors.
+        significant_bits: A term's, if that is fewer than the factors allow.
+        rounds: Let the lanes' additions round.
+        seldom: Most vectors have no term.
+    """
+    unit, top = bounds or term_bounds(*factors)
+    unit -= 64  # a term may come as 64 digits, the last ones zero
+    size = (top + 64 - unit) // 32 + 3  # room for 2**64 terms
+    state = Struct(f"Fixed{size}", flags=LONG, low=LONG, high=LONG, digits=Array(LONG, size))
+    types = dict(zip("ab", factors))
+    defines: dict[str, Define] = {"UNIT": unit, "SIZE": size, "FACTORS": len(factors)}
+    if not any(factor.is_float for factor in factors):
+        lanes = {"wrapped": Lane("ulong"), "upper": Lane("long")}
+        return Sum("_accumulators/integer_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
+    digits = significant_bits or sum(factor.digits for factor in factors)
+    levels = (
+        1 if rounds else max(2, -(-(min(digits, 2 * real.digits) + _USUAL_SPREAD) // real.digits))
+    )
+    defines |= {"LEVELS": levels, "TERM_DIGITS": digits, "ROUNDS": rounds, "SELDOM": seldom}
+    lanes = {"level": Lane("real", "NO_TERM", levels), "flags": Lane("int")}
+    return Sum("_accumulators/float_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
+
+
+def term_bounds(*factors: DType) -> tuple[int, int]:
+    return sum(f.unit_exponent for f in factors), sum(f.top_exponent for f in factors)

@@ -1,0 +1,167 @@
+"""A skeleton and an operation as one program: the generated headers, and the files they reach."""
+
+import enum
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from syclops._arrays.dtypes import DType
+from syclops._backend.compiler import Source
+from syclops._backend.launch import RECEIPT_FIELDS
+from syclops._kernel.declarations import Accumulator, Define, Fault, Operation, Overflow, Round
+from syclops._kernel.structs import LONG, Struct
+
+PACKAGE = Path(__file__).parent.parent
+_SEARCHED = PACKAGE / "_kernel" / "include", PACKAGE
+_C_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
+
+
+class Argument(NamedTuple):
+    """An array that a kernel walks."""
+
+    name: str
+    dtype: DType
+    swapped: bool = False
+
+
+class Program(NamedTuple):
+    """All that decides a kernel's text."""
+
+    skeleton: str
+    operation: Operation
+    operands: tuple[Argument, ...]
+    buffers: tuple[str, ...]  # the kernel's pointers: the operands that it walks, and others
+    job: Struct
+    defines: Mapping[str, Define]
+    structs: tuple[Struct, ...] = ()  # besides those in the Job
+
+    def source(self) -> Source:
+        files = {
+            "declared.h": _guarded("DECLARED", _declared(self)),
+            "types.h": _guarded("TYPES", _types(self)),
+            "operands.h": _guarded("OPERANDS", _operands(self)),
+            "accumulators.h": _guarded("ACCUMULATORS", _accumulators(self.operation)),
+            "operation.h": f'#include "{self.operation.file}"\n',
+        }
+        pending = [self.skeleton, *(name for text in files.values() for name in _included(text))]
+        while pending:
+            if (name := pending.pop()) not in files:
+                files[name] = _read(name)
+                pending += _included(files[name])
+        [name] = re.findall(r"^KERNEL\((\w+)\)", files[self.skeleton], flags=re.MULTILINE)
+        return Source(name, self.skeleton, self.operation.file, files, self.buffers)
+
+
+def c_integer(dtype: DType) -> str:
+    return ("" if dtype.is_signed else "u") + _C_INTEGERS[dtype.bits]
+
+
+@functools.cache
+def _read(file: str) -> str:
+    path = next((folder / file for folder in _SEARCHED if (folder / file).is_file()), Path(file))
+    return path.read_text(encoding="utf-8")
+
+
+def _included(text: str) -> list[str]:
+    return re.findall(r'^#include "(.+)"', text, flags=re.MULTILINE)
+
+
+def _guarded(name: str, lines: Iterator[str]) -> str:
+    return "\n".join([f"#ifndef {name}_H", f"#define {name}_H", *lines, "#endif\n"])
+
+
+def _defines(values: Mapping[str, Define], prefix: str = "") -> Iterator[str]:
+    for name, value in values.items():
+        text = value if isinstance(value, str) else f"({value})" if value < 0 else int(value)
+        yield f"#define {prefix}{name} {text}"
+
+
+def _for_each(macro: str, items: Iterable[str]) -> str:
+    return f"#define {macro}(DO) " + " ".join(f"DO({item})" for item in items)
+
+
+def _declared(program: Program) -> Iterator[str]:
+    operation = program.operation
+    used = [type(value) for value in operation.defines.values() if isinstance(value, enum.IntEnum)]
+    used += [kind for accumulator in operation.accumulators.values() for kind in accumulator.enums]
+    used += Round, Overflow, Fault
+    for kind in dict.fromkeys(used):
+        yield from _defines({member.name: member for member in kind}, f"{kind.__name__.upper()}_")
+    common: dict[str, Define] = {
+        "REAL_BITS": operation.real.bits,
+        "HAS_TABLE": bool(operation.bins),
+    }
+    yield from _defines({**common, **program.defines, **operation.defines})
+    yield _for_each("FOR_OPERANDS", [operand.name for operand in program.operands])
+    yield _for_each("FOR_BUFFERS", [*program.buffers, "receipt"])
+
+    # In the order in which the backend passes them.
+    starts = dict.fromkeys([f"{name}_start" for name in (*program.buffers, "receipt")], LONG)
+    arguments = Struct(
+        "Arguments", **starts, one=LONG, job=program.job, parameters=operation.parameters
+    )
+    receipt = Struct("Receipt", **dict.fromkeys(RECEIPT_FIELDS, LONG))
+    structs = *program.structs, receipt, arguments, operation.state
+    yield from dict.fromkeys(line for struct in structs for line in struct.declarations())
+    yield f"typedef {operation.parameters.name} Parameters;"
+    yield f"typedef {program.job.name} Job;"
+
+
+def _types(program: Program) -> Iterator[str]:
+    operation = program.operation
+    types = {operand.name: operand.dtype for operand in program.operands} | dict(operation.types)
+    if operation.result:
+        types["out"] = operation.result
+    for prefix, accumulator in operation.accumulators.items():
+        types |= {f"{prefix}_{name}": dtype for name, dtype in accumulator.types.items()}
+    yield '#include "number.cl"'
+    for name, dtype in types.items():
+        traits: dict[str, Define] = {
+            "BITS": dtype.bits,
+            "DIGITS": dtype.digits,
+            "IS_FLOAT": dtype.is_float,
+            "IS_SIGNED": dtype.is_signed,
+            "HAS_INFINITY": dtype.has_infinity,
+            "UNIT": dtype.unit_exponent,
+            "TOP": dtype.top_exponent,
+            "int": c_integer(dtype),
+            "sint": _C_INTEGERS[dtype.bits],
+            "uint": "u" + _C_INTEGERS[dtype.bits],
+        }
+        yield from _instance(name, "dtype.cl", traits)
+
+
+def _operands(program: Program) -> Iterator[str]:
+    yield '#include "types.h"'
+    for name, _, swapped in program.operands:
+        yield from _instance(name, "_skeletons/operand.cl", {"NAME": name, "SWAPPED": swapped})
+
+
+def _accumulators(operation: Operation) -> Iterator[str]:
+    yield '#include "_skeletons/operation.cl"'
+    vectors = []
+    for name, accumulator in operation.accumulators.items():
+        yield f"typedef {accumulator.state.name} {name}_State;"
+        yield f"typedef struct {{ {' '.join(_lane_members(accumulator))} }} {name}_Lanes;"
+        yield from _instance(name, accumulator.file, accumulator.defines)
+        for field, lane in accumulator.lanes.items():
+            ends = [f"[{i}]" for i in range(lane.length)] or [""]
+            vectors += [f"{lane.type}, {name}.{field}{end}, {lane.start}" for end in ends]
+    yield _for_each("FOR_ACCUMULATORS", operation.accumulators)
+    yield _for_each("FOR_VECTORS", vectors)
+    for struct, member, last in (("Lanes", "Lanes", "int unused"), ("Terms", "Term", "vmask hard")):
+        members = "".join(f"{name}_{member} {name}; " for name in operation.accumulators)
+        yield f"typedef struct {{ {members}{last}; }} {struct};"
+
+
+def _lane_members(accumulator: Accumulator) -> Iterator[str]:
+    for name, lane in accumulator.lanes.items():
+        yield f"VECTOR({lane.type}) {name}{f'[{lane.length}]' if lane.length else ''};"
+
+
+def _instance(name: str, template: str, defines: Mapping[str, Define]) -> Iterator[str]:
+    """Include a template in which THE(load) stands for, say, x_load."""
+    yield from _defines(defines, f"{name}_")
+    yield from (f"#define THE(trait) {name}_##trait", f'#include "{template}"', "#undef THE")

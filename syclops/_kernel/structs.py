@@ -1,0 +1,81 @@
+"""Structs that Python and a kernel share. Every scalar is one 64-bit word, so nothing is padded."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+
+class Scalar(NamedTuple):
+    name: str
+    lowest: int
+    words: int = 1
+
+
+LONG, ULONG = Scalar("long", -(2**63)), Scalar("ulong", 0)
+
+
+class Array(NamedTuple):
+    item: "Scalar | Struct"
+    length: int
+
+    @property
+    def words(self) -> int:
+        return self.item.words * self.length
+
+
+Field: TypeAlias = "Scalar | Array | Struct"
+
+
+class Struct:
+    def __init__(self, name: str, /, **fields: Field):
+        # C has no empty struct.
+        self.name, self.fields = name, fields
+        self.words: int = sum(field.words for field in fields.values()) or 1
+
+    def declarations(self) -> Iterator[str]:
+        """Those of the structs inside come first."""
+        members = []
+        for name, field in (self.fields or {"unused": LONG}).items():
+            item = field.item if isinstance(field, Array) else field
+            if isinstance(item, Struct):
+                yield from item.declarations()
+            length = f"[{field.length}]" if isinstance(field, Array) else ""
+            members.append(f"    {item.name} {name}{length};\n")
+        yield f"typedef struct {{\n{''.join(members)}}} {self.name};"
+
+    def pack(self, /, **values: Any) -> bytes:
+        """A struct inside is given as a mapping, or as what its own `pack` returned."""
+        if values.keys() != self.fields.keys():
+            wrong = ", ".join(sorted(values.keys() ^ self.fields.keys()))
+            raise TypeError(f"{self.name} has the fields {', '.join(self.fields)}; check {wrong}")
+        return b"".join([_pack(f, values[name]) for name, f in self.fields.items()]) or bytes(8)
+
+    def unpack(self, words: Sequence[int], at: int = 0) -> dict[str, Any]:
+        """From signed words."""
+        values = {}
+        for name, field in self.fields.items():
+            values[name] = _unpack(field, words, at)
+            at += field.words
+        return values
+
+
+def _pack(field: Field, value: Any) -> bytes:
+    if isinstance(field, Scalar):
+        return struct.pack("<q" if field.lowest else "<Q", value)
+    if isinstance(field, Array):
+        packed = b"".join([_pack(field.item, item) for item in value])
+    else:
+        packed = field.pack(**value) if isinstance(value, Mapping) else value
+    if len(packed) != 8 * field.words:
+        raise TypeError(f"a field of {field.words} words was given {len(packed) / 8:g}")
+    return packed
+
+
+def _unpack(field: Field, words: Sequence[int], at: int) -> Any:
+    if isinstance(field, Scalar):
+        return words[at] if field.lowest else words[at] % 2**64
+    if isinstance(field, Struct):
+        return field.unpack(words, at)
+    if field.item is LONG:
+        return words[at : at + field.length]
+    return [_unpack(field.item, words, i) for i in range(at, at + field.words, field.item.words)]

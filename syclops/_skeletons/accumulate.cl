@@ -1,0 +1,158 @@
+// An operation for reduce, scan, segments or scatter is a term, accumulators and a finish.
+//
+// The operation defines
+//     Terms terms(Cursor, const Parameters *)                     one Term for each accumulator
+//     out_uint finish(OWN State *, const Parameters *, int *fault)     if it has a result
+// With HAS_SHORTCUT it finishes ordinary lanes without a State:
+//     out_vbits shortcut(const Lanes *, const Parameters *, vmask *settled)
+// With HAS_HARD_LANES it leaves the lanes in Terms.hard out of its terms, and adds them itself:
+//     void add_hard(OWN State *, Cursor, vmask, const Parameters *)
+// With HAS_EARLY_END a reduction skips elements once
+//     bool is_decided(const Lanes *)
+//
+// An accumulator has Lanes, which are fast and follow LANES lines at once, and a State, which
+// follows one line and can hold anything. No result depends on the order of the terms.
+//     vmask add(Lanes *, Term)                  returns the lanes that it refused, and left unchanged
+//     void spill(OWN State *, Term, vmask)      takes those
+//     void start(OWN State *)
+//     void drain(OWN State *, const Lanes *, int lane)
+//     void merge(OWN State *, global const State *)
+//     vmask join(Lanes *, const Lanes *)        returns the lanes that it spoiled
+//     bool resume(Lanes *, OWN State *)         puts a State in every lane, if it fits
+//     void scatter(global State *, vlong words, Term, vmask, int pass)
+//                                               adds each lane to the State so many words further on
+#ifndef ACCUMULATE_CL
+#define ACCUMULATE_CL
+#include "accumulators.h"
+#include "operation.h"
+
+#if CPU_SHAPE && !SCATTERS
+#define DECLARE_STATES(name, count) State name[count]
+#else
+#define DECLARE_STATES(name, count) \
+    global State *name = BUFFER(State, own) + get_global_id(0) * (count)
+#endif
+
+#ifdef HAS_HARD_LANES
+#define HARD_LANES(terms) (terms).hard
+#else
+#define HARD_LANES(terms) NO_LANE
+#define add_hard(state, cursor, lanes, parameters)
+#endif
+
+#if defined(out_BITS) && !defined(HAS_SHORTCUT)
+INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
+    *settled = NO_LANE;
+    return 0;
+}
+#endif
+
+INLINE void start_lanes(Lanes *lanes) {
+#define START_VECTOR(type, path, value) lanes->path = SPLAT(type, value);
+    FOR_VECTORS(START_VECTOR)
+}
+
+OUTLINE void start(OWN State *state) {
+#define START(name) name##_start(&state->name);
+    FOR_ACCUMULATORS(START)
+}
+
+OUTLINE void merge(OWN State *state, global const State *other) {
+#define MERGE(name) name##_merge(&state->name, &other->name);
+    FOR_ACCUMULATORS(MERGE)
+}
+
+// Takes a copy, which leaves the caller's Lanes in registers.
+OUTLINE void drain(OWN State *state, Lanes lanes, int first, int end) {
+#define DRAIN(name) name##_drain(&state->name, &lanes.name, lane);
+    for (int lane = first; lane < end; lane++) { FOR_ACCUMULATORS(DRAIN) }
+}
+
+// Returns the lanes that some accumulator refused, which are of no use from then on.
+INLINE vmask try_to_add(Lanes *lanes, Cursor cursor, const Parameters *parameters) {
+    Terms all = terms(cursor, parameters);
+#define TRY(name) | name##_add(&lanes->name, all.name)
+    return HARD_LANES(all) FOR_ACCUMULATORS(TRY);
+}
+
+// For lanes that all belong to one line, whose State takes what they refuse.
+INLINE void add_or_spill(Lanes *lanes, OWN State *state, Cursor cursor,
+                         const Parameters *parameters) {
+#ifdef HAS_EARLY_END
+    if (RARELY(is_decided(lanes))) return;
+#endif
+    Terms all = terms(cursor, parameters);
+#define ADD_OR_SPILL(name)                                       \
+    vmask refused_##name = name##_add(&lanes->name, all.name); \
+    if (RARELY(ANY(refused_##name))) name##_spill(&state->name, all.name, refused_##name);
+    FOR_ACCUMULATORS(ADD_OR_SPILL)
+    if (RARELY(ANY(HARD_LANES(all)))) { add_hard(state, cursor, HARD_LANES(all), parameters); }
+}
+
+// Adds `length` elements, from the cursor on, to a State.
+OUTLINE void add_run(OWN State *state, Cursor cursor, long length, const Parameters *parameters) {
+    Lanes lanes;
+    start_lanes(&lanes);
+    for (; length > 0; length -= LANES) {
+        cursor.count = min(length, (long)LANES);
+        add_or_spill(&lanes, state, cursor, parameters);
+        cursor.at = advance(cursor.at, cursor.step, LANES);
+    }
+    drain(state, lanes, 0, LANES);
+}
+
+#ifdef out_BITS
+OUTLINE out_uint finish_at(OWN State *state, const Parameters *parameters, long position,
+                           Faults *faults) {
+    int fault = FAULT_NONE;
+    out_uint result = finish(state, parameters, &fault);
+    note_fault(faults, position, fault);
+    return result;
+}
+#endif
+
+// Stores a line's result in its slot of `target`, or its State if that is to be kept.
+INLINE void deliver(OWN State *state, const Parameters *parameters, bool keep, global uchar *target,
+                    long slot, Faults *faults) {
+    if (keep) ((global State *)target)[slot] = *state;
+#ifdef out_BITS
+    else ((global out_uint *)target)[slot] = finish_at(state, parameters, slot, faults);
+#endif
+}
+
+#ifdef HAS_SHORTCUT
+INLINE vmask join(Lanes *lanes, const Lanes *other) {
+#define JOIN(name) | name##_join(&lanes->name, &other->name)
+    return NO_LANE FOR_ACCUMULATORS(JOIN);
+}
+
+// Joins each lane with all the lanes before it. Returns some lane if any was spoiled.
+INLINE vmask join_earlier_lanes(Lanes *lanes) {
+    Lanes earlier;
+    vmask spoiled = NO_LANE;
+#define SHIFT(type, path, value) earlier.path = shifted(type, lanes->path, SPLAT(type, value));
+#define shifted SHIFTED_BY_1
+    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
+#undef shifted
+#define shifted SHIFTED_BY_2
+    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
+#undef shifted
+#if LANES == 16
+#define shifted SHIFTED_BY_4
+    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
+#undef shifted
+#define shifted SHIFTED_BY_8
+    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
+#undef shifted
+#endif
+    return spoiled;
+}
+
+// The result of a line that lies wholly in these lanes, if the shortcut settles it.
+INLINE bool finish_lanes(Lanes lanes, const Parameters *parameters, global out_uint *result) {
+    vmask spoiled = join_earlier_lanes(&lanes), settled;
+    *result = LAST_LANE(shortcut(&lanes, parameters, &settled));
+    return LAST_LANE(settled) && !ANY(spoiled);
+}
+#endif
+#endif

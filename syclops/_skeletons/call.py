@@ -1,0 +1,64 @@
+"""One call of a public function: where it runs, and where its result goes."""
+
+from typing import Any
+
+import numpy as np
+
+from syclops._arrays.axes import Shape
+from syclops._arrays.dtypes import FLOAT64, DType
+from syclops._arrays.operands import Operand, take
+from syclops._backend import memory
+from syclops._backend.devices import locate
+from syclops._backend.memory import View
+from syclops._backend.runtime import DeviceError
+from syclops.typing import Result
+
+
+class Call:
+    def __init__(self, choice: Any, *operands: Operand | None):
+        # `usm_type` is None if every operand is on the host, where the result then goes too.
+        self.device, self.usm_type = locate(choice, operands)
+
+    def place(self, operand: Operand) -> View:
+        return memory.place(self.device, operand)
+
+    def place_all(self, operands: dict[str, Operand], shape: Shape) -> dict[str, View]:
+        return {name: self.place(operand).broadcast_to(shape) for name, operand in operands.items()}
+
+    def check_result(self, dtype: DType) -> None:
+        if dtype is FLOAT64 and self.usm_type and not self.device.has_float64:
+            raise DeviceError(
+                f"the result is float64, which dpnp cannot hold on {self.device.name}; ask for "
+                "another dtype, or pass host arrays"
+            )
+
+    def new_result(self, shape: Shape, dtype: DType, order: Shape | None = None) -> View:
+        self.check_result(dtype)
+        return memory.allocate(self.device, shape, dtype, order, self.usm_type)
+
+    def deliver(self, result: View) -> Result:
+        """A dpnp array, or else a NumPy array or scalar."""
+        if self.usm_type:
+            resident: Result = memory.as_dpnp(result)
+            return resident
+        array = memory.fetch(self.device, result)
+        return array if array.ndim else array[()]
+
+
+def take_out(out: Any, shape: Shape, dtype: DType) -> Operand | None:
+    """Accept an `out=` argument for a result of this dtype that broadcasts from this shape."""
+    if out is None:
+        return None
+    if not isinstance(out, np.ndarray) and not hasattr(out, "usm_type"):
+        raise TypeError(f"out must be a NumPy or dpnp array, not {type(out).__name__}")
+    target = take(out)
+    if target.dtype is not dtype:
+        raise TypeError(f"out has dtype {target.dtype}, but the result has dtype {dtype}")
+    own = target.shape[len(target.shape) - len(shape) :]
+    if len(own) != len(shape) or any(n not in (1, m) for n, m in zip(shape, own)):
+        raise ValueError(f"out has shape {target.shape}, but the result has shape {shape}")
+    if not target.array.flags["W"]:
+        raise ValueError("out is read-only")
+    if target.size and any(n > 1 and not s for n, s in zip(target.shape, target.array.strides)):
+        raise ValueError("out is a broadcast view, whose elements share memory")
+    return target

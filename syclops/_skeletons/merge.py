@@ -1,0 +1,92 @@
+"""Merging the States of the parts of each line, and finishing them."""
+
+import functools
+
+from syclops._backend import launch, memory
+from syclops._backend.devices import Device
+from syclops._backend.launch import Faults, Kernel
+from syclops._backend.memory import View
+from syclops._kernel.declarations import Operation
+from syclops._kernel.structs import LONG, Struct
+from syclops._skeletons.layout import ceil_div
+from syclops._skeletons.work import (
+    Description,
+    Work,
+    machine_of,
+    make_kernel,
+    new_states,
+    own_states,
+    state_items,
+)
+
+FAN_IN = 32
+_JOB = Struct(
+    "MergeJob", **dict.fromkeys(("lines", "parts", "fan_in", "keep", "prefix", "first_slot"), LONG)
+)
+
+
+class Merger:
+    """Works on dense States of shape (parts, lines, words), along their first axis."""
+
+    def __init__(self, device: Device, work: Work, operands: Description):
+        self._device, self._work = device, work
+        # Only the dtypes matter here, so that one kernel serves every layout.
+        self._operands = tuple([(name, dtype, False, ()) for name, dtype, *_ in operands])
+
+    def merge(self, states: View, target: View, *, keep: bool, first_slot: int = 0) -> Faults:
+        """Fill `target` with results from `first_slot` on, or with States to `keep`."""
+        while states.shape[0] > FAN_IN:
+            states = self._merge_some(states)
+        return self._launch(states, target, FAN_IN, keep=keep, first_slot=first_slot)
+
+    def start(self, states: View) -> None:
+        parts, lines, words = states.shape
+        self._launch(states._replace(shape=(0, parts * lines, words)), states, 1, keep=True)
+
+    def settle(self, states: View) -> None:
+        """Give each State room again for as many terms as a fresh one."""
+        self._launch(states, states, 1, keep=True)
+
+    def prefix(self, states: View) -> None:
+        """Replace each State by that of all the parts before it."""
+        if states.shape[0] > FAN_IN:
+            self.prefix(before := self._merge_some(states))
+        else:
+            before = memory.nothing(self._device)
+        self._launch(states, before, FAN_IN, prefix=True)
+
+    def _merge_some(self, states: View) -> View:
+        parts, lines, _ = states.shape
+        merged = new_states(self._device, self._work.operation, ceil_div(parts, FAN_IN), lines)
+        self._launch(states, merged, FAN_IN, keep=True)
+        return merged
+
+    def _launch(
+        self,
+        states: View,
+        target: View,
+        fan_in: int,
+        keep: bool = False,
+        prefix: bool = False,
+        first_slot: int = 0,
+    ) -> Faults:
+        device, operation, (parts, lines, words) = self._device, self._work.operation, states.shape
+        kernel = _kernel(device, operation, self._operands)
+        job = _JOB.pack(
+            lines=lines, parts=parts, fan_in=fan_in, keep=keep, prefix=prefix, first_slot=first_slot
+        )
+        machine = machine_of(device)
+        items = min(
+            max(1, ceil_div(parts, fan_in)) * lines,
+            machine.work_items(max(1, parts) * lines * words * 16),
+            state_items(machine, 2 * words),
+        )
+        own = own_states(device, kernel, operation, items, 2)
+        buffers = {"states": states, "target": target, "own": own}
+        return launch.run(device, kernel, buffers, job + self._work.parameters, items)
+
+
+@functools.lru_cache(maxsize=1024)
+def _kernel(device: Device, operation: Operation, operands: Description) -> Kernel:
+    buffers = "states", "target", "own"
+    return make_kernel(device, "merge", operation, operands, _JOB, buffers)

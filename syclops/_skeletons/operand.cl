@@ -1,0 +1,72 @@
+// A template, included once for each operand: its one load and its one store.
+#include "_skeletons/cursor.cl"
+#include "types.h"
+
+#if CPU_SHAPE
+// Host arrays are used in place, and may be unaligned.
+typedef struct __attribute__((packed)) { THE(uint) bits; } THE(Element);
+typedef struct __attribute__((packed)) { THE(vbits) bits; } THE(Run);
+#else
+typedef struct { THE(uint) bits; } THE(Element);
+typedef struct { THE(vbits) bits; } THE(Run);
+#endif
+
+INLINE global uchar *THE(address)(Cursor cursor) { return cursor.THE(NAME) + cursor.at.THE(NAME); }
+
+// Whether one vector access covers the cursor.
+INLINE bool THE(is_run)(Cursor cursor) {
+    return cursor.count == LANES && cursor.step.THE(NAME) == sizeof(THE(uint)) &&
+           (CPU_SHAPE || (size_t)THE(address)(cursor) % sizeof(THE(vbits)) == 0);
+}
+
+INLINE THE(vbits) THE(native_order)(THE(vbits) bits) {
+#if THE(SWAPPED)
+    THE(vbits) swapped = 0;
+    for (int byte = 0; byte < sizeof(THE(uint)); byte++, bits >>= 8)
+        swapped = swapped << 8 | (bits & SPLAT(THE(uint), 255));
+    return swapped;
+#else
+    return bits;
+#endif
+}
+
+INLINE THE(vbits) THE(load)(Cursor cursor) {
+    global const uchar *first = THE(address)(cursor);
+    long step = cursor.step.THE(NAME);
+    THE(vbits) bits;
+    if (THE(is_run)(cursor)) {
+        bits = ((global const THE(Run) *)first)->bits;
+    } else if (step == 0) {
+        bits = ((global const THE(Element) *)first)->bits;
+    } else {
+        THE(uint) lanes[LANES];
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) {
+            lanes[lane] = ((global const THE(Element) *)first)->bits;
+            first += lane + 1 < cursor.count ? step : 0;
+        }
+        bits = VLOAD(lanes);
+    }
+    // As in NumPy, any byte but zero is True.
+    return THE(DIGITS) == 1 ? min(bits, SPLAT(THE(uint), 1)) : THE(native_order)(bits);
+}
+
+INLINE void THE(store)(Cursor cursor, THE(vbits) bits) {
+    global uchar *first = THE(address)(cursor);
+    bits = THE(native_order)(bits);
+    if (!THE(is_run)(cursor)) {
+        UNPACK(THE(uint), lanes, bits);
+        for (int lane = 0; lane < cursor.count; lane++)
+            ((global THE(Element) *)(first + lane * cursor.step.THE(NAME)))->bits = lanes[lane];
+#if CPU_SHAPE
+    } else if (cursor.stream && (size_t)first % 16 == 0) {
+        // In pieces of 16 bytes, which is all the alignment that NumPy's allocations have.
+        union { THE(vbits) whole; uint4 pieces[sizeof(THE(uint))]; } run = {bits};
+#pragma unroll
+        for (int piece = 0; piece < sizeof(THE(uint)); piece++)
+            __builtin_nontemporal_store(run.pieces[piece], (global uint4 *)first + piece);
+#endif
+    } else {
+        ((global THE(Run) *)first)->bits = bits;
+    }
+}

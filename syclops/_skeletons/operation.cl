@@ -1,0 +1,70 @@
+// All that an operation is given. It never sees a shape, a stride or the launch.
+//
+// From its declaration in Python (declared.h): Parameters, State, its defines and its enums.
+// For each dtype that it names, such as x or out (dtype.cl):
+//     x_BITS, x_DIGITS, x_UNIT, x_TOP, x_IS_FLOAT, x_IS_SIGNED, x_HAS_INFINITY
+//     x_int, x_uint, x_sint, x_vbits, x_format(), x_number(bits)
+//     x_magnitude, x_is_finite, x_is_nan, x_fits_real, x_real_value, x_widen, x_nearest_steps
+// For each operand (operand.cl): x_load(cursor) and x_store(cursor, bits).
+// For each accumulator, such as total (accumulators.h): total_Term, total_Lanes, total_State, and
+// the fields of that name in Terms, Lanes and State.
+// The vector types and macros of vectors.cl, the exact Numbers of number.cl, and the functions below.
+//
+// What an operation defines in turn stands at the top of map.cl and of accumulate.cl.
+#ifndef OPERATION_CL
+#define OPERATION_CL
+#include "_skeletons/cursor.cl"
+#include "operands.h"
+#include "types.h"
+
+#define NOWHERE LONG_MAX  // the position of no element
+
+// A work-item's States are private on a CPU. A GPU's driver would hold that memory for every
+// hardware thread, and until the process ends.
+#if CPU_SHAPE && !SCATTERS
+#define OWN private
+#else
+#define OWN global
+#endif
+
+// Changing a word that other work-items may be changing too. Those of a CPU share none.
+#if CPU_SHAPE
+#define SHARED_ADD(word, value) (*(word) += (value))
+#define SHARED_OR(word, value) (*(word) |= (value))
+#define SHARED_MIN(word, value) if ((value) < *(word)) *(word) = (value)
+#else
+#define SHARED_ADD(word, value) if (value) atom_add(word, value)
+#define SHARED_OR(word, value) if (value) atom_or(word, value)
+#define SHARED_MIN(word, value) atom_min(word, value)
+#endif
+
+// Absent lanes repeat an element, so loads need no guard but counts and sums do.
+INLINE vmask present_lanes(Cursor cursor) {
+    return (LANE_NUMBERS < cursor.count) & (LANE_NUMBERS >= cursor.skip);
+}
+
+// The lanes that hold an element which the operand `where`, if there is one, lets in.
+INLINE vmask included_lanes(Cursor cursor) {
+#ifdef where_BITS
+    return present_lanes(cursor) & MASK(where_load(cursor) != SPLAT(where_uint, 0));
+#else
+    return present_lanes(cursor);
+#endif
+}
+
+// Those of absent lanes are meaningless.
+INLINE vlong lane_positions(Cursor cursor) {
+    return cursor.at.position + CONVERT(long, LANE_NUMBERS) * cursor.step.position;
+}
+
+// Adds one to a bin of the operation's table.
+INLINE void count_in(Cursor cursor, long bin) { SHARED_ADD(cursor.table + bin, 1L); }
+
+INLINE void count_lanes(Cursor cursor, vint bins, vmask counted) {
+    // A CPU counts the other lanes too, each in a spare bin before the first, to save a branch.
+    UNPACK(int, each, counted ? bins : -1 - LANE_NUMBERS);
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        if (CPU_SHAPE || each[lane] >= 0) count_in(cursor, each[lane]);
+}
+#endif

@@ -1,0 +1,104 @@
+"""The scan skeleton: each result comes from the elements of its line up to itself."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from syclops._arrays.axes import Shape, dense_strides, memory_order, single_axis
+from syclops._arrays.operands import Operand
+from syclops._backend import launch, memory
+from syclops._backend.devices import Device
+from syclops._backend.launch import NO_FAULTS, Faults, Kernel
+from syclops._backend.memory import View
+from syclops._kernel.declarations import Operation
+from syclops._kernel.structs import Struct
+from syclops._skeletons.call import Call
+from syclops._skeletons.faults import Failure
+from syclops._skeletons.lines import TASKS, Limits, Lines, plan_lines, strip
+from syclops._skeletons.map import copy
+from syclops._skeletons.merge import Merger
+from syclops._skeletons.reduce import Prepared, prepare_spans
+from syclops._skeletons.work import (
+    STATE_BUDGET,
+    Description,
+    Work,
+    describe,
+    machine_of,
+    make_kernel,
+    names_of,
+    new_states,
+    own_states,
+    state_items,
+    strides_of,
+)
+from syclops.typing import Result
+
+
+def scan_to_new(
+    call: Call, work: Work, inputs: dict[str, Operand], axis: int, initial: np.generic | None
+) -> Result:
+    """An `initial` value goes in front of each line."""
+    shape = inputs["x"].shape
+    axis, views = single_axis(axis, len(shape)), call.place_all(inputs, shape)
+    extra, strides = int(initial is not None), views["x"].strides
+    longer = (*shape[:axis], shape[axis] + extra, *shape[axis + 1 :])
+    order = memory_order(strides) if all(strides) else None
+    result = call.new_result(longer, work.operation.out, order)
+    if initial is not None:
+        front = result._replace(shape=(*shape[:axis], 1, *shape[axis + 1 :]))
+        copy(call.device, memory.send(call.device, np.asarray(initial)), front)
+    rest = result._replace(shape=shape, offset=result.offset + extra * result.strides[axis])
+    if (faults := run_scan(call.device, work, views, axis, rest)).total:
+        failure = Failure.of(faults, shape)
+        where = tuple([i + extra * (a == axis) for a, i in enumerate(failure.where)])
+        raise work.explanation.error(failure._replace(where=where), result.dtype)
+    return call.deliver(result)
+
+
+def run_scan(device: Device, work: Work, inputs: dict[str, View], axis: int, out: View) -> Faults:
+    if 0 in out.shape:
+        launch.require_spirv(device)
+        return NO_FAULTS
+    views, operation = {**inputs, "out": out}, work.operation
+    kernel, lines, job, totals = _prepare(device, operation, describe(views), out.shape, axis)
+    before = memory.nothing(device)
+    if totals:
+        before = new_states(device, operation, lines.tasks.spans, lines.tasks.lines)
+        totals.launch(device, work, views, before)
+        Merger(device, work, describe(inputs)).prefix(before)
+    buffers = {
+        **views,
+        "before": before,
+        "own": own_states(device, kernel, operation, lines.items, 2),
+    }
+    return launch.run(device, kernel, buffers, job + work.parameters, lines.items)
+
+
+class _Scan(NamedTuple):
+    kernel: Kernel
+    lines: Lines
+    job: bytes
+    totals: Prepared | None  # the launch that comes first, if lines have several spans
+
+
+@functools.lru_cache(maxsize=1024)
+def _prepare(
+    device: Device, operation: Operation, operands: Description, shape: Shape, axis: int
+) -> _Scan:
+    machine, names, words = machine_of(device), names_of(operands), operation.state.words
+    spans = STATE_BUDGET // (8 * words * (math.prod(shape) // shape[axis]))
+    # Each work-item scans spans of its own, so no team waits at a barrier for a slow value.
+    limits = Limits(state_items(machine, 2 * words), spans, 1)
+    lines = plan_lines(
+        shape, strides_of(operands), (axis,), dense_strides(shape, 1), machine, limits
+    )
+    job = Struct("ScanJob", layout=lines.layout.struct(names), tasks=TASKS)
+    buffers, defines = (*names, "before", "own"), {"ACROSS": lines.across, "STRIP": strip(machine)}
+    kernel = make_kernel(device, "scan", operation, operands, job, buffers, ("out",), **defines)
+    packed = job.pack(
+        layout=lines.layout.fields(names, lines.layout.room), tasks=lines.tasks._asdict()
+    )
+    totals = prepare_spans(device, operation, operands, lines) if lines.tasks.spans > 1 else None
+    return _Scan(kernel, lines, packed, totals)

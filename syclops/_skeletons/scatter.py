@@ -1,0 +1,146 @@
+"""The scatter skeleton: each result comes from the elements that have its label."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+from syclops._arrays.axes import Shape, boxes, dense_strides, format_index
+from syclops._arrays.operands import Operand
+from syclops._backend import launch, memory
+from syclops._backend.devices import Device
+from syclops._backend.launch import NO_FAULTS, Faults, Kernel
+from syclops._backend.memory import View
+from syclops._kernel.declarations import Operation
+from syclops._kernel.structs import LONG, Struct
+from syclops._skeletons.call import Call
+from syclops._skeletons.faults import Failure
+from syclops._skeletons.layout import Machine, plan_sweep
+from syclops._skeletons.merge import Merger
+from syclops._skeletons.work import (
+    STATE_BUDGET,
+    Description,
+    Work,
+    describe,
+    machine_of,
+    make_kernel,
+    names_of,
+    new_states,
+    strides_of,
+)
+from syclops.typing import Result
+
+# A State takes so many terms before it must be settled.
+MAX_TERMS = 1 << 28
+_TABLE_BYTES = 40 << 20
+_WINDOW_FIELDS = ("first_position", "groups", "first_group", "window", "copies", "pass_number")
+
+
+class Table(NamedTuple):
+    """Copies of a table of States, for a window of the groups. Each window reads every element."""
+
+    copies: int
+    window: int
+
+
+def plan_table(elements: int, groups: int, machine: Machine, state_words: int) -> Table:
+    state, whole = 8 * state_words, 8 * state_words * max(groups, 1)
+    # Beyond a million groups the budget grows with them, which bounds the number of windows.
+    budget = max(_TABLE_BYTES, _TABLE_BYTES * groups >> 20)
+    affordable = min(STATE_BUDGET, 4 * elements) // whole
+    if machine.cpu_shape and elements >= 4 * groups:
+        affordable = max(affordable, 2)  # a copy is a work-item there
+    copies = max(1, min(machine.work_items(elements), affordable, 256))
+    return Table(copies, max(1, min(groups, budget // (copies * state))))
+
+
+def scatter_to_new(
+    call: Call, work: Work, inputs: dict[str, Operand], labels: Operand, groups: int
+) -> Result:
+    x, device, operation = inputs["x"], call.device, work.operation
+    if labels.shape != x.shape:
+        raise ValueError(f"labels has shape {labels.shape}, but x has shape {x.shape}")
+    if not 0 <= groups < 2**60:
+        raise ValueError(f"num_groups must be from 0 to 2**60, not {groups}")
+    result = call.new_result((groups,), operation.out)
+    views = call.place_all({"labels": labels, **inputs}, x.shape)
+    copies, window = plan_table(x.size, groups, machine_of(device), operation.state.words)
+    memory_for_tables = new_states(device, operation, copies, window)
+    merger, faults = Merger(device, work, describe(views)[1:]), NO_FAULTS
+    for first in range(0, max(groups, 1), window):
+        width = max(1, min(window, groups - first))
+        tables = memory_for_tables._replace(shape=(copies, width, operation.state.words))
+        merger.start(tables)
+        if (bad := _fill(device, work, views, merger, tables, first, groups)).total:
+            failure = Failure.of(bad, x.shape)
+            raise ValueError(
+                f"labels must lie in range({groups}), but the one at index "
+                f"{format_index(failure.where)} is {memory.item(labels, failure.where)} "
+                f"({failure.total} in all)"
+            )
+        if groups:
+            faults = faults.merge(merger.merge(tables, result, keep=False, first_slot=first))
+    work.explanation.check(faults, result.shape, result.dtype)
+    return call.deliver(result)
+
+
+def _fill(
+    device: Device,
+    work: Work,
+    views: dict[str, View],
+    merger: Merger,
+    tables: View,
+    first: int,
+    groups: int,
+) -> Faults:
+    shape, (copies, window, _), faults = views["x"].shape, tables.shape, NO_FAULTS
+    positions = dense_strides(shape, 1)
+    passes = max(each.scatter_passes for each in work.operation.accumulators.values())
+    for number in range(passes if math.prod(shape) else 0):
+        for box in boxes(shape, MAX_TERMS):
+            parts = {name: view.part(box) for name, view in views.items()}
+            kernel, job, sweep, items = _prepare(
+                device, work.operation, describe(parts), parts["x"].shape, positions, copies
+            )
+            position = sum(run.start * stride for run, stride in zip(box, positions))
+            if position:
+                merger.settle(tables)
+            fields = job.pack(
+                **sweep,
+                first_position=position,
+                groups=groups,
+                first_group=first,
+                window=window,
+                copies=copies,
+                pass_number=number,
+            )
+            found = launch.run(
+                device, kernel, {**parts, "tables": tables}, fields + work.parameters, items
+            )
+            faults = faults.merge(found)
+        if faults.total:
+            break
+    return faults
+
+
+@functools.lru_cache(maxsize=1024)
+def _prepare(
+    device: Device,
+    operation: Operation,
+    operands: Description,
+    shape: Shape,
+    positions: Shape,
+    copies: int,
+) -> tuple[Kernel, Struct, dict[str, Any], int]:
+    names, machine = names_of(operands), machine_of(device)
+    plan = functools.partial(plan_sweep, shape, strides_of(operands), positions, machine)
+    layout_struct = plan(1).layout.struct(names)
+    fields = dict.fromkeys(("tile_count", "tiles_per_team", *_WINDOW_FIELDS), LONG)
+    job = Struct("ScatterJob", layout=layout_struct, **fields)
+    buffers = (*names, "tables")
+    kernel = make_kernel(
+        device, "scatter", operation, operands, job, buffers, ("labels",), SCATTERS=True
+    )
+    layout, tiles_per_team, items = plan(kernel.work_group, copies if machine.cpu_shape else 2**31)
+    packed = layout_struct.pack(**layout.fields(names, layout.room))
+    sweep = {"layout": packed, "tile_count": layout.tile_count, "tiles_per_team": tiles_per_team}
+    return kernel, job, sweep, items

@@ -1,0 +1,91 @@
+"""What all skeletons share: an operation with its parameters, and making its kernel."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from syclops._arrays.axes import Shape
+from syclops._arrays.dtypes import INT64, DType
+from syclops._backend import launch, memory
+from syclops._backend.devices import Device
+from syclops._backend.launch import Kernel
+from syclops._backend.memory import View
+from syclops._kernel.declarations import NO_PARAMETERS, Define, Operation
+from syclops._kernel.program import Argument, Program
+from syclops._kernel.structs import Struct
+from syclops._skeletons.faults import FAULT_KINDS, Explanation
+from syclops._skeletons.layout import Machine, offsets_struct
+
+# The most memory that the States of spans take.
+STATE_BUDGET = 8 << 20
+# What a plan may know of each operand: its name, dtype, whether it is byte-swapped, its strides.
+Description = tuple[tuple[str, DType, bool, Shape], ...]
+
+
+class Work(NamedTuple):
+    operation: Operation
+    parameters: bytes = NO_PARAMETERS.pack()
+    explanation: Explanation = Explanation()
+
+
+def describe(views: Mapping[str, View]) -> Description:
+    return tuple([(name, view.dtype, view.swapped, view.strides) for name, view in views.items()])
+
+
+def names_of(operands: Description) -> tuple[str, ...]:
+    return tuple([name for name, *_ in operands])
+
+
+def strides_of(operands: Description) -> list[Shape]:
+    return [strides for *_, strides in operands]
+
+
+def machine_of(device: Device) -> Machine:
+    return Machine(device.cpu_shape, device.compute_units)
+
+
+def make_kernel(
+    device: Device,
+    skeleton: str,
+    operation: Operation,
+    operands: Description,
+    job: Struct,
+    buffers: tuple[str, ...],
+    own: tuple[str, ...] = (),
+    **defines: Define,
+) -> Kernel:
+    """`own` names the operands that the skeleton adds to the operation's."""
+    arguments = tuple([Argument(name, dtype, swapped) for name, dtype, swapped, _ in operands])
+    key = skeleton, operation, arguments, job.words, *defines.values()
+    if key in device.kernels:
+        return device.kernels[key]
+    given = set(names_of(operands)) - set(own)
+    if not set(operation.operands) <= given <= {*operation.operands, *operation.optional}:
+        raise TypeError(f"{operation.file} takes {operation.operands}, not {sorted(given)}")
+    common: dict[str, Define] = {
+        "CPU_SHAPE": device.cpu_shape,
+        "LANES": machine_of(device).lanes,
+        "FAULT_KINDS": FAULT_KINDS,
+        "ACROSS": False,
+        "SCATTERS": False,
+    }
+    structs = (offsets_struct(names_of(operands)),)
+    program = Program(
+        f"_skeletons/{skeleton}.cl", operation, arguments, buffers, job, common | defines, structs
+    )
+    return device.kernels.setdefault(key, launch.load_kernel(device, program.source()))
+
+
+def state_items(machine: Machine, words: int) -> int:
+    """How many work-items may hold so many words of States. A GPU's lanes all get one."""
+    return max(STATE_BUDGET // (8 * words), 64 * machine.compute_units)
+
+
+def new_states(device: Device, operation: Operation, *shape: int) -> View:
+    return memory.allocate(device, (*shape, operation.state.words), INT64)
+
+
+def own_states(device: Device, kernel: Kernel, operation: Operation, items: int, each: int) -> View:
+    """On a GPU, work-items keep their States in a buffer: private memory is never given back."""
+    if device.cpu_shape:
+        return memory.nothing(device)
+    return new_states(device, operation, -(-items // kernel.work_group) * kernel.work_group * each)

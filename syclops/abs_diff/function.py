@@ -1,0 +1,135 @@
+"""The public function, and the dtype of a difference."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from syclops._arrays.axes import broadcast_shapes
+from syclops._arrays.dtypes import (
+    UINT64,
+    DType,
+    narrowest_integer,
+    parse_result_dtype,
+    promote_floats,
+)
+from syclops._arrays.operands import Operand, is_python_number, take
+from syclops._arrays.rounding import exact, exact_value, round_to_bits, to_scalar
+from syclops._backend.memory import dpnp_turn, item
+from syclops._kernel.declarations import Operation, conversion, real_type
+from syclops._kernel.program import c_integer
+from syclops._skeletons.call import Call, take_out
+from syclops._skeletons.faults import Explanation, check_choice
+from syclops._skeletons.map import map_into, map_to_new
+from syclops._skeletons.work import Work
+from syclops.abs_diff import composed
+from syclops.typing import (
+    ArrayInput,
+    DeviceChoice,
+    DTypeInput,
+    Out,
+    Result,
+)
+
+
+def abs_diff(
+    x: ArrayInput,
+    y: ArrayInput,
+    *,
+    dtype: DTypeInput | None = None,
+    overflow: str = "raise",
+    out: Out | None = None,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return `|x - y|`, elementwise and broadcast as in NumPy.
+
+    Two integer operands give the narrowest unsigned dtype that holds every possible difference.
+    With a float operand the result has NumPy's dtype, and is the exact difference rounded once.
+
+    Args:
+        dtype: Another result dtype. `x.dtype` gives SYCL 2020's signed form.
+        overflow: "raise", or "saturate" to clamp a difference that the result dtype cannot hold.
+        out: A NumPy or dpnp array of the result's dtype to fill. It may overlap the inputs.
+        device: Where host operands are computed: a filter string, SyclDevice or SyclQueue.
+
+    Raises:
+        OverflowError: A difference does not fit the result dtype.
+        ValueError: A fraction or a NaN would go into an integer `dtype`.
+    """
+    check_choice("overflow", overflow, ("raise", "saturate"))
+    first, second, natural = take_pair(x, y)
+    result = natural if dtype is None else parse_result_dtype(dtype)
+    if overflow == "raise" and result.is_float and (result is natural or result.holds(natural)):
+        overflow = "infinity"  # IEEE rounding; only a dtype that the caller narrowed raises
+    shape = broadcast_shapes(first.shape, second.shape)
+    target = take_out(out, shape, result)
+    call = Call(device, first, second, target)
+
+    explanation = Explanation(
+        lambda index: f"the difference of {item(first, index)} and {item(second, index)}",
+        range_remedy="pass overflow='saturate' or another dtype",
+    )
+    if not call.device.loads_spirv:
+        with dpnp_turn:
+            values = composed.abs_diff(call, first, second, result, overflow, explanation, target)
+        return values if out is None else out
+    operation = _declare(first.dtype, second.dtype, result, overflow, call.device.has_float64)
+    work, inputs = Work(operation, explanation=explanation), {"x": first, "y": second}
+    if out is None or target is None:
+        return map_to_new(call, work, inputs, shape)
+    map_into(call, work, inputs, target)
+    return out
+
+
+@functools.cache
+def difference_dtype(x: DType, y: DType) -> DType:
+    if x.is_float or y.is_float:
+        return promote_floats(x, y)
+    return narrowest_integer(0, _widest_gap(x, y)) or UINT64
+
+
+def _widest_gap(x: DType, y: DType) -> int:
+    return max(x.highest - y.lowest, y.highest - x.lowest)
+
+
+@functools.cache
+def _declare(x: DType, y: DType, result: DType, overflow: str, has_float64: bool) -> Operation:
+    defines = conversion("nearest" if result.is_float else "exact", overflow)
+    are_integers = not (x.is_float or y.is_float)
+    common = narrowest_integer(min(x.lowest, y.lowest), max(x.highest, y.highest))
+    if are_integers and common:
+        defines["COMMON"] = c_integer(common)
+    return Operation(
+        "abs_diff/abs_diff.cl",
+        operands=("x", "y"),
+        result=result,
+        defines=defines,
+        types={"source": difference_dtype(x, y)},
+        real=real_type(has_float64 and (result.is_float or not are_integers), x, y, result),
+    )
+
+
+def take_pair(x: Any, y: Any) -> tuple[Operand, Operand, DType]:
+    """Both operands, and the dtype of their difference."""
+    if is_python_number(x) == is_python_number(y):
+        first, second = take(x), take(y)
+        return first, second, difference_dtype(first.dtype, second.dtype)
+    number, array = (x, take(y)) if is_python_number(x) else (y, take(x))
+    scalar = _take_beside(number, array.dtype)
+    follows_array = array.dtype.is_float and isinstance(number, float)
+    natural = difference_dtype(array.dtype, array.dtype if follows_array else scalar.dtype)
+    return (scalar, array, natural) if is_python_number(x) else (array, scalar, natural)
+
+
+def _take_beside(number: int | float, dtype: DType) -> Operand:
+    """A Python number, in the dtype of the array beside it if that keeps its value."""
+    if dtype.is_float and abs(number) <= dtype.highest:
+        bits = round_to_bits(exact(number), dtype)
+        if exact_value(bits, dtype) == exact(number):
+            return take(to_scalar(bits, dtype))
+    if isinstance(number, float):
+        return take(number)
+    if not dtype.is_float and dtype.lowest <= number <= dtype.highest:
+        return take(np.asarray(number, dtype.numpy))
+    narrowest = narrowest_integer(number, number, prefer_signed=dtype.is_signed)
+    return take(np.asarray(number, narrowest.numpy) if narrowest else number)

@@ -1,0 +1,1 @@
+"""Checked casts, and shape tensors."""

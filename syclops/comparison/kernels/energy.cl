@@ -1,0 +1,10 @@
+// The exact sum of the finite y squared, and their number.
+#include "accumulators.h"
+
+INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
+    Terms all;
+    y_vbits y = y_load(cursor);
+    all.count = included_lanes(cursor) & y_is_finite(y);
+    all.squares = squares_product(y, y, all.count);
+    return all;
+}

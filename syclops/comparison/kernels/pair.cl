@@ -1,0 +1,90 @@
+// Measuring how far x, the actual value, lies from y, the expected one: one lane exactly, for any
+// two dtypes, or all lanes that fit a real.
+#ifndef PAIR_CL
+#define PAIR_CL
+#include "_skeletons/operation.cl"
+
+#define SUBTRACTS_EXACTLY (max(x_TOP, y_TOP) + 1 - min(x_UNIT, y_UNIT) <= REAL_DIGITS)
+#define SAME_DTYPE                                                           \
+    (x_BITS == y_BITS && x_DIGITS == y_DIGITS && x_IS_FLOAT == y_IS_FLOAT && \
+     x_IS_SIGNED == y_IS_SIGNED)
+// The distance in steps when y rounds to an infinity. No allowance reaches it.
+#define ENDLESS_STEPS ULONG_MAX
+
+// The sign of the exact sum of up to eight finite terms, chosen by the bits of `which`. It takes
+// 48 bits of every term at a time, from the top, until the rest cannot change the sign.
+OUTLINE int sign_of_sum(const Number *terms, int count, int which) {
+    ulong rest[8];
+    for (int i = 0; i < count; i++) rest[i] = which >> i & 1 ? terms[i].digits : 0;
+    long total = 0;
+    for (int unit = 0; total > -8 && total < 8;) {
+        int top = INT_MIN;
+        for (int i = 0; i < count; i++)
+            if (rest[i]) top = max(top, terms[i].exponent + 64 - (int)clz(rest[i]));
+        if (top == INT_MIN) break;
+        unit = (total ? unit : top) - 48;
+        total *= 1L << 48;
+        for (int i = 0; i < count; i++) {
+            int shift = unit - terms[i].exponent;
+            if (!rest[i] || shift >= 64) continue;
+            long part = shift < 0 ? rest[i] << -shift : rest[i] >> shift;
+            rest[i] &= low_bits(max(shift, 0));
+            total += terms[i].negative ? -part : part;
+        }
+    }
+    return (total > 0) - (total < 0);
+}
+
+// Writes two terms whose sum is |a - e|, or its negative.
+INLINE void distance_terms(Number *terms, Number a, Number e, bool negative) {
+    terms[0] = a;
+    terms[1] = e;
+    terms[1].negative ^= 1;
+    int flip = (sign_of_sum(terms, 2, 3) < 0) != negative;
+    terms[0].negative ^= flip;
+    terms[1].negative ^= flip;
+}
+
+// Steps of x's float dtype between finite values, y being rounded to that dtype first.
+INLINE ulong steps_apart(Number a, Number e) {
+    bool inexact;
+    ulong from = float_steps(a, x_format(), ROUND_NEAREST, &inexact);
+    ulong to = float_steps(e, x_format(), ROUND_NEAREST, &inexact);
+    if (to > largest_float_bits(x_format())) return ENDLESS_STEPS;
+    return a.negative == e.negative ? max(from, to) - min(from, to) : from + to;
+}
+
+// Lanes of steps are as narrow as x allows, and have all bits set for ENDLESS_STEPS.
+#if x_BITS == 64
+#define steps_sint long
+#define steps_uint ulong
+#else
+#define steps_sint int
+#define steps_uint uint
+#endif
+typedef VECTOR(steps_uint) vsteps;
+
+INLINE vsteps lanes_steps_apart(x_vbits x, y_vbits y, vreal e) {
+#if x_IS_FLOAT && x_BITS <= REAL_BITS
+    vsteps from = CONVERT(steps_uint, x_magnitude(x)), to = CONVERT(steps_uint, y_magnitude(y));
+    vmask endless = NO_LANE;
+    if (!SAME_DTYPE) {
+        to = CONVERT(steps_uint, x_nearest_steps(e));
+        endless = MASK(x_nearest_steps(e) > (real_uint)largest_float_bits(x_format()));
+    }
+    vmask opposite =
+        MASK(AS(x_sint, x) < (x_sint)0) ^ (y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE);
+    vsteps steps = SELECT(steps_sint, opposite, from + to, max(from, to) - min(from, to));
+    return SELECT(steps_sint, endless, ~(vsteps)0, steps);
+#else
+    return 0;
+#endif
+}
+
+// |a - e| is exactly fabs(a - e) plus this, unless the subtraction overflows.
+INLINE vreal distance_error(vreal a, vreal e) {
+    if (SUBTRACTS_EXACTLY) return 0;
+    vreal error = rounding_error(a, -e, a - e);
+    return a < e ? -error : error;
+}
+#endif

@@ -1,0 +1,112 @@
+// Whether |x - y| <= atol + rtol * |y|, exactly. Bounds with a safe margin decide nearly every
+// lane, error-free arithmetic decides ties, and integer arithmetic decides the rest.
+#ifndef VERDICT_CL
+#define VERDICT_CL
+#include "comparison/kernels/pair.cl"
+
+// tolerance.py declares the Tolerance, its Bounds and its Allowances.
+INLINE real real_from(long bits) { return PASTE(as_, real)((real_uint)bits); }
+
+INLINE vreal bound_at(const Bound *bound, vreal reference) {
+    vreal sum = real_from(bound->added) + real_from(bound->factor) * reference;
+    return sum > real_from(bound->floor) ? sum : (vreal)real_from(bound->floor);
+}
+
+OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
+    Number a = x_number(x), e = y_number(y);
+    if (a.kind != FINITE || e.kind != FINITE)
+        return a.kind == e.kind &&
+               (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
+    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e) <= tolerance->ulp) return true;
+
+    Number terms[8];
+    distance_terms(terms, a, e, true);
+    terms[2] = finite_number(tolerance->atol.low, tolerance->atol.exponent, 0);
+    terms[3] = finite_number(tolerance->atol.high, tolerance->atol.exponent + 64, 0);
+    int exponent = tolerance->rtol.exponent + e.exponent;
+    terms[4] = finite_number(tolerance->rtol.low * e.digits, exponent, 0);
+    terms[5] = finite_number(mul_hi(tolerance->rtol.low, e.digits), exponent + 64, 0);
+    terms[6] = finite_number(tolerance->rtol.high * e.digits, exponent + 64, 0);
+    terms[7] = finite_number(mul_hi(tolerance->rtol.high, e.digits), exponent + 128, 0);
+    if (!tolerance->either) return sign_of_sum(terms, 8, 0xff) >= 0;
+    return sign_of_sum(terms, 4, 0x0f) >= 0 || sign_of_sum(terms, 8, 0xf3) >= 0;
+}
+
+OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *tolerance) {
+    UNPACK(int, passes, open);
+    for (int lane = 0; lane < LANES; lane++)
+        if (passes[lane] &&
+            !passes_exactly(LANE(x_uint, x, lane), LANE(y_uint, y, lane), tolerance))
+            passes[lane] = 0;
+    return VLOAD(passes);
+}
+
+// The lanes in which size + error <= atol + rtol * reference. Clears `sure` where it cannot tell:
+// docs/proofs.md, "Verdicts".
+INLINE vmask within(vreal size, vreal error, vreal reference, real atol, real rtol, vmask *sure) {
+    vreal product = rtol * reference, product_error = fma((vreal)rtol, reference, -product);
+    vreal allowed = atol + product, sum_error = rounding_error(atol, product, allowed);
+    vreal gap = allowed - size, small = sum_error + product_error, large = gap - error;
+    vreal dropped = fabs(rounding_error(allowed, -size, gap)) +
+                    fabs(rounding_error(gap, -error, large)) +
+                    fabs(rounding_error(sum_error, product_error, small));
+    *sure &= MASK((dropped == 0) | (fabs(large + small) > 4 * dropped));
+    if (rtol != 0) *sure &= MASK((product >= SMALLEST_SAFE) | (reference == 0));
+    return MASK(large + small >= 0);
+}
+
+INLINE float float_from(long bits) { return as_float((uint)bits); }
+
+// Narrow floats need not become doubles if they pass with room to spare, or with nothing rounded.
+INLINE bool all_pass_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+#if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
+    const Bound *below = &tolerance->below_in_floats, *down = &tolerance->rounded_down_to_floats;
+    vfloat a = x_widen(x), e = y_widen(y), difference = a - e, size = fabs(difference);
+    vfloat sum = float_from(below->added) + float_from(below->factor) * fabs(e);
+    vmask passes = (a == e) | (size < sum) | (size < float_from(below->floor));
+    if (!RARELY(!ALL(passes))) return true;
+
+    // fma rounds once, so its sign is exact, even that of a zero after an underflow.
+    vfloat added = float_from(down->added), rest = size - added;
+    vmask fits = AS(int, fma((vfloat)float_from(down->factor), fabs(e), -rest)) >= 0;
+    fits = (fits & IS_EXACT_SUM(size, -added, rest)) | (size <= float_from(down->floor));
+    return ALL(passes | (fits & IS_EXACT_SUM(a, -e, difference)));
+#else
+    return false;
+#endif
+}
+
+INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    if (all_pass_as_floats(x, y, tolerance)) return EVERY_LANE;
+    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
+    vmask fits = x_fits_real(x) & y_fits_real(y);
+    vmask passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
+#if SAME_DTYPE && x_DIGITS > REAL_DIGITS
+    passes |= MASK(x == y) & x_is_finite(x);
+#endif
+    if (!RARELY(!ALL(passes))) return passes;
+
+    vmask finite = x_is_finite(x) & y_is_finite(y);
+    if (tolerance->equal_nan) passes |= fits & MASK((a != a) & (e != e));
+    if (x_IS_FLOAT && tolerance->has_ulp)
+        passes |= fits & finite &
+                  MASK(lanes_steps_apart(x, y, e) <=
+                       (steps_uint)min(tolerance->ulp, (ulong)(steps_uint)-2));
+    vmask open =
+        ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
+    if (!ANY(open)) return passes;
+
+    if (tolerance->exact_is_valid) {
+        const Bound *exact = &tolerance->exact;
+        vreal error = distance_error(a, e);
+        vmask sure = open & fits;
+        vmask inside = within(size, error, reference, real_from(exact->added),
+                              real_from(exact->factor), &sure);
+        if (tolerance->either)
+            inside |= within(size, error, reference, real_from(exact->floor), 0, &sure);
+        passes |= sure & inside;
+        open &= ~sure;
+    }
+    return RARELY(ANY(open)) ? passes | settle_exactly(x, y, open, tolerance) : passes;
+}
+#endif

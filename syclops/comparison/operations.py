@@ -1,0 +1,119 @@
+"""The declarations of the comparing kernels."""
+
+import functools
+
+from syclops._accumulators.simple import COUNT, lowest
+from syclops._accumulators.sums import exact_sum
+from syclops._arrays.dtypes import DType
+from syclops._kernel.declarations import Accumulator, Lane, Operation
+from syclops._kernel.structs import LONG, ULONG, Array, Struct
+from syclops.comparison.tolerance import TOLERANCE
+
+FIRST_COUNT = 10
+WAYS = 4
+KEY_BIAS = 1200  # of the exponent in the key of a size
+ENERGY_BITS = 30
+MAX_SEARCHES, DIGITS = 8, 4096
+COUNTS = (
+    "included",
+    "mismatches",
+    "nan_mismatches",
+    "nonfinite_mismatches",
+    "zero_mismatches",
+    "references",
+    "off_zero",
+)
+SEARCHES = Struct(
+    "Searches", shift=LONG, absolute_count=LONG, count=LONG, prefixes=Array(LONG, MAX_SEARCHES)
+)
+
+_FOLDER = "comparison/kernels"
+_WITNESS = Struct("Witness", position=LONG, x=ULONG, y=ULONG)
+_EARLIEST = Accumulator(
+    f"{_FOLDER}/earliest.cl",
+    Struct("Earliest", elements=Array(_WITNESS, FIRST_COUNT)),
+    {"refused": Lane("int"), "latest": Lane("long")},
+    {"COUNT": FIRST_COUNT},
+)
+_LEAST_ENERGY = Accumulator(
+    f"{_FOLDER}/least_energy.cl",
+    Struct("LeastEnergy", scaled=LONG),
+    {"sum": Lane("float")},
+    {"BITS": ENERGY_BITS},
+)
+_on_pairs = functools.partial(Operation, operands=("x", "y"), optional=("where",))
+
+
+def _worst(*, by_key: bool) -> Accumulator:
+    lanes = {
+        "size": Lane("real", "-1"),
+        "error": Lane("real"),
+        "position": Lane("long", "NOWHERE"),
+        "x": Lane("x_uint"),
+        "y": Lane("y_uint"),
+        "latest": Lane("long", "-1"),
+    }
+    state = Struct("Worst", key=ULONG, element=_WITNESS)
+    return Accumulator(f"{_FOLDER}/worst.cl", state, lanes, {"BY_KEY": by_key})
+
+
+@functools.cache
+def all_close(real: DType) -> Operation:
+    return _on_pairs(
+        f"{_FOLDER}/all_close.cl",
+        optional=("where", "passes"),
+        parameters=TOLERANCE,
+        accumulators={"failed": COUNT, "energy": _LEAST_ENERGY},
+        real=real,
+    )
+
+
+@functools.cache
+def energy(y: DType, real: DType) -> Operation:
+    accumulators = {"count": COUNT, "squares": exact_sum(real, y, y)}
+    return _on_pairs(f"{_FOLDER}/energy.cl", operands=("y",), accumulators=accumulators, real=real)
+
+
+def step_bits(x: DType) -> int:
+    return max(x.bits, 32)
+
+
+@functools.cache
+def figures(x: DType, y: DType, real: DType) -> Operation:
+    unit, top = min(x.unit_exponent, y.unit_exponent), max(x.top_exponent, y.top_exponent) + 1
+    sizes = functools.partial(exact_sum, real, real, significant_bits=max(x.digits, y.digits))
+    return _on_pairs(
+        f"{_FOLDER}/figures.cl",
+        parameters=TOLERANCE,
+        accumulators={
+            **dict.fromkeys(COUNTS, COUNT),
+            # These two are maxima, so their keys are inverted.
+            "steps": lowest(step_bits(x)),
+            "peak": lowest(y.bits),
+            "first": _EARLIEST,
+            "worst": _worst(by_key=False),
+            "worst_relative": _worst(by_key=True),
+            "distances": sizes(bounds=(unit, top)),
+            "distance_errors": sizes(bounds=(unit, top), seldom=True),
+            # A relative difference has 24 bits, and is at least 2**-65.
+            "relatives": sizes(bounds=(-100, top - y.unit_exponent), significant_bits=24),
+            "actual_squares": exact_sum(real, x, x),
+            "expected_squares": exact_sum(real, y, y),
+            "products": exact_sum(real, x, y),
+        },
+        bins=(top - unit + 2) * WAYS,
+        defines={"KEY_BIAS": KEY_BIAS, "WAYS": WAYS},
+        real=real,
+    )
+
+
+@functools.cache
+def key_digits(real: DType, searches: int) -> Operation:
+    defines = {"KEY_BIAS": KEY_BIAS}
+    return _on_pairs(
+        f"{_FOLDER}/key_digits.cl",
+        parameters=SEARCHES,
+        bins=searches * DIGITS,
+        defines=defines,
+        real=real,
+    )

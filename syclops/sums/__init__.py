@@ -1,0 +1,1 @@
+"""Exact sums, and the statistics that follow from them."""

@@ -1,0 +1,107 @@
+"""A running exact sum, for data that comes in pieces."""
+
+import math
+import threading
+from fractions import Fraction
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+
+from syclops._accumulators.sums import Saw, Sum
+from syclops._arrays.dtypes import parse_result_dtype
+from syclops._arrays.operands import take_masked
+from syclops._arrays.rounding import round_to_bits, to_scalar
+from syclops._skeletons.call import Call
+from syclops._skeletons.reduce import reduce_all
+from syclops.sums.operations import statistic
+from syclops.typing import (
+    ArrayInput,
+    DeviceChoice,
+    DTypeInput,
+)
+
+_FORMAT = 1
+_including = threading.Lock()
+
+
+class _Terms(NamedTuple):
+    """Replaced whole, so that a reader needs no lock."""
+
+    total: Fraction = Fraction(0)
+    number: int = 0
+    seen: int = 0
+
+    def special_value(self) -> float | None:
+        plus, minus = self.seen & Saw.PLUS_INFINITY, self.seen & Saw.MINUS_INFINITY
+        if self.seen & Saw.NAN or (plus and minus):
+            return math.nan
+        if plus or minus:
+            return math.inf if plus else -math.inf
+        return -0.0 if self.number and not self.seen & Saw.NOT_MINUS_ZERO else None
+
+
+class ExactSum:
+    """The exact sum of all that was added, whatever the dtypes, the pieces and their order.
+
+    Threads may share one. It can be pickled, so partial sums can travel between workers.
+    """
+
+    __module__ = "syclops"  # the name that pickles keep
+
+    def __init__(self) -> None:
+        self._terms = _Terms()
+
+    def __repr__(self) -> str:
+        return f"<ExactSum of {self._terms.number} terms, about {self.result()}>"
+
+    def add(
+        self, x: ArrayInput, *, where: ArrayInput | None = None, device: DeviceChoice = None
+    ) -> Self:
+        """Add every element of an array, on the device. Returns this sum."""
+        inputs = take_masked(x, where)
+        terms, call = inputs["x"], Call(device, *inputs.values())
+        work = statistic("sum", (terms.dtype,), None, call.device.has_float64)
+        state = reduce_all(call.device, work, call.place_all(inputs, terms.shape))
+        total, count = cast(Sum, work.operation.accumulators["total"]), state["count"]["value"]
+        return self._include(
+            total.read(state["total"]), count, state["total"]["flags"] if count else 0
+        )
+
+    def merge(self, other: "ExactSum") -> Self:
+        """Add all that another sum holds. Returns this sum."""
+        if not isinstance(other, ExactSum):
+            raise TypeError(f"merge takes an ExactSum, not {type(other).__name__}; use add")
+        return self._include(*other._terms)
+
+    def result(self, dtype: DTypeInput = "float64") -> np.generic:
+        """Return the sum so far as a NumPy scalar, rounded once as `sum` rounds it."""
+        target, terms = parse_result_dtype(dtype), self._terms
+        special = terms.special_value()
+        if target.is_float and special is None:
+            return to_scalar(round_to_bits(terms.total, target), target)
+        if target.is_float:
+            return cast(np.generic, target.numpy.type(special))
+        exact = terms.total if special is None else special
+        if exact != exact:
+            raise ValueError(f"the sum is NaN, which {target} lacks")
+        if not target.lowest <= exact <= target.highest:
+            raise OverflowError(f"the sum, about {self.result()}, does not fit {target}")
+        if exact != int(exact):
+            raise ValueError(f"the sum, about {self.result()}, would be rounded in {target}")
+        return to_scalar(int(exact) % 2**target.bits, target)
+
+    def _include(self, total: Fraction, number: int, seen: int) -> Self:
+        with _including:
+            before = self._terms
+            self._terms = _Terms(before.total + total, before.number + number, before.seen | seen)
+        return self
+
+    def __getstate__(self) -> tuple[int, ...]:
+        total, number, seen = self._terms
+        return _FORMAT, total.numerator, total.denominator, number, seen
+
+    def __setstate__(self, state: tuple[int, ...]) -> None:
+        if state[0] != _FORMAT:
+            raise ValueError(f"this ExactSum has format {state[0]}; upgrade syclops to read it")
+        _, numerator, denominator, number, seen = state
+        self._terms = _Terms(Fraction(numerator, denominator), number, seen)

@@ -1,0 +1,230 @@
+"""The public sums and statistics: the exact value, rounded once to nearest-even."""
+
+import math
+import operator
+import sys
+
+import numpy as np
+
+from syclops._arrays.axes import broadcast_shapes, normalise_axes, single_axis
+from syclops._arrays.operands import Operand, take, take_integers, take_masked
+from syclops._arrays.rounding import to_scalar
+from syclops._skeletons.call import Call
+from syclops._skeletons.reduce import reduce_to_new
+from syclops._skeletons.scan import scan_to_new
+from syclops._skeletons.scatter import scatter_to_new
+from syclops._skeletons.segments import segments_to_new
+from syclops._skeletons.work import Work
+from syclops.sums.operations import statistic
+from syclops.typing import (
+    ArrayInput,
+    Axes,
+    DeviceChoice,
+    DTypeInput,
+    Result,
+)
+
+
+def sum(
+    x: ArrayInput,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    consistent: bool = True,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the exact sum, rounded once. No order, layout or device changes a bit of it.
+
+    Floats keep their dtype. Integers give int64, or uint64 if they are unsigned.
+
+    Args:
+        where: A bool mask that broadcasts to `x`. Only elements where it is true take part.
+        dtype: Another dtype to round the exact value to.
+        consistent: False allows float additions to round, in any order, for speed.
+
+    Raises:
+        OverflowError: The final value does not fit an integer result.
+    """
+    return _total("sum", take_masked(x, where), axis, keepdims, dtype, consistent, device)
+
+
+def mean(
+    x: ArrayInput,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    consistent: bool = True,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the exact mean, rounded once; NaN for no elements. Integers give float64.
+
+    The options are those of `sum`.
+    """
+    return _total("mean", take_masked(x, where), axis, keepdims, dtype, consistent, device)
+
+
+def dot(
+    x: ArrayInput,
+    y: ArrayInput,
+    axis: int = -1,
+    *,
+    dtype: DTypeInput | None = None,
+    consistent: bool = True,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the exact sum of products along an axis, rounded once.
+
+    The other axes broadcast, as in `numpy.vecdot`. The options are those of `sum`.
+    """
+    first, second = (_axis_last(take(operand), axis) for operand in (x, y))
+    if first.shape[-1] != second.shape[-1]:
+        raise ValueError(
+            f"axis {axis} has length {first.shape[-1]} in x, but {second.shape[-1]} in y"
+        )
+    return _total("dot", {"x": first, "y": second}, -1, False, dtype, consistent, device)
+
+
+def norm(
+    x: ArrayInput,
+    axis: Axes = None,
+    *,
+    ord: float = 2,
+    keepdims: bool = False,
+    dtype: DTypeInput | None = None,
+    consistent: bool = True,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the exact vector norm, rounded once. Integers give float64.
+
+    `ord` is 1, 2 or `math.inf`. Several axes count as one vector, never as a matrix. The other
+    options are those of `sum`.
+    """
+    if ord not in (1, 2, math.inf):
+        raise ValueError(f"ord must be 1, 2 or math.inf, not {ord!r}")
+    return _total(f"{ord:g}-norm", {"x": take(x)}, axis, keepdims, dtype, consistent, device)
+
+
+def var(
+    x: ArrayInput,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the exact variance, rounded once. Integers give float64.
+
+    The squared deviations are divided by their number less `correction`. With no more terms than
+    that, or with an infinity among them, it is NaN. The other options are those of `sum`.
+    """
+    return _total("var", take_masked(x, where), axis, keepdims, dtype, True, device, correction)
+
+
+def std(
+    x: ArrayInput,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the square root of the exact `var`, rounded once."""
+    return _total("std", take_masked(x, where), axis, keepdims, dtype, True, device, correction)
+
+
+def cumulative_sum(
+    x: ArrayInput,
+    axis: int = -1,
+    *,
+    where: ArrayInput | None = None,
+    include_initial: bool = False,
+    dtype: DTypeInput | None = None,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the `sum` of every prefix along an axis, each rounded once.
+
+    Args:
+        include_initial: Put a zero in front, which makes the axis one longer.
+    """
+    inputs = take_masked(x, where)
+    call = Call(device, *inputs.values())
+    work = _plain_sum(call, inputs, dtype)
+    zero = to_scalar(0, work.operation.out) if include_initial else None
+    return scan_to_new(call, work, inputs, axis, zero)
+
+
+def segment_sum(
+    x: ArrayInput,
+    offsets: ArrayInput,
+    *,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the `sum` of each `x[offsets[i]:offsets[i + 1]]`.
+
+    Raises:
+        ValueError: The offsets decrease, or leave the array.
+    """
+    inputs, bounds = take_masked(x, where), take_integers("offsets", offsets)
+    call = Call(device, *inputs.values(), bounds)
+    return segments_to_new(call, _plain_sum(call, inputs, dtype), inputs, bounds)
+
+
+def group_sum(
+    x: ArrayInput,
+    labels: ArrayInput,
+    num_groups: int,
+    *,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    device: DeviceChoice = None,
+) -> Result:
+    """Return the `sum` of each `x[labels == i]`.
+
+    Raises:
+        ValueError: A label is negative, or not below `num_groups`.
+    """
+    inputs, keys = take_masked(x, where), take_integers("labels", labels)
+    call = Call(device, *inputs.values(), keys)
+    return scatter_to_new(
+        call, _plain_sum(call, inputs, dtype), inputs, keys, operator.index(num_groups)
+    )
+
+
+def _plain_sum(call: Call, inputs: dict[str, Operand], dtype: DTypeInput | None) -> Work:
+    return statistic("sum", (inputs["x"].dtype,), dtype, call.device.has_float64)
+
+
+def _axis_last(operand: Operand, axis: int) -> Operand:
+    axis = single_axis(axis, len(operand.shape))
+    if axis == len(operand.shape) - 1:
+        return operand
+    library = sys.modules["dpnp"].tensor if operand.on_device else np
+    return operand._replace(array=library.moveaxis(operand.array, axis, -1))
+
+
+def _total(
+    kind: str,
+    inputs: dict[str, Operand],
+    axis: Axes,
+    keepdims: bool,
+    dtype: DTypeInput | None,
+    consistent: bool,
+    choice: DeviceChoice,
+    correction: float = 0,
+) -> Result:
+    dtypes = tuple([operand.dtype for name, operand in inputs.items() if name != "where"])
+    shape = broadcast_shapes(*[operand.shape for operand in inputs.values()])
+    axes = normalise_axes(axis, len(shape))
+    call = Call(choice, *inputs.values())
+    work = statistic(kind, dtypes, dtype, call.device.has_float64, bool(consistent), correction)
+    return reduce_to_new(call, work, inputs, shape, axes, keepdims)
