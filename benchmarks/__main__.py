@@ -4,7 +4,17 @@ import click
 
 from benchmarks import harness, page
 
-FAMILIES = ("abs_diff", "extrema", "sums", "comparing", "casts", "files", "distributed", "scaling")
+FAMILIES = (
+    "abs_diff",
+    "extrema",
+    "sums",
+    "statistics",
+    "comparing",
+    "casts",
+    "files",
+    "distributed",
+    "scaling",
+)
 
 
 @click.command()

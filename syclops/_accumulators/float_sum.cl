@@ -150,15 +150,17 @@ INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, 
     Fixed sum = THE(fixed)(table);
     among &= term.included;
     vmask plain = among & THE(split)(term, &value, &error) & MASK(fabs(value) <= REAL_MAX);
+    if (lane_count(plain) <= LANES / 4) plain = NO_LANE;  // as in a narrow window of the groups
+    UNPACK(long, at, words);
+    for (int lane = 0; RARELY(ANY(among & ~plain)) && lane < LANES; lane++)
+        if (LANE(int, among & ~plain, lane)) THE(add_lane)(further(sum, at[lane]), term, lane);
+    if (!ANY(plain)) return;
     add_digits(sum, SELECT(real_sint, plain, value, (vreal)0), words);
     if (HAS_ERROR) add_digits(sum, SELECT(real_sint, plain, error, (vreal)0), words);
     vmask is_minus_zero = MASK(AS(real_uint, value) == AS(real_uint, (vreal)NO_TERM));
     UNPACK(int, flags, plain & ~is_minus_zero & (SAW_NOT_MINUS_ZERO | SAW_SCATTERED_TERMS));
-    UNPACK(long, at, words);
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) { SET_FLAGS(sum.flags + at[lane], flags[lane]); }
-    for (int lane = 0; RARELY(ANY(among & ~plain)) && lane < LANES; lane++)
-        if (LANE(int, among & ~plain, lane)) THE(add_lane)(further(sum, at[lane]), term, lane);
 }
 #endif
 

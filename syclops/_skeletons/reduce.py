@@ -189,7 +189,9 @@ def _kernel(
     others += ["table"] if operation.bins else []
     defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device)), "SPARE_BINS": SPARE_BINS}
     buffers = (*names, *others)
-    return make_kernel(device, "reduce", operation, operands, job, buffers, ("out",), **defines), job
+    return make_kernel(
+        device, "reduce", operation, operands, job, buffers, ("out",), **defines
+    ), job
 
 
 def _prepared(
