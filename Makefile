@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test soak bench replay
+.PHONY: demo test soak ports bench replay
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/wrapping.py
@@ -24,6 +24,10 @@ soak: $(VENV)/.dev
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 
+# Downloads three small models from Hugging Face. ARGS=-s prints the figures.
+ports: $(VENV)/.ports
+	$(BIN)/pytest -q ports -W default $(ARGS)
+
 # Families may be named: make bench ARGS="abs_diff"
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -32,6 +36,10 @@ bench: $(VENV)/.bench
 replay: $(VENV)/.dev
 	$(BIN)/python -m replay.record build/recording.npz
 	$(BIN)/python replay/play.py build/recording.npz $(ARGS)
+
+$(VENV)/.ports: $(VENV)/.dev
+	$(BIN)/pip install --quiet onnxruntime
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

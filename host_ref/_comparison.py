@@ -8,8 +8,10 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from host_ref import _dtypes as dtypes
+from host_ref import _rows as rows
 from host_ref._dtypes import DType
 from host_ref._intake import take
 from host_ref._rounding import convert, floor_log2, is_finite, spacing, square_root
@@ -35,46 +37,75 @@ class Comparison(dict[str, Any]):
         return bool(self["passed"])
 
 
-def isclose(
+def isclose(actual: Any, expected: Any, **tolerance: Any) -> Any:
+    return _passes(actual, expected, True, **tolerance)
+
+
+def _passes(
     actual: Any,
     expected: Any,
+    inside: Any,
     *,
-    rtol: float | None = None,
-    atol: float | None = None,
-    ulp: int | None = None,
+    rtol: Any = None,
+    atol: Any = None,
+    ulp: Any = None,
     rule: str = "sum",
     equal_nan: bool = False,
 ) -> Any:
-    allowances = [value for value in (rtol, atol, ulp) if value is not None]
-    if rule not in ("sum", "either") or not all(0 <= value < math.inf for value in allowances):
-        raise ValueError("the tolerance is not valid")
-    if not allowances:
-        rtol, atol = _default_tolerance(actual, expected)
-    relative, absolute = Fraction(rtol or 0), Fraction(atol or 0)
+    """Only the expected values `inside` the mask have a say in the default tolerance."""
     x, y = np.broadcast_arrays(take(actual), take(expected))
+    if rtol is None and atol is None and ulp is None:
+        rtol, atol = _default_tolerance(actual, expected, y[np.broadcast_to(inside, y.shape)])
+    rtols, atols = (_each(0 if value is None else value, x.shape) for value in (rtol, atol))
+    if rule not in ("sum", "either") or not all(
+        0 <= v < math.inf for v in (*rtols, *atols, ulp or 0)
+    ):
+        raise ValueError("the tolerance is not valid")
 
-    def passes(a: int | float, e: int | float) -> bool:
+    def passes(a: int | float, e: int | float, relative: Any, absolute: Any) -> bool:
         if not (is_finite(a) and is_finite(e)):
             return a == e or (equal_nan and a != a and e != e)
         if ulp is not None and dtypes.is_float(x.dtype) and _steps_apart(a, e, x.dtype) <= ulp:
             return True
-        parts = absolute, relative * abs(Fraction(e))
+        parts = Fraction(absolute), Fraction(relative) * abs(Fraction(e))
         return abs(Fraction(a) - Fraction(e)) <= (sum(parts) if rule == "sum" else max(parts))
 
-    return dtypes.build(
-        [*map(passes, dtypes.numbers(x), dtypes.numbers(y))], np.dtype(bool), x.shape
-    )
+    verdicts = map(passes, dtypes.numbers(x), dtypes.numbers(y), rtols, atols)
+    return dtypes.build([*verdicts], np.dtype(bool), x.shape)
 
 
-def allclose(actual: Any, expected: Any, **tolerance: Any) -> bool:
-    return _shapes_agree(actual, expected) and bool(np.all(isclose(actual, expected, **tolerance)))
+def _each(value: Any, shape: tuple[int, ...]) -> list[Any]:
+    if isinstance(value, int | float):
+        return [value] * math.prod(shape)
+    return dtypes.numbers(np.broadcast_to(take(value), shape))
+
+
+def _inside(mask: Any, shape: tuple[int, ...]) -> Any:
+    values = take(True if mask is None else mask)
+    if dtypes.is_float(values.dtype):
+        raise TypeError("a mask is bool or integers")
+    if not set(dtypes.numbers(values)) <= {0, 1}:
+        raise ValueError("a mask holds zeros and ones")
+    return np.broadcast_to(values.astype(bool).T, shape[::-1]).T
+
+
+def allclose(actual: Any, expected: Any, *, mask: Any = None, **tolerance: Any) -> bool:
+    if not _shapes_agree(actual, expected):
+        return False
+    inside = _inside(mask, take(actual).shape)
+    verdicts = np.asarray(_passes(actual, expected, inside, **tolerance))
+    return bool(verdicts[inside].all() and (inside.any() or not inside.size))
 
 
 def compare(
     actual: Any,
     expected: Any,
     *,
+    mask: Any = None,
+    baseline: Any = None,
     limits: Any = None,
+    figures: Any = (),
+    axis: int = -1,
     quantiles: Any = (),
     data_range: Any = None,
     **tolerance: Any,
@@ -82,39 +113,41 @@ def compare(
     if not _shapes_agree(actual, expected):
         return Comparison(passed=False)
     x, y = np.broadcast_arrays(take(actual), take(expected))
-    elements = list(zip(np.ndindex(x.shape), dtypes.numbers(x), dtypes.numbers(y)))
-    verdicts = np.ravel(isclose(actual, expected, **tolerance))
-    failed = [element for element, passes in zip(elements, verdicts) if not passes]
+    inside = _inside(mask, x.shape)
+    every = list(zip(np.ndindex(x.shape), dtypes.numbers(x), dtypes.numbers(y)))
+    elements = [element for element in every if inside[element[0]]]
+    verdicts = np.asarray(_passes(actual, expected, inside, **tolerance))
+    failed = [element for element in elements if not verdicts[element[0]]]
     finite = [(i, a, e) for i, a, e in elements if is_finite(a) and is_finite(e)]
 
-    limits = dict(limits or {})
-    named = {name: level for name in limits if (level := _quantile_level(name)) is not None}
+    ratio_limits = {} if baseline is None else {"error_ratio": 4, "max_error_ratio": 10}
+    limits = {**ratio_limits, **(limits or {})}
+    asked = [*limits, *figures]
+    named = {name: level for name in asked if (level := _quantile_level(name)) is not None}
+    ratios, zeros_would_pass = _against_baseline(elements, x, baseline, limits)
     result = Comparison(
-        size=x.size,
+        size=len(elements),
         mismatches=len(failed),
-        mismatch_fraction=len(failed) / x.size if x.size else None,
+        mismatch_fraction=len(failed) / len(elements) if elements else None,
         nonfinite_mismatches=sum(not (is_finite(a) and is_finite(e)) for _, a, e in failed),
         first_mismatches=tuple(failed[:10]),
         **_differences(finite, x.dtype, y.dtype, [*quantiles, *named.values()]),
         **_energies(finite, y.dtype, data_range),
+        **ratios,
+        **({"correlation": _correlation(finite)} if "correlation" in asked else {}),
+        **_row_figures(elements, max(x.ndim, 1), axis, asked),
     )
 
     def holds(name: str, limit: float) -> bool:
         if name not in result and name not in named:
             raise ValueError(f"unknown figure {name!r}")
         value = result[f"{name[-8:]}_quantiles"][named[name]] if name in named else result[name]
-        if limit == 0 and name in (
-            "max_abs_diff",
-            "mean_abs_diff",
-            "l2",
-            "rmse",
-            "max_rel_diff",
-            "mean_rel_diff",
-        ):
-            return value is not None and all(a == e for _, a, e in finite)
-        return value is not None and (
-            value >= limit if name in ("cosine", "psnr", "snr") else value <= limit
-        )
+        if value is None:
+            return name in ratio_limits
+        if limit == 0 and re.fullmatch(r"(max|mean)_..._diff|l2|rmse|nmse|.*error_ratio", name):
+            return all(a == e for _, a, e in finite)
+        is_floor = re.fullmatch(r".*cosine|p?snr|correlation|top.*", name)
+        return bool(value >= limit if is_floor else value <= limit)
 
     given = any(tolerance.get(name) is not None for name in ("rtol", "atol", "ulp"))
     measured = set(limits) - {"nonfinite_mismatches"}
@@ -125,21 +158,96 @@ def compare(
     else:
         binding = []
     within_limits = [holds(name, limit) for name, limit in limits.items()]
-    result["passed"] = all(within_limits) and not result.nonfinite_mismatches and not binding
+    is_void = zeros_would_pass or (every and not elements)
+    result["passed"] = all(within_limits) and not (
+        result.nonfinite_mismatches or binding or is_void
+    )
     return result
+
+
+def _against_baseline(
+    elements: list[Any], x: Any, baseline: Any, limits: Any
+) -> tuple[dict[str, Any], bool]:
+    """The two error ratios, and whether all zeros would keep within their limits."""
+    errors = []
+    if baseline is not None:
+        if take(baseline).shape != x.shape:
+            raise ValueError("the baseline has another shape")
+        honest = dict(zip(np.ndindex(x.shape), dtypes.numbers(take(baseline))))
+        errors = [
+            abs(Fraction(honest[i]) - Fraction(e))
+            for i, _, e in elements
+            if is_finite(honest[i]) and is_finite(e)
+        ]
+    pairs = [(Fraction(a), Fraction(e)) for _, a, e in elements if is_finite(a) and is_finite(e)]
+    if not pairs:
+        return {"error_ratio": None, "max_error_ratio": None}, False
+    unit = spacing(Fraction(1), x.dtype) / 2 if dtypes.is_float(x.dtype) else 0
+    squares = max(sum(d * d for d in errors), sum((e * unit / 2) ** 2 for _, e in pairs))
+    largest = max([*errors, *(abs(e) * unit for _, e in pairs)])
+
+    def ratios(sizes: list[Fraction]) -> dict[str, float]:
+        if not largest:
+            return dict.fromkeys(
+                ("error_ratio", "max_error_ratio"), math.inf if any(sizes) else 0.0
+            )
+        rms = square_root(sum((d * d for d in sizes), Fraction(0)) / squares)
+        return {"error_ratio": _float(rms), "max_error_ratio": _float(max(sizes) / largest)}
+
+    of_zeros = ratios([abs(e) for _, e in pairs])
+    is_poor = baseline is not None and all(0 < v <= limits[name] for name, v in of_zeros.items())
+    return ratios([abs(a - e) for a, e in pairs]), is_poor
+
+
+def _correlation(finite: list[Any]) -> float | None:
+    centres = [
+        sum(Fraction(element[side]) for element in finite) / max(len(finite), 1) for side in (1, 2)
+    ]
+    value = rows.cosine(
+        [
+            (Fraction(a) - Fraction(centres[0]), Fraction(e) - Fraction(centres[1]))
+            for _, a, e in finite
+        ]
+    )
+    return None if value is None else _float(value)
+
+
+def _row_figures(elements: list[Any], rank: int, axis: int, asked: list[str]) -> dict[str, Any]:
+    if not any(re.match("min_row|top|m..n?_kl", name) for name in asked):
+        return {}
+    along, by_row = normalize_axis_index(axis, rank), dict[Any, list[Any]]()
+    for index, a, e in elements:
+        by_row.setdefault(index[:along] + index[along + 1 :], []).append((a, e))
+    by_row = dict(sorted(by_row.items()))
+    logits = {index: kept for index, row in by_row.items() if (kept := rows.logits(row))}
+    figures: dict[str, Any] = {}
+    if "min_row_cosine" in asked:
+        cosines = {index: rows.row_cosine(row) for index, row in by_row.items()}
+        figures["min_row_cosine"] = min(cosines.values(), default=None)
+        figures["min_row_cosine_index"] = min(cosines, key=cosines.__getitem__, default=None)
+    if {"mean_kl", "max_kl"} & set(asked):
+        kls = {index: rows.kl(row) for index, row in logits.items()}
+        figures["mean_kl"] = sum(value / len(kls) for value in kls.values()) if kls else None
+        figures["max_kl"] = max(kls.values(), default=None)
+        figures["max_kl_index"] = max(kls, key=kls.__getitem__, default=None)
+    for name in asked:
+        if match := re.fullmatch(r"top(\d+)_agreement", name):
+            agree = [rows.rank_of_choice(row) < int(match[1]) for row in logits.values()]
+            figures[name] = sum(agree) / len(agree) if agree else None
+    return figures
 
 
 def _shapes_agree(actual: Any, expected: Any) -> bool:
     x, y = take(actual), take(expected)
-    return x.shape == y.shape or (dtypes.is_python_number(expected) and x.size > 0)
+    return x.shape == y.shape or (isinstance(expected, int | float | np.generic) and x.size > 0)
 
 
-def _default_tolerance(*sides: Any) -> tuple[float, float]:
-    own = [take(side).dtype for side in sides if type(side) not in (int, bool)]
+def _default_tolerance(actual: Any, expected: Any, counted: Any) -> tuple[float, float]:
+    own = [take(side).dtype for side in (actual, expected) if type(side) not in (int, bool)]
     if not own or not all(map(dtypes.is_float, own)):
         return 0, 0
     rtols, atols = zip(*(_DEFAULTS.get(dtype.name, (0, 0)) for dtype in own))
-    values = [Fraction(e) for e in dtypes.numbers(take(sides[1])) if is_finite(e)]
+    values = [Fraction(e) for e in dtypes.numbers(counted) if is_finite(e)]
     if not any(values):
         return max(rtols), max(atols)
     thousandth = square_root(sum((e * e for e in values), Fraction(0)) / len(values)) / 1000
@@ -194,23 +302,21 @@ def _differences(finite: list[Any], x: DType, y: DType, levels: list[float]) -> 
 
 def _energies(finite: list[Any], dtype: DType, data_range: Any) -> dict[str, Any]:
     if not finite:
-        return dict.fromkeys(("l2", "rmse", "cosine", "psnr", "snr"))
+        return dict.fromkeys(("l2", "rmse", "cosine", "psnr", "snr", "nmse"))
     pairs, zero = [(Fraction(a), Fraction(e)) for _, a, e in finite], Fraction(0)
     noise = sum(((a - e) ** 2 for a, e in pairs), zero)
-    actual, signal = sum((a * a for a, _ in pairs), zero), sum((e * e for _, e in pairs), zero)
-    products = sum((a * e for a, e in pairs), zero)
+    signal = sum((e * e for _, e in pairs), zero)
 
     peak = max(abs(e) for _, e in pairs)
     if dtype.kind in "iu" and dtype.itemsize <= 2:
         peak = Fraction(2 ** (8 * dtype.itemsize) - 1)
     peak = peak if data_range is None else Fraction(data_range)
-    cosine = None
-    if actual and signal:
-        cosine = _float(square_root(products**2 / (actual * signal))) * (-1 if products < 0 else 1)
+    cosine = rows.cosine(pairs)
     return {
         "l2": _float(square_root(noise)),
         "rmse": _float(square_root(noise / len(pairs))),
-        "cosine": cosine,
+        "cosine": None if cosine is None else _float(cosine),
+        "nmse": _float(noise / signal) if signal else math.inf if noise else 0.0,
         "psnr": _decibels(peak**2, noise / len(pairs)),
         "snr": _decibels(signal, noise),
     }

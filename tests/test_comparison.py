@@ -255,8 +255,8 @@ def test_bad_trees():
     loop.append(loop)
     with pytest.raises(ValueError, match="nest more than 100 deep"):
         syclops.compare_all(loop, loop)
-    with pytest.raises(TypeError, match=r"^a\.name: dtype <U1"):
-        syclops.compare_all({"a": {"name": "x"}}, {"a": {"name": "x"}})
+    with pytest.raises(TypeError, match=r"^a\.kind: expected an array"):
+        syclops.compare_all({"a": {"kind": object()}}, {"a": {"kind": object()}})
 
 
 def test_overrides_and_dtypes():

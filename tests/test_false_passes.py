@@ -33,7 +33,7 @@ LOGITS, IDS = ordinary("float32", 50), np.int64([128_000])
 def test_the_default_atol_follows_small_data(actual, expected, atol):
     result = syclops.compare(actual, expected)
     assert result.criteria.tolerance.atol == atol
-    assert host_ref._comparison._default_tolerance(actual, expected)[1] == atol
+    assert host_ref._comparison._default_tolerance(actual, expected, np.ravel(expected))[1] == atol
     assert f"atol={atol!r}" in str(result)
 
 

@@ -74,7 +74,7 @@ def test_raw_dumps(tmp_path, shape):
 @pytest.mark.parametrize("orders", ["CC", "FF", "CF", "FC"])
 @pytest.mark.parametrize("write", [writers.write_npz, writers.write_compressed])
 def test_streaming_gives_the_figures_of_memory(tmp_path, monkeypatch, write, orders):
-    monkeypatch.setattr(streaming, "_PIECE_BYTES", 4 * 400)
+    monkeypatch.setattr("syclops.comparison.pairs.PIECE_BYTES", 4 * 400)
     monkeypatch.setattr(archives, "_STEP", 500)
     monkeypatch.setattr("syclops.files.tensors._WORTH_A_READ", 16)
     actual, expected = ordinary("float32", (11, 13, 37)), ordinary("float32", (11, 13, 37), 1)

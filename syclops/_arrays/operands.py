@@ -1,6 +1,7 @@
 """Turning whatever a caller passes into a NumPy array or a USM array, without copying."""
 
 import contextlib
+import re
 import sys
 from typing import Any, NamedTuple
 
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 from syclops._arrays.axes import broadcast_shapes
 from syclops._arrays.containers import from_container
-from syclops._arrays.dtypes import BOOL, DType, dtype_of, parse_dtype
+from syclops._arrays.dtypes import BOOL, BY_NAME, DType, dtype_of, parse_dtype, unsupported
 from syclops._arrays.float_mode import in_default_mode
 
 _DLPACK_CPU, _DLPACK_ONEAPI = 1, 14
+_OPENVINO_TYPES = {"bf16": "bfloat16", "f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2"}
 _MASKED = (
     "masked arrays are not supported: pass x.filled(...), or x.data with ~x.mask as where= "
     "(mask= in a comparison)"
@@ -42,8 +44,9 @@ class Operand(NamedTuple):
         return size
 
     def read(self, box: tuple[slice, ...]) -> "Operand":
-        """The part that lies in a box of a shape that this operand has, or is a scalar for."""
-        return self._replace(array=self.array[box]) if self.shape else self
+        """The part for a box of a shape that this operand broadcasts to, with its rank or none."""
+        own = tuple([slice(None) if extent == 1 else run for run, extent in zip(box, self.shape)])
+        return self._replace(array=self.array[own]) if own else self
 
 
 def is_python_number(value: Any) -> bool:
@@ -53,10 +56,10 @@ def is_python_number(value: Any) -> bool:
 def take(value: Any) -> Operand:
     """Accept an operand, or refuse it with the cause."""
     if isinstance(value, np.ndarray):
-        if _is_instance(value, "numpy.ma", "MaskedArray"):
+        if is_instance(value, "numpy.ma", "MaskedArray"):
             raise TypeError(_MASKED)
         return Operand(np.asarray(value), dtype_of(value.dtype), False)
-    if _is_instance(value, "dpnp", "ndarray"):
+    if is_instance(value, "dpnp", "ndarray"):
         array = value.get_array()
         return Operand(array, dtype_of(array.dtype), True)
     if isinstance(value, Operand):
@@ -67,8 +70,12 @@ def take(value: Any) -> Operand:
         return take(dpnp.asarray(value))
     if isinstance(value, np.generic):
         return take(np.asarray(value))
-    if _is_instance(value, "torch", "Tensor"):
+    if is_instance(value, "torch", "Tensor"):
         return _take_tensor(value)
+    if is_instance(value, "openvino", "Tensor"):
+        return take(from_openvino(value.data, value.element_type))
+    if type(value).__name__ == "OrtValue":  # ONNX Runtime's
+        return take(value.numpy())
     if hasattr(value, "__dlpack_device__") and not hasattr(value, "to_pylist"):
         if value.__dlpack_device__()[0] == _DLPACK_ONEAPI:
             return _take_foreign(value)
@@ -79,6 +86,16 @@ def take(value: Any) -> Operand:
         return take(from_container(value, _take_item))
     except RecursionError:
         raise ValueError("the sequences nest too deeply, or contain themselves") from None
+
+
+def from_openvino(array: NDArray[Any], element_type: Any) -> NDArray[Any]:
+    """OpenVINO gives the bits of the types that NumPy lacks under another dtype."""
+    name = element_type.get_type_name()
+    if name in _OPENVINO_TYPES:
+        return array.view(BY_NAME[_OPENVINO_TYPES[name]].numpy)
+    if not re.fullmatch(r"boolean|string|[iuf](8|16|32|64)", name):
+        raise unsupported(name)
+    return array
 
 
 def _take_item(item: Any) -> NDArray[Any]:
@@ -111,7 +128,7 @@ def take_integers(name: str, value: Any) -> Operand:
     return operand
 
 
-def _is_instance(value: Any, module: str, name: str) -> bool:
+def is_instance(value: Any, module: str, name: str) -> bool:
     """A library that is not imported, or that another thread is importing, has made no arrays."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
@@ -119,7 +136,7 @@ def _is_instance(value: Any, module: str, name: str) -> bool:
 def _take_tensor(tensor: Any) -> Operand:
     torch = sys.modules["torch"]
     dtype = parse_dtype(tensor.dtype)
-    if tensor.is_meta or tensor.is_nested or _is_instance(tensor, "torch.masked", "MaskedTensor"):
+    if tensor.is_meta or tensor.is_nested or is_instance(tensor, "torch.masked", "MaskedTensor"):
         raise TypeError("meta, nested and masked tensors are not supported: pass a dense one")
     tensor = tensor.detach().resolve_neg()
     if tensor.layout != torch.strided:

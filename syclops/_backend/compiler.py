@@ -16,7 +16,8 @@ from syclops._backend import cache, runtime
 # Without --spirv-ext=-all, the module uses extensions that Intel's GPU compiler refuses. The one
 # that is left carries branch hints, which only CPU-shaped kernels give.
 _TARGET = (
-    b"-Wundef -Wno-bitwise-conditional-parentheses -Wno-undefined-internal"
+    b"-Wundef -Wno-bitwise-conditional-parentheses -Wno-shift-op-parentheses"
+    b" -Wno-undefined-internal"
     b" -triple spir64-unknown-unknown -emit-spirv --spirv-ext=-all,+SPV_KHR_expect_assume"
     b" -cl-ext=+cl_khr_fp64,+cl_khr_int64_base_atomics,+cl_khr_int64_extended_atomics"
 )

@@ -77,6 +77,7 @@ class Operation:
     file: str
     operands: tuple[str, ...] = ("x",)
     optional: tuple[str, ...] = ()
+    repeating: tuple[str, ...] = ()  # operands that are often the same all along a row
     result: DType | None = None  # the dtype named `out`
     parameters: Struct = NO_PARAMETERS
     accumulators: Mapping[str, Accumulator] = dataclasses.field(default_factory=dict)

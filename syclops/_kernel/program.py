@@ -136,7 +136,9 @@ def _types(program: Program) -> Iterator[str]:
 def _operands(program: Program) -> Iterator[str]:
     yield '#include "types.h"'
     for name, _, swapped in program.operands:
-        yield from _instance(name, "_skeletons/operand.cl", {"NAME": name, "SWAPPED": swapped})
+        repeats = name in program.operation.repeating
+        traits: dict[str, Define] = {"NAME": name, "SWAPPED": swapped, "USUALLY_REPEATS": repeats}
+        yield from _instance(name, "_skeletons/operand.cl", traits)
 
 
 def _accumulators(operation: Operation) -> Iterator[str]:

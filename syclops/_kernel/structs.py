@@ -4,6 +4,8 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 
 class Scalar(NamedTuple):
     name: str
@@ -43,6 +45,10 @@ class Struct:
             members.append(f"    {item.name} {name}{length};\n")
         yield f"typedef struct {{\n{''.join(members)}}} {self.name};"
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return _numpy(self)
+
     def pack(self, /, **values: Any) -> bytes:
         """A struct inside is given as a mapping, or as what its own `pack` returned."""
         if values.keys() != self.fields.keys():
@@ -57,6 +63,14 @@ class Struct:
             values[name] = _unpack(field, words, at)
             at += field.words
         return values
+
+
+def _numpy(field: Field) -> np.dtype[Any]:
+    if isinstance(field, Scalar):
+        return np.dtype(np.int64 if field.lowest else np.uint64)
+    if isinstance(field, Array):
+        return np.dtype((_numpy(field.item), (field.length,)))
+    return np.dtype([(name, _numpy(inner)) for name, inner in field.fields.items()])
 
 
 def _pack(field: Field, value: Any) -> bytes:

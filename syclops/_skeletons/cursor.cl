@@ -37,7 +37,8 @@ typedef struct {
     Cursor cursor;     \
     FOR_OPERANDS(TAKE_POINTER) cursor.skip = cursor.stream = 0
 
-// A loop is written twice, since with gapless operands constant steps remove every test.
-#define AND_IS_DENSE(name) && cursor.step.name == name##_BITS / 8
-#define MAKE_DENSE(name) cursor.step.name = name##_BITS / 8;
+// A loop is written twice, since with gapless operands constant steps remove every test. An operand
+// that USUALLY_REPEATS along a row, as a mask does, keeps its own step and its tests.
+#define AND_IS_DENSE(name) && (name##_USUALLY_REPEATS || cursor.step.name == name##_BITS / 8)
+#define MAKE_DENSE(name) if (!name##_USUALLY_REPEATS) cursor.step.name = name##_BITS / 8;
 #endif

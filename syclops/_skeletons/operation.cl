@@ -4,7 +4,8 @@
 // For each dtype that it names, such as x or out (dtype.cl):
 //     x_BITS, x_DIGITS, x_UNIT, x_TOP, x_IS_FLOAT, x_IS_SIGNED, x_HAS_INFINITY
 //     x_int, x_uint, x_sint, x_vbits, x_format(), x_number(bits)
-//     x_magnitude, x_is_finite, x_is_nan, x_fits_real, x_real_value, x_widen, x_nearest_steps
+//     x_magnitude, x_ordered, x_is_finite, x_is_nan
+//     x_fits_real, x_real_value, x_widen, x_nearest_steps
 // For each operand (operand.cl): x_load(cursor) and x_store(cursor, bits).
 // For each accumulator, such as total (accumulators.h): total_Term, total_Lanes, total_State, and
 // the fields of that name in Terms, Lanes and State.

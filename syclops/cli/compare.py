@@ -22,7 +22,7 @@ from syclops.cli.summary import closing_line, print_summary, progress
 from syclops.comparison.batch import Batch
 from syclops.comparison.criteria import OPTIONS
 from syclops.comparison.leaves import Leaves
-from syclops.files import FileError
+from syclops.files import FileError, load
 from syclops.files.contents import Contents
 from syclops.files.folders import list_tensors
 from syclops.files.hints import Hints
@@ -50,11 +50,15 @@ def compare(actual: Path, expected: Path, **options: Any) -> int:
     page, device = options["page"], options["device"]
     if page:
         _check_page(page)
-    leaves = _match(actual, expected, options)
-    usual = {name: options[name] for name in OPTIONS} | {"limits": dict(options["limits"])}
-    patterns = options["settings"], options["only"], options["ignore"]
-    batch = Batch(leaves, usual, *patterns, survive=(FileError,))
-    if batch.pairs:
+    leaves, baseline = _match(actual, expected, options)
+    usual = {name: options[name] for name in OPTIONS} | {
+        "limits": dict(options["limits"]),
+        "baseline": baseline,
+    }
+    settings = [(pattern, _with_mask(changes)) for pattern, changes in options["settings"]]
+    patterns = settings, options["only"], options["ignore"]
+    batch = Batch(leaves, _with_mask(usual), *patterns, device=device, survive=(FileError,))
+    if batch.cases:
         get_queue(device)
     with progress() as show:
         report = batch.judge(fail_fast=options["fail_fast"], on_progress=show)
@@ -63,7 +67,7 @@ def compare(actual: Path, expected: Path, **options: Any) -> int:
         from syclops.cli.page import write_page
 
         title = f"{actual} against {expected}"
-        write_page(page, title, closing_line(report), report, batch.pairs.__getitem__)
+        write_page(page, title, closing_line(report), report, lambda name: batch.cases[name].pair)
     if options["as_json"] and (len(report) or report.left_out):
         print_json(report.to_dict())
     elif len(report) or report.left_out:
@@ -82,17 +86,38 @@ def _check_page(page: Path) -> None:
         raise ValueError("--report needs matplotlib; install it with: pip install matplotlib")
 
 
-def _match(actual: Path, expected: Path, options: dict[str, Any]) -> Leaves:
-    both_folders = actual.is_dir() and expected.is_dir()
-    sides = []
-    for side, path in (("actual", actual), ("expected", expected)):
+def _with_mask(options: dict[str, Any]) -> dict[str, Any]:
+    """With the array in place of its FILE[:NAME]."""
+    if options.get("mask") is None:
+        return options
+    file, name = options["mask"], None
+    if not Path(file).exists() and ":" in file:
+        file, name = file.rsplit(":", 1)
+    tensors = load(file)
+    if name not in tensors and (name is not None or len(tensors) != 1):
+        raise ValueError(
+            f"{file}: write the mask as FILE:NAME, with one of {', '.join([*tensors][:10])}"
+        )
+    return {**options, "mask": tensors[name or next(iter(tensors))]}
+
+
+def _match(actual: Path, expected: Path, options: dict[str, Any]) -> tuple[Leaves, Leaves | None]:
+    """The pairs of actual and expected, and those of the baseline and expected."""
+    paths = [(actual, "actual"), (expected, "expected")]
+    paths += [(options["baseline"], "actual")] if options["baseline"] else []
+    are_folders, sides = actual.is_dir() and expected.is_dir(), []
+    for path, side in paths:
         hints = Hints.parse(options[f"{side}_dtype"] or options["dtype"], options["shape"])
-        sides.append(list_tensors(path, hints, unwrap=not both_folders))
+        sides.append(list_tensors(path, hints, unwrap=not are_folders))
         if not sides[-1].tensors and not sides[-1].unread:
             raise ValueError(f"{path}: it holds no tensors to compare")
     prefixes = [(prefix, "") for prefix in options["strip_prefix"]] + list(options["rename"])
-    left, right = rename(sides, prefixes)
-    if len(left.tensors) == len(right.tensors) == 1 and not both_folders:
-        [own], [name] = left.tensors, right.tensors
-        left = Contents().include(left, lambda old: name if old == own else old)
-    return pair_contents(left, right, options["device"])
+    left, right, *baseline = rename(sides, prefixes)
+
+    def pair(side: Contents) -> Leaves:
+        if len(side.tensors) == len(right.tensors) == 1 and not are_folders:
+            [own], [name] = side.tensors, right.tensors
+            side = Contents().include(side, lambda old: name if old == own else old)
+        return pair_contents(side, right, options["device"])
+
+    return pair(left), pair(*baseline) if baseline else None

@@ -1,7 +1,9 @@
 """The options of `syclops compare`, and the reading of their values."""
 
 import functools
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -37,7 +39,12 @@ def prefix_change(text: str) -> tuple[str, str]:
 
 def setting(text: str) -> tuple[str, Settings]:
     """Names that are not options are taken for limits."""
-    pattern, assignments = _split(text, ":", "GLOB:NAME=VALUE,...")
+    found = re.fullmatch(
+        r"(.*):(\s*[\w.-]+\s*=.*)", text, re.DOTALL
+    )  # a mask's FILE:NAME has a colon too
+    if not found:
+        raise ValueError(f"{text!r} is not of the form GLOB:NAME=VALUE,...")
+    pattern, assignments = found.groups()
     changes: Settings = {}
     for assignment in assignments.split(","):
         name, value = map(str.strip, _split(assignment, "=", "NAME=VALUE"))
@@ -46,7 +53,13 @@ def setting(text: str) -> tuple[str, Settings]:
             changes[name] = value.lower()
         elif name in ("equal_nan", "check_dtype"):
             changes[name] = click.BOOL(value)
-        elif name in OPTIONS and name != "limits":
+        elif name == "mask":
+            changes[name] = None if value.lower() == "none" else value
+        elif name == "baseline" and value.lower() == "none":
+            changes[name] = None
+        elif name in ("figure", "figures"):
+            changes.setdefault("figures", []).append(value)
+        elif name in OPTIONS and name not in ("limits", "baseline"):
             changes[name] = number(value)
         else:
             changes.setdefault("limits", {})[name] = number(value)
@@ -73,12 +86,31 @@ criteria = _options(
     ),
     click.option("--equal-nan", is_flag=True, help="Let NaN match NaN."),
     click.option("--check-dtype", is_flag=True, help="Fail where the dtypes differ."),
+    click.option(
+        "--mask",
+        metavar="FILE[:NAME]",
+        help="Compare only where this is true or 1. It covers leading axes.",
+    ),
+    click.option(
+        "--baseline",
+        type=click.Path(path_type=Path, readable=False),
+        help="An honest run in ACTUAL's precision, whose error sets the limits.",
+    ),
+    _many(
+        "--figure",
+        "figures",
+        metavar="NAME",
+        help="Also compute a figure: top1_agreement, mean_kl, ...",
+    ),
+    click.option(
+        "--axis", type=int, default=-1, help="That of the rows, for the figures that have them."
+    ),
     _many(
         "--limit",
         "limits",
         type=limit,
         metavar="NAME=VALUE",
-        help="Bound a figure: cosine=0.997, p99_abs_diff=1e-3.",
+        help="Bound a figure: snr=40, p99_abs_diff=1e-3.",
     ),
     _many(
         "--quantile",

@@ -1,7 +1,7 @@
 """The public comparing functions."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from syclops._arrays.axes import broadcast_shapes
@@ -10,29 +10,30 @@ from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import take
 from syclops._skeletons.call import Call
 from syclops._skeletons.map import shared_order
-from syclops.comparison.batch import Batch
-from syclops.comparison.criteria import OPTIONS, Criteria
-from syclops.comparison.judge import follow_data, is_within, judge
+from syclops.comparison import calls
+from syclops.comparison.attachments import Attacher
+from syclops.comparison.criteria import OPTIONS
+from syclops.comparison.judge import follow_data
 from syclops.comparison.pairs import Pair, Piece
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
 from syclops.comparison.tally import find_verdict
 from syclops.comparison.tolerance import Tolerance
-from syclops.comparison.trees import pair_leaves
+from syclops.typing import ArrayInput, DeviceChoice, Result, Rule
 
 
 @in_default_mode
 def isclose(
-    actual: Any,
-    expected: Any,
+    actual: ArrayInput,
+    expected: ArrayInput,
     *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    rtol: ArrayInput | None = None,
+    atol: ArrayInput | None = None,
     ulp: int | None = None,
-    rule: str = "sum",
+    rule: Rule = "sum",
     equal_nan: bool = False,
-    device: Any = None,
-) -> Any:
+    device: DeviceChoice = None,
+) -> Result:
     """Return where `|actual - expected| <= atol + rtol * |expected|`, evaluated exactly.
 
     The operands broadcast. Giving any of `rtol`, `atol` and `ulp` sets the others to zero. Giving
@@ -40,6 +41,7 @@ def isclose(
     For small data the default `atol` is lower: about a thousandth of `expected`'s root mean square.
 
     Args:
+        rtol, atol: Numbers, or arrays that broadcast to the operands.
         ulp: Also pass within so many steps of `actual`'s float dtype, `expected` being rounded to
             that dtype first.
         rule: "either" passes within `atol`, or within `rtol * |expected|`, as Polygraphy does.
@@ -48,115 +50,141 @@ def isclose(
     pair = Pair.take(actual, expected, device)
     tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan).for_dtypes(pair.deciding_dtypes)
     x, y = take(pair.actual), take(pair.expected)
-    call, shape = Call(device, x, y), broadcast_shapes(x.shape, y.shape)
-    views = call.place_all({"x": x, "y": y}, shape)
+    shape = broadcast_shapes(x.shape, y.shape)
+    extra = Attacher(Pair, device).tolerances({"rtol": rtol, "atol": atol}, shape, pair.is_complex)
+    call = Call(device, x, y, *extra.values())
+    views = call.place_all({"x": x, "y": y, **extra}, shape)
     passes = call.new_result(shape, BOOL, shared_order(views, shape))
     piece = Piece(call.device, {**views, "passes": passes}, (0,) * len(shape))
     # Broadcasting repeats every expected value alike, so their mean square stays the same.
-    energy = find_verdict(tolerance, piece).least_energy * y.size / max(1, math.prod(shape))
-    followed = follow_data(Pair(y, y, device), tolerance, energy, pair.deciding_dtypes)
+    energy, size = find_verdict(tolerance, piece).least_energy, math.prod(shape)
+    followed = follow_data(Pair(y, y, device), tolerance, energy, size, pair.deciding_dtypes)
     if followed != tolerance:
         find_verdict(followed, piece)
     return call.deliver(passes)
 
 
 def allclose(
-    actual: Any,
-    expected: Any,
+    actual: ArrayInput,
+    expected: ArrayInput,
     *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    rtol: ArrayInput | None = None,
+    atol: ArrayInput | None = None,
     ulp: int | None = None,
-    rule: str = "sum",
+    rule: Rule = "sum",
     equal_nan: bool = False,
-    device: Any = None,
+    mask: ArrayInput | None = None,
+    device: DeviceChoice = None,
 ) -> bool:
     """Return whether the shapes are equal and every element passes, as in `isclose`.
 
-    Only a Python scalar `expected` is broadcast, and not onto an empty array.
+    Only a scalar `expected` is broadcast, and not onto an empty array.
+
+    Args:
+        mask: Bools, or zeros and ones, that cover the leading axes as in `actual[mask]`. Elements
+            outside it do not count.
     """
-    tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan)
-    return is_within(Pair.take(actual, expected, device), tolerance)
+    return calls.all_close(Pair, actual, expected, _options(locals()), device)
 
 
 def compare(
-    actual: Any,
-    expected: Any,
+    actual: ArrayInput,
+    expected: ArrayInput,
     *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    rtol: ArrayInput | None = None,
+    atol: ArrayInput | None = None,
     ulp: int | None = None,
-    rule: str = "sum",
+    rule: Rule = "sum",
     equal_nan: bool = False,
+    mask: ArrayInput | None = None,
+    baseline: ArrayInput | None = None,
     limits: Mapping[str, float] | None = None,
+    figures: str | Iterable[str] = (),
+    axis: int = -1,
     quantiles: Iterable[float] = (),
     data_range: float | None = None,
-    device: Any = None,
+    device: DeviceChoice = None,
 ) -> Comparison:
-    """Return the verdict of `allclose` with its figures, from one pass over the arrays.
+    """Return the verdict of `allclose` with its figures.
 
     Args:
-        limits: Bounds on figures, such as `{"cosine": 0.997, "p99_abs_diff": 1e-3}`. They replace
+        baseline: An honest run in `actual`'s precision, where `expected` is a wider one. In place
+            of the default tolerance, `actual`'s RMSE may then be 4 times the baseline's, and its
+            largest error 10 times.
+        figures: More figures to compute, such as "top1_agreement" or "mean_kl".
+        axis: That of the rows, for the figures that have them.
+        limits: Bounds on figures, such as `{"snr": 40, "p99_abs_diff": 1e-3}`. They replace
             the default tolerance. One that is given still binds every element, unless
             `mismatches` or `mismatch_fraction` is limited.
         quantiles: Levels from 0 to 1 at which to report differences, in three more passes.
         data_range: The peak for `psnr`.
     """
-    criteria = Criteria.parse(**_options(locals()))
-    return judge(Pair.take(actual, expected, device), criteria)
+    return calls.compare_one(Pair, actual, expected, _options(locals()), device)
 
 
 def compare_all(
-    actual: Any,
-    expected: Any,
+    actual: object,
+    expected: object,
     *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    rtol: ArrayInput | None = None,
+    atol: ArrayInput | None = None,
     ulp: int | None = None,
-    rule: str = "sum",
+    rule: Rule = "sum",
     equal_nan: bool = False,
+    mask: ArrayInput | None = None,
+    baseline: object = None,
     limits: Mapping[str, float] | None = None,
+    figures: str | Iterable[str] = (),
+    axis: int = -1,
     quantiles: Iterable[float] = (),
     data_range: float | None = None,
     overrides: Mapping[str, Mapping[str, Any]] | None = None,
+    only: calls.Patterns = (),
+    ignore: calls.Patterns = (),
     check_dtype: bool = False,
-    device: Any = None,
+    device: DeviceChoice = None,
 ) -> Report:
-    """Walk two dicts or sequences of arrays, and `compare` each pair.
+    """Walk two dicts, sequences or frameworks' outputs, and `compare` each pair.
 
     A missing or extra key fails, and so does having no array to compare.
 
     Args:
         overrides: Options for the dotted paths that a glob matches: `{"*.logits": {"atol": 1e-3}}`.
+        only, ignore: Globs that choose among the paths.
+        mask: It applies to the arrays whose leading axes it fits. The others are compared whole.
         check_dtype: Fail where the two dtypes differ.
     """
     options = _options(locals())
-    leaves = pair_leaves(actual, expected, Pair.take, device)
-    return Batch(leaves, options, (overrides or {}).items()).judge()
+    return calls.batch(Pair, actual, expected, options, overrides, only, ignore, device).judge()
 
 
 def assert_close(
-    actual: Any,
-    expected: Any,
+    actual: object,
+    expected: object,
     *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    rtol: ArrayInput | None = None,
+    atol: ArrayInput | None = None,
     ulp: int | None = None,
-    rule: str = "sum",
+    rule: Rule = "sum",
     equal_nan: bool = False,
+    mask: ArrayInput | None = None,
+    baseline: object = None,
     limits: Mapping[str, float] | None = None,
+    figures: str | Iterable[str] = (),
+    axis: int = -1,
     quantiles: Iterable[float] = (),
     data_range: float | None = None,
     overrides: Mapping[str, Mapping[str, Any]] | None = None,
+    only: calls.Patterns = (),
+    ignore: calls.Patterns = (),
     check_dtype: bool = False,
-    msg: str | None = None,
-    device: Any = None,
+    msg: str | Callable[[str], str] | None = None,
+    device: DeviceChoice = None,
 ) -> None:
     """Raise AssertionError, with `msg` and the `Report`, unless `compare_all` passes."""
     __tracebackhide__ = True
     options = _options(locals())
-    leaves = pair_leaves(actual, expected, Pair.take, device)
-    Batch(leaves, options, (overrides or {}).items()).demand(msg)
+    calls.batch(Pair, actual, expected, options, overrides, only, ignore, device).demand(msg)
 
 
 def _options(arguments: dict[str, Any]) -> dict[str, Any]:

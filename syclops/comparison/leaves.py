@@ -8,6 +8,7 @@ from typing import NamedTuple
 from syclops.comparison.pairs import Pair
 
 MISSING, EXTRA = "it is missing from actual", "it is only in actual"
+EQUAL_TEXTS = "the texts are equal"
 # Gives two arrays, or why there are not two. A path that is not selected is never opened.
 Leaf = Callable[[], Pair | str]
 

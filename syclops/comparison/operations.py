@@ -27,21 +27,27 @@ SEARCHES = Struct(
     "Searches", shift=LONG, absolute_count=LONG, count=LONG, prefixes=Array(LONG, MAX_SEARCHES)
 )
 
-_FOLDER = "comparison/kernels"
+FOLDER = "comparison/kernels"
 _WITNESS = Struct("Witness", position=LONG, x=ULONG, y=ULONG)
 _EARLIEST = Accumulator(
-    f"{_FOLDER}/earliest.cl",
+    f"{FOLDER}/earliest.cl",
     Struct("Earliest", elements=Array(_WITNESS, FIRST_COUNT)),
     {"refused": Lane("int"), "latest": Lane("long")},
     {"COUNT": FIRST_COUNT},
 )
 _LEAST_ENERGY = Accumulator(
-    f"{_FOLDER}/least_energy.cl",
+    f"{FOLDER}/least_energy.cl",
     Struct("LeastEnergy", scaled=LONG),
     {"sum": Lane("float")},
     {"BITS": ENERGY_BITS},
 )
-_on_pairs = functools.partial(Operation, operands=("x", "y"), optional=("where",))
+TOLERANCES = ("rtols", "atols")  # the operands of a tolerance that is given for each element
+on_pairs = functools.partial(
+    Operation,
+    operands=("x", "y"),
+    optional=("where", *TOLERANCES),
+    repeating=("where", *TOLERANCES),
+)
 
 
 def _worst(*, by_key: bool) -> Accumulator:
@@ -54,16 +60,16 @@ def _worst(*, by_key: bool) -> Accumulator:
         "latest": Lane("long", "-1"),
     }
     state = Struct("Worst", key=ULONG, element=_WITNESS)
-    return Accumulator(f"{_FOLDER}/worst.cl", state, lanes, {"BY_KEY": by_key})
+    return Accumulator(f"{FOLDER}/worst.cl", state, lanes, {"BY_KEY": by_key})
 
 
 @functools.cache
 def all_close(real: DType) -> Operation:
-    return _on_pairs(
-        f"{_FOLDER}/all_close.cl",
-        optional=("where", "passes"),
+    return on_pairs(
+        f"{FOLDER}/all_close.cl",
+        optional=("where", "passes", *TOLERANCES),
         parameters=TOLERANCE,
-        accumulators={"failed": COUNT, "energy": _LEAST_ENERGY},
+        accumulators={"included": COUNT, "failed": COUNT, "energy": _LEAST_ENERGY},
         real=real,
     )
 
@@ -71,7 +77,32 @@ def all_close(real: DType) -> Operation:
 @functools.cache
 def energy(y: DType, real: DType) -> Operation:
     accumulators = {"count": COUNT, "squares": exact_sum(real, y, y)}
-    return _on_pairs(f"{_FOLDER}/energy.cl", operands=("y",), accumulators=accumulators, real=real)
+    return on_pairs(f"{FOLDER}/energy.cl", operands=("y",), accumulators=accumulators, real=real)
+
+
+def product_sums(x: DType, y: DType, real: DType) -> dict[str, Accumulator]:
+    return {
+        "actual_squares": exact_sum(real, x, x),
+        "expected_squares": exact_sum(real, y, y),
+        "products": exact_sum(real, x, y),
+    }
+
+
+@functools.cache
+def baseline(x: DType, y: DType, real: DType) -> Operation:
+    accumulators = {"worst": _worst(by_key=False), **product_sums(x, y, real)}
+    return on_pairs(
+        f"{FOLDER}/baseline.cl",
+        accumulators=accumulators,
+        defines={"KEY_BIAS": KEY_BIAS},
+        real=real,
+    )
+
+
+@functools.cache
+def totals(x: DType, y: DType, real: DType) -> Operation:
+    accumulators = {"actual": exact_sum(real, x), "expected": exact_sum(real, y)}
+    return on_pairs(f"{FOLDER}/totals.cl", accumulators=accumulators, real=real)
 
 
 def step_bits(x: DType) -> int:
@@ -82,8 +113,8 @@ def step_bits(x: DType) -> int:
 def figures(x: DType, y: DType, real: DType) -> Operation:
     unit, top = min(x.unit_exponent, y.unit_exponent), max(x.top_exponent, y.top_exponent) + 1
     sizes = functools.partial(exact_sum, real, real, significant_bits=max(x.digits, y.digits))
-    return _on_pairs(
-        f"{_FOLDER}/figures.cl",
+    return on_pairs(
+        f"{FOLDER}/figures.cl",
         parameters=TOLERANCE,
         accumulators={
             **dict.fromkeys(COUNTS, COUNT),
@@ -97,9 +128,7 @@ def figures(x: DType, y: DType, real: DType) -> Operation:
             "distance_errors": sizes(bounds=(unit, top), seldom=True),
             # A relative difference has 24 bits, and is at least 2**-65.
             "relatives": sizes(bounds=(-100, top - y.unit_exponent), significant_bits=24),
-            "actual_squares": exact_sum(real, x, x),
-            "expected_squares": exact_sum(real, y, y),
-            "products": exact_sum(real, x, y),
+            **product_sums(x, y, real),
         },
         bins=(top - unit + 2) * WAYS,
         defines={"KEY_BIAS": KEY_BIAS, "WAYS": WAYS},
@@ -110,8 +139,8 @@ def figures(x: DType, y: DType, real: DType) -> Operation:
 @functools.cache
 def key_digits(real: DType, searches: int) -> Operation:
     defines = {"KEY_BIAS": KEY_BIAS}
-    return _on_pairs(
-        f"{_FOLDER}/key_digits.cl",
+    return on_pairs(
+        f"{FOLDER}/key_digits.cl",
         parameters=SEARCHES,
         bins=searches * DIGITS,
         defines=defines,

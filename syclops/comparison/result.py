@@ -12,12 +12,28 @@ from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number, exact, exact_value, scaled, to_float
 from syclops.comparison import text
-from syclops.comparison.criteria import FIGURES, FLOORS, Criteria, quantile_named
-from syclops.comparison.tally import ENDLESS_STEPS, Element, Tally
+from syclops.comparison.criteria import (
+    BASELINE_LIMITS,
+    USUAL_FIGURES,
+    Criteria,
+    is_floor,
+    quantile_named,
+    top_count,
+)
+from syclops.comparison.rows import RowTally
+from syclops.comparison.tally import ENDLESS_STEPS, Element, Error, Tally
 
 # Decimal's roots and logarithms are correctly rounded, so no platform changes their bits.
 _PRECISE = decimal.Context(prec=60, Emin=-99999, Emax=99999)
-_ZERO_ONLY_IF_EQUAL = ("mean_abs_diff", "l2", "rmse", "max_rel_diff", "mean_rel_diff")
+_ZERO_ONLY_IF_EQUAL = (
+    "mean_abs_diff",
+    "nmse",
+    *BASELINE_LIMITS,
+    "l2",
+    "rmse",
+    "max_rel_diff",
+    "mean_rel_diff",
+)
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -36,6 +52,16 @@ class Comparison:
     dtypes: tuple[DType, ...] = ()
     tally: Tally = dataclasses.field(default_factory=Tally)
     selected: tuple[tuple[tuple[bool, float], Fraction], ...] = ()
+    rows: RowTally = dataclasses.field(default_factory=RowTally)
+    masked: bool = False
+    """Whether a mask applied. Elements outside it count in nothing."""
+
+    def __getattr__(self, name: str) -> float | None:
+        """`top1_agreement`, `top5_agreement` and so on."""
+        if (count := top_count(name)) is None:
+            raise AttributeError(name)
+        agreeing = sum(rows for above, rows in self.rows.ranks if above < count)
+        return to_float(Fraction(agreeing, self.rows.rows)) if self.rows.ranks else None
 
     def __bool__(self) -> bool:
         return self.passed
@@ -57,15 +83,19 @@ class Comparison:
         criteria, counts = self.criteria, self.tally.counts
         missed = counts.mismatches and criteria.every_element_counts
         missed = missed or (counts.zero_mismatches and criteria.zero_references_count)
-        return not (self.reason or missed or self.nonfinite_mismatches or self.broken_limits)
+        problem = self.reason or self.baseline_problem
+        return not (problem or missed or self.nonfinite_mismatches or self.broken_limits)
 
-    @property
+    @functools.cached_property
     def broken_limits(self) -> dict[str, Number]:
-        return {name: limit for name, limit in self.criteria.limits if not self._holds(name, limit)}
+        # With no finite pair there is no error for a baseline to measure.
+        waived = BASELINE_LIMITS if self.tally.baseline and not self.tally.finite else ()
+        limits = [(name, limit) for name, limit in self.criteria.limits if name not in waived]
+        return {name: limit for name, limit in limits if not self._holds(name, limit)}
 
     @property
     def size(self) -> int:
-        return 0 if self.shape is None else math.prod(self.shape)
+        return self.tally.counts.included
 
     @property
     def mismatches(self) -> int:
@@ -128,10 +158,7 @@ class Comparison:
     @property
     def cosine(self) -> float | None:
         _, _, actual, expected, products = self.tally.sums
-        if not (actual and expected):
-            return None
-        size = _root(products**2 / (actual * expected))
-        return -size if products < 0 else size
+        return _cosine(products, actual, expected)
 
     @property
     def psnr(self) -> float | None:
@@ -145,6 +172,70 @@ class Comparison:
     def snr(self) -> float | None:
         signal = self.tally.sums.expected_squares
         return _decibels(signal, self._squared_error) if self.tally.finite else None
+
+    @property
+    def nmse(self) -> float | None:
+        return (
+            _ratio(self._squared_error, self.tally.sums.expected_squares)
+            if self.tally.finite
+            else None
+        )
+
+    @property
+    def correlation(self) -> float | None:
+        if self.tally.totals is None:
+            return None
+        (actual, expected), sums, count = self.tally.totals, self.tally.sums, self.tally.finite
+        return _cosine(
+            count * sums.products - actual * expected,
+            count * sums.actual_squares - actual**2,
+            count * sums.expected_squares - expected**2,
+        )
+
+    @property
+    def error_ratio(self) -> float | None:
+        """The RMSE over the baseline's."""
+        return _root_ratio(self._squared_error, self._honest.squares) if self.tally.finite else None
+
+    @property
+    def max_error_ratio(self) -> float | None:
+        """The largest error over the baseline's."""
+        return _ratio(self.tally.worst.distance, self._honest.largest) if self.tally.worst else None
+
+    @property
+    def baseline_problem(self) -> str | None:
+        signal, limits = self.tally.sums.expected_squares, dict(self.criteria.limits)
+        if self.tally.baseline is None or not signal:
+            return None
+        of_zeros = (
+            _root_ratio(signal, self._honest.squares),
+            _ratio(self._largest_expected, self._honest.largest),
+        )
+        if any(ratio > limits[name] for ratio, name in zip(of_zeros, BASELINE_LIMITS)):
+            return None
+        return "the baseline is so far from expected that all zeros would pass"
+
+    @property
+    def min_row_cosine(self) -> float | None:
+        return self.rows.lowest_cosine.badness if self.rows.lowest_cosine else None
+
+    @property
+    def min_row_cosine_index(self) -> Shape | None:
+        return self.rows.lowest_cosine.row if self.rows.lowest_cosine else None
+
+    @property
+    def max_kl(self) -> float | None:
+        return abs(self.rows.largest_kl.badness) if self.rows.largest_kl else None
+
+    @property
+    def max_kl_index(self) -> Shape | None:
+        return self.rows.largest_kl.row if self.rows.largest_kl else None
+
+    @property
+    def mean_kl(self) -> float | None:
+        if self.max_kl in (None, math.inf):
+            return self.max_kl
+        return to_float(self.rows.total_kl / self.rows.rows)
 
     @property
     def max_rel_diff(self) -> float | None:
@@ -184,7 +275,8 @@ class Comparison:
             "reason",
             "shape",
             "size",
-            *FIGURES,
+            "masked",
+            *USUAL_FIGURES,
             "max_abs_diff_index",
             "max_rel_diff_index",
         )
@@ -192,6 +284,13 @@ class Comparison:
         document: dict[str, Any] = _strict(
             {
                 **{name: getattr(self, name) for name in (*names, *tables)},
+                **{name: self.figure(name) for name in self.criteria.figures},
+                **{
+                    f"{name}_index": getattr(self, f"{name}_index")
+                    for name in ("min_row_cosine", "max_kl")
+                    if name in self.criteria.figures
+                },
+                "reason": self.reason or self.baseline_problem,
                 **dict(zip(("actual_dtype", "expected_dtype"), map(str, self.dtypes))),
                 "tolerance": self.criteria.tolerance.options(),
                 "first_mismatches": [element._asdict() for element in self.first_mismatches],
@@ -204,14 +303,32 @@ class Comparison:
         return self.tally.sums.squared_error
 
     @property
+    def _largest_expected(self) -> Fraction:
+        dtype = self.dtypes[1]
+        return (
+            exact_value(self.tally.peak_bits, dtype)
+            if dtype.is_float
+            else Fraction(self.tally.peak_bits)
+        )
+
+    @property
     def _peak(self) -> Fraction:
         dtype = self.dtypes[1]
         if self.criteria.data_range is not None:
             return exact(self.criteria.data_range)
-        if dtype.is_float:
-            return exact_value(self.tally.peak_bits, dtype)
-        is_image = dtype.bits <= 16 and dtype is not BOOL
-        return Fraction(dtype.highest - dtype.lowest if is_image else self.tally.peak_bits)
+        is_image = not dtype.is_float and dtype.bits <= 16 and dtype is not BOOL
+        return Fraction(dtype.highest - dtype.lowest) if is_image else self._largest_expected
+
+    @functools.cached_property
+    def _honest(self) -> Error:
+        """The baseline's error, but no less than rounding to actual's dtype may cause."""
+        baseline, dtype = self.tally.baseline or Error(), self.dtypes[0]
+        unit = scaled(1, -dtype.digits) if dtype.is_float else 0
+        least_squares = self.tally.sums.expected_squares * unit**2 / 4
+        return Error(
+            max(baseline.squares, least_squares),
+            max(baseline.largest, unit * self._largest_expected),
+        )
 
     def _mean(self, total: Fraction, count: int) -> float | None:
         return to_float(total / count) if count else None
@@ -230,7 +347,7 @@ class Comparison:
         value, worst = self.figure(name), self.tally.worst
         if value is None:
             return False
-        if name in FLOORS:
+        if is_floor(name):
             return value >= limit
         # A figure of tiny differences may round to zero.
         if worst and (name == "max_abs_diff" or (limit == 0 and name in _ZERO_ONLY_IF_EQUAL)):
@@ -250,6 +367,21 @@ def _to_decimal(value: Fraction) -> decimal.Decimal:
 
 def _root(value: Fraction) -> float:
     return to_float(Fraction(_PRECISE.sqrt(_to_decimal(value))))
+
+
+def _ratio(top: Fraction, bottom: Fraction) -> float:
+    return to_float(top / bottom) if bottom else math.inf if top else 0.0
+
+
+def _root_ratio(top: Fraction, bottom: Fraction) -> float:
+    return _root(top / bottom) if bottom else _ratio(top, bottom)
+
+
+def _cosine(products: Fraction, first_squares: Fraction, second_squares: Fraction) -> float | None:
+    if not (first_squares and second_squares):
+        return None
+    size = _root(products**2 / (first_squares * second_squares))
+    return -size if products < 0 else size
 
 
 def _decibels(signal: Fraction, noise: Fraction) -> float:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 from syclops._accumulators.simple import NOWHERE
 from syclops._accumulators.sums import Sum
 from syclops._arrays.axes import Shape, unravel
-from syclops._arrays.rounding import Number, decode, exact, scaled
+from syclops._arrays.rounding import Number, decode, exact, exact_value, scaled
 from syclops._kernel.declarations import Operation
 from syclops._skeletons.reduce import reduce_all
 from syclops._skeletons.work import Work
@@ -56,6 +56,13 @@ class Sums(NamedTuple):
         return self.actual_squares - 2 * self.products + self.expected_squares
 
 
+class Error(NamedTuple):
+    """A baseline's, over the pairs in which it and expected are finite."""
+
+    squares: Fraction = Fraction(0)
+    largest: Fraction = Fraction(0)
+
+
 class Tally(NamedTuple):
     counts: Counts = Counts()
     sums: Sums = Sums()
@@ -66,6 +73,8 @@ class Tally(NamedTuple):
     worst_relative: Element | None = None
     relative_key: int = 0
     first: tuple[Element, ...] = ()
+    baseline: Error | None = None
+    totals: tuple[Fraction, Fraction] | None = None  # of the finite pairs' actual and expected
 
     @property
     def finite(self) -> int:
@@ -86,22 +95,33 @@ def merge_tallies(a: Tally, b: Tally) -> Tally:
         relatives[0][1] if relatives else None,
         max(a.relative_key, b.relative_key),
         tuple(sorted(a.first + b.first)[:FIRST_COUNT]),
+        a.baseline
+        and b.baseline
+        and Error(
+            a.baseline.squares + b.baseline.squares, max(a.baseline.largest, b.baseline.largest)
+        ),
+        a.totals and b.totals and (a.totals[0] + b.totals[0], a.totals[1] + b.totals[1]),
     )
 
 
 class Verdict(NamedTuple):
     failed: bool
+    included: int  # if nothing failed
     least_energy: Fraction  # at most the sum of the finite expected squares
 
     def merge(self, other: "Verdict") -> "Verdict":
-        return Verdict(self.failed or other.failed, self.least_energy + other.least_energy)
+        return Verdict(
+            self.failed or other.failed,
+            self.included + other.included,
+            self.least_energy + other.least_energy,
+        )
 
 
 def find_verdict(tolerance: Tolerance, piece: Piece) -> Verdict:
     """If the piece has a view named "passes", each element's verdict is stored there."""
     state = _run(operations.all_close(piece.real), tolerance, piece)
     energy = scaled(state["energy"]["scaled"], -operations.ENERGY_BITS)
-    return Verdict(state["failed"]["value"] > 0, energy)
+    return Verdict(state["failed"]["value"] > 0, state["included"]["value"], energy)
 
 
 def expected_energy(piece: Piece) -> tuple[Fraction, int]:
@@ -119,7 +139,7 @@ def read_sum(operation: Operation, state: dict[str, Any], name: str) -> Fraction
 def _run(operation: Operation, tolerance: Tolerance, piece: Piece) -> dict[str, Any]:
     dtypes = piece.views["x"].dtype, piece.views["y"].dtype
     work = Work(operation, pack_tolerance(tolerance, piece.real, *dtypes))
-    return reduce_all(piece.device, work, piece.views)
+    return reduce_all(piece.device, work, piece.only("x", "y", *operation.optional))
 
 
 def measure(tolerance: Tolerance, piece: Piece) -> Tally:
@@ -150,3 +170,22 @@ def measure(tolerance: Tolerance, piece: Piece) -> Tally:
         state["worst_relative"]["key"],
         tuple(filter(None, map(element, state["first"]["elements"]))),
     )
+
+
+def measure_baseline(piece: Piece) -> Error:
+    views = {"x": piece.views["baseline"], **piece.only("y", "where")}
+    dtypes = views["x"].dtype, views["y"].dtype
+    operation = operations.baseline(*dtypes, piece.real)
+    state = reduce_all(piece.device, Work(operation), views)
+    sums = Sums(
+        **{name: read_sum(operation, state, name) for name in Sums._fields if name in state}
+    )
+    worst = state["worst"]["element"]
+    distance = exact_value(worst["x"], dtypes[0]) - exact_value(worst["y"], dtypes[1])
+    return Error(sums.squared_error, abs(distance))
+
+
+def measure_totals(piece: Piece) -> tuple[Fraction, Fraction]:
+    operation = operations.totals(piece.views["x"].dtype, piece.views["y"].dtype, piece.real)
+    state = reduce_all(piece.device, Work(operation), piece.only("x", "y", "where"))
+    return read_sum(operation, state, "actual"), read_sum(operation, state, "expected")

@@ -3,6 +3,7 @@
 import functools
 import math
 import numbers
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -58,6 +59,13 @@ def take_number(name: str, value: Any) -> Number:
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
 
+def is_array(value: Any) -> bool:
+    """Whether a tolerance is given for each element."""
+    return not isinstance(value, np.generic | str) and (
+        hasattr(value, "shape") or isinstance(value, Sequence)
+    )
+
+
 def take_allowance(name: str, value: Any) -> Number:
     number = take_number(name, value)
     if not 0 <= number < math.inf:
@@ -74,22 +82,33 @@ class Tolerance(NamedTuple):
     rule: str
     equal_nan: bool
     given: bool
+    arrays: tuple[str, ...] = ()  # which of rtol and atol come with the pair, and are zero here
 
     @classmethod
     @in_default_mode
-    def parse(cls, rtol: Any, atol: Any, ulp: Any, rule: str, equal_nan: bool) -> "Tolerance":
+    def parse(
+        cls,
+        rtol: Any = None,
+        atol: Any = None,
+        ulp: Any = None,
+        rule: str = "sum",
+        equal_nan: bool = False,
+    ) -> "Tolerance":
         check_choice("rule", rule, ("sum", "either"))
         if rtol is None and atol is None and ulp is None:
             return cls(None, None, None, rule, bool(equal_nan), False)
         allowances = {"rtol": rtol, "atol": atol}
+        arrays = tuple([name for name, value in allowances.items() if is_array(value)])
         for name, value in allowances.items():
-            allowances[name] = 0 if value is None else take_allowance(name, value)
+            allowances[name] = 0 if value is None or name in arrays else take_allowance(name, value)
             if _digits(allowances[name])[0] >> _MAX_DIGITS:
                 raise ValueError(
                     f"{name} has more than {_MAX_DIGITS} significant bits; pass a float"
                 )
         steps = None if ulp is None else int(take_allowance("ulp", ulp))
-        return cls(allowances["rtol"], allowances["atol"], steps, rule, bool(equal_nan), True)
+        return cls(
+            allowances["rtol"], allowances["atol"], steps, rule, bool(equal_nan), True, arrays
+        )
 
     def for_dtypes(self, dtypes: tuple[DType, ...]) -> "Tolerance":
         """`dtypes` are those that have a say in the defaults."""
@@ -116,13 +135,16 @@ class Tolerance(NamedTuple):
         return self.atol if self.rule == "sum" else 0
 
     def options(self) -> dict[str, Any]:
-        """As the keywords of `isclose`."""
-        return {name: value for name, value in self._asdict().items() if name != "given"}
+        """As the keywords of `isclose`, but for those that are arrays."""
+        names = "rtol", "atol", "ulp", "rule", "equal_nan"
+        return {
+            name: "per element" if name in self.arrays else getattr(self, name) for name in names
+        }
 
     def __str__(self) -> str:
         words = {
-            f"rtol={self.rtol!r}": True,
-            f"atol={self.atol!r}": True,
+            "rtol for each element" if "rtol" in self.arrays else f"rtol={self.rtol!r}": True,
+            "atol for each element" if "atol" in self.arrays else f"atol={self.atol!r}": True,
             f"ulp={self.ulp}": self.ulp is not None,
             "rule='either'": self.rule == "either",
             "equal_nan=True": self.equal_nan,

@@ -1,80 +1,98 @@
 """Comparing Dask arrays. Each function computes at once, and returns what its namesake does."""
 
 import functools
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
-from syclops._arrays.axes import Shape
-from syclops._arrays.dtypes import dtype_of
-from syclops._arrays.operands import Operand, is_python_number, take
-from syclops.comparison.batch import Batch
-from syclops.comparison.criteria import Criteria
-from syclops.comparison.judge import is_within, judge
-from syclops.comparison.pairs import Pair, Piece
+from syclops._arrays.axes import Box, Shape
+from syclops._arrays.dtypes import DType, dtype_of
+from syclops._arrays.operands import Operand, take
+from syclops._backend.memory import to_host
+from syclops.comparison import calls
+from syclops.comparison.pairs import PIECE_BYTES, Pair, Piece
 from syclops.comparison.result import Comparison
-from syclops.comparison.tolerance import Tolerance
-from syclops.comparison.trees import pair_leaves
 from syclops.dask.chunks import aligned, check_device, da, lazy
+from syclops.typing import ArrayInput
 
 T = TypeVar("T")
 
 
 def allclose(
-    actual: Any,
-    expected: Any,
-    *,
-    rtol: float | None = None,
-    atol: float | None = None,
-    ulp: int | None = None,
-    rule: str = "sum",
-    equal_nan: bool = False,
-    device: str | None = None,
+    actual: ArrayInput, expected: ArrayInput, *, device: str | None = None, **options: Any
 ) -> bool:
-    """Return `syclops.allclose`."""
-    tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan)
-    return is_within(_LazyPair(actual, expected, device), tolerance)
+    """Return `syclops.allclose`, with its options."""
+    check_device(device)
+    if unknown := options.keys() - {"rtol", "atol", "ulp", "rule", "equal_nan", "mask"}:
+        raise TypeError(f"allclose got an unexpected keyword argument {unknown.pop()!r}")
+    return calls.all_close(_LazyPair, actual, expected, options, device)
 
 
-def compare(actual: Any, expected: Any, *, device: str | None = None, **options: Any) -> Comparison:
+def compare(
+    actual: ArrayInput, expected: ArrayInput, *, device: str | None = None, **options: Any
+) -> Comparison:
     """Return `syclops.compare`, with its options. Quantiles compute the arrays three more times."""
-    return judge(_LazyPair(actual, expected, device), Criteria.parse(**options))
+    check_device(device)
+    return calls.compare_one(_LazyPair, actual, expected, options, device)
 
 
 def assert_close(
-    actual: Any,
-    expected: Any,
+    actual: object,
+    expected: object,
     *,
     overrides: Mapping[str, Mapping[str, Any]] | None = None,
-    msg: str | None = None,
+    only: calls.Patterns = (),
+    ignore: calls.Patterns = (),
+    msg: str | Callable[[str], str] | None = None,
     device: str | None = None,
     **options: Any,
 ) -> None:
     """Do as `syclops.assert_close` does, with its options, on Dask arrays or trees of them."""
     __tracebackhide__ = True
-    leaves = pair_leaves(actual, expected, _LazyPair, device)
-    Batch(leaves, options, (overrides or {}).items()).demand(msg)
+    check_device(device)
+    calls.batch(_LazyPair, actual, expected, options, overrides, only, ignore, device).demand(msg)
+
+
+def _operand(array: Any) -> Operand:
+    return Operand(array, dtype_of(array.dtype), False)
 
 
 class _LazyPair(Pair):
-    def __init__(self, actual: Any, expected: Any, device: Any):
-        check_device(device)
-        self._arrays = lazy(actual), lazy(expected)
-        first, second = (Operand(array, dtype_of(array.dtype), False) for array in self._arrays)
-        super().__init__(
-            first, second, device, (is_python_number(actual), is_python_number(expected))
-        )
+    @staticmethod
+    def take_side(value: Any) -> tuple[Operand, bool]:
+        if not isinstance(value, da.Array):
+            operand, is_complex = Pair.take_side(value)
+            return _operand(lazy(operand)), is_complex
+        is_complex = value.dtype.kind == "c"
+        return _operand(
+            lazy(da.stack([value.real, value.imag], -1) if is_complex else value)
+        ), is_complex
+
+    @staticmethod
+    def take_checked(
+        value: Any, check: Callable[..., Any], dtype: DType | None, choice: Any
+    ) -> Operand:
+        array = lazy(value)
+        meta = np.empty((0,) * array.ndim, dtype.numpy if dtype else array.dtype)
+        return _operand(da.map_blocks(_checked, array, check=check, device=choice, meta=meta))
+
+    def piece_size(self) -> int:
+        return self._most_copied()
 
     def fold(self, measure: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
-        arrays = aligned(*self._arrays)
-        ones, meta = (
-            tuple((1,) * count for count in arrays[0].numblocks),
-            np.empty((0,) * arrays[0].ndim, object),
-        )
-        parts = da.map_blocks(
-            _measure, *arrays, measure=_Opaque(measure), device=self.choice, chunks=ones, meta=meta
-        )
+        arrays, window = aligned(*[take(side).array for side in self.sides.values()]), self._window
+        if window is not None:
+            arrays = [array[window] for array in arrays]
+        if (axis := self._whole_axis) is not None and arrays[0].numblocks[axis] > 1:
+            cuts = {a: -1 if a == axis else "auto" for a in range(arrays[0].ndim)}
+            chunks = arrays[0].rechunk(cuts, block_size_limit=4 * PIECE_BYTES).chunks
+            arrays = [array.rechunk(chunks) for array in arrays]
+        ones = tuple((1,) * count for count in arrays[0].numblocks)
+        meta = np.empty((0,) * arrays[0].ndim, object)
+        task = _Opaque(functools.partial(_measure, measure, tuple(self.sides), window, self.choice))
+        parts = da.map_blocks(_run, *arrays, task=task, chunks=ones, meta=meta)
         merge_all = functools.partial(_merge, merge)
         whole = da.reduction(parts, merge_all, merge_all, keepdims=True, dtype=object, meta=meta)
         result: T = np.asarray(whole.compute()).item().value
@@ -88,12 +106,21 @@ class _Opaque:
         self.value = value
 
 
-def _measure(
-    actual: Any, expected: Any, measure: _Opaque, device: Any, block_info: Any = None
-) -> Any:
+def _checked(block: Any, check: Callable[..., Any], device: Any) -> Any:
+    return to_host(take(check(take(block), device)))
+
+
+def _run(*blocks: Any, task: _Opaque, block_info: Any = None) -> Any:
     origin = tuple([start for start, _ in block_info[0]["array-location"]])
-    found = measure.value(Piece.place(device, take(actual), take(expected), origin))
-    return np.full((1,) * len(origin), _Opaque(found))
+    return np.full((1,) * len(origin), _Opaque(task.value(blocks, origin)))
+
+
+def _measure(
+    measure: Any, names: Any, window: Box | None, device: Any, blocks: Any, origin: Shape
+) -> Any:
+    if window is not None:
+        origin = tuple(map(operator.add, origin, [run.start for run in window]))
+    return measure(Piece.place(device, dict(zip(names, map(take, blocks))), origin))
 
 
 def _merge(

@@ -5,33 +5,37 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from syclops._arrays.axes import Box, Shape, box_shape, boxes
+from syclops._arrays.axes import Box, Shape, box_shape
 from syclops._arrays.operands import Operand
 from syclops.comparison.pairs import Pair
 from syclops.files.tensors import Tensor
 
-_PIECE_BYTES = 16 << 20
 _WORTH_A_THREAD = 1 << 18
 
 
 class StoredPair(Pair):
-    actual: Tensor
-    expected: Tensor
+    def piece_size(self) -> int:
+        return self._most_copied()
 
     def boxes(self) -> Iterator[Box]:
-        shape, orders = self.actual.shape, {self.actual.fortran, self.expected.fortran}
-        most = _PIECE_BYTES // max(self.actual.dtype.size, self.expected.dtype.size)
-        if orders == {True}:
-            return (box[::-1] for box in boxes(shape[::-1], most))
-        return boxes(shape, most) if orders == {False} or 0 in shape else _tiles(shape, most)
+        shape, is_mixed = self.actual.shape, len(set(self._are_fortran())) > 1
+        if is_mixed and self._window is None and self._whole_axis is None and 0 not in shape:
+            return _tiles(shape, self.piece_size())
+        return super().boxes()
 
-    def read(self, box: Box) -> tuple[Operand, Operand]:
+    def read(self, box: Box) -> dict[str, Operand]:
         if math.prod(box_shape(box)) < _WORTH_A_THREAD:
             return super().read(box)
         with ThreadPoolExecutor(1) as other:
             actual = other.submit(self.actual.read, box)
-            expected = self.expected.read(box)
-            return actual.result(), expected
+            rest = {name: side.read(box) for name, side in self.sides.items() if name != "x"}
+            return {"x": actual.result(), **rest}
+
+    def _are_fortran(self) -> list[bool]:
+        return [isinstance(side, Tensor) and side.fortran for side in (self.actual, self.expected)]
+
+    def _order(self) -> Shape:
+        return tuple(range(len(self.actual.shape)))[:: -1 if all(self._are_fortran()) else 1]
 
 
 def _tiles(shape: Shape, most: int) -> Iterator[Box]:

@@ -109,8 +109,10 @@ def _difference(actual: Any, expected: Any) -> str | None:
             for name, value in expected.items()
             if not _same_figure(name, getattr(actual, name), value)
         ]
-        if "max_rel_diff_index" in wrong and "max_rel_diff" not in wrong:
-            wrong.remove("max_rel_diff_index")  # max_rel_diff is the exact ratio there: a near tie
+        # These figures are not exact, so of two near ties either place may win.
+        wrong = [
+            n for n in wrong if n not in ("max_rel_diff_index", "max_kl_index") or n[:-6] in wrong
+        ]
         return (
             "; ".join(f"{n} is {getattr(actual, n)}, expected {expected[n]}" for n in wrong) or None
         )
@@ -126,8 +128,10 @@ def _same_figure(name: str, actual: Any, expected: Any) -> bool:
     if name == "first_mismatches":
         actual = tuple(map(tuple, actual))
     if isinstance(actual, float) and isinstance(expected, float) and not name.startswith("max_abs"):
-        allowed = 1e-6 if name.endswith("rel_diff") else 0
-        close = math.isclose(actual, expected, rel_tol=allowed)
+        allowed = 1e-6 if name.endswith(("rel_diff", "kl")) else 0
+        close = math.isclose(
+            actual, expected, rel_tol=allowed, abs_tol=1e-12 if name.endswith("kl") else 0
+        )
         return close or (
             math.isfinite(expected) and abs(actual - expected) <= 4 * math.ulp(expected)
         )

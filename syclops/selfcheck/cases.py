@@ -78,6 +78,14 @@ def comparing() -> Iterator[Case]:
     )
 
 
+def judging() -> Iterator[Case]:
+    expected = ordinary("float32", (5, 30)) * 3
+    actual, honest = (expected + ordinary("float32", (5, 30), seed) / 9 for seed in (1, 2))
+    figures = "correlation", "min_row_cosine", "top1_agreement", "max_kl"
+    yield Case("compare", actual, expected, baseline=honest, figures=figures)
+    yield Case("allclose", actual, expected, atol=abs(honest), mask=mask(5))
+
+
 def casts() -> Iterator[Case]:
     yield Case("cast", edge_values("int64"), "int32", raises=OverflowError)
     yield Case("cast", ordinary("int64", 1000), "int32")
@@ -91,5 +99,6 @@ FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "extrema": extrema,
     "sums": sums,
     "comparing": comparing,
+    "judging": judging,
     "casts": casts,
 }

@@ -90,6 +90,10 @@ class ExactSum:
             raise ValueError(f"the sum, about {self.result()}, would be rounded in {target}")
         return to_scalar(int(exact) % 2**target.bits, target)
 
+    def finite_total(self) -> Fraction:
+        """Return the exact sum of the finite terms."""
+        return self._terms.total
+
     def _include(self, total: Fraction, number: int, seen: int) -> Self:
         with _including:
             before = self._terms

@@ -38,6 +38,13 @@ INLINE vmask THE(is_nan)(THE(vbits) bits) {
 #endif
 }
 
+// Unsigned keys that order as the values do. The two zeros are one value.
+INLINE THE(vbits) THE(ordered)(THE(vbits) bits) {
+    THE(vbits) middle = SPLAT(THE(uint), 1UL << (THE(BITS) - 1));
+    if (!THE(IS_FLOAT)) return THE(IS_SIGNED) ? bits ^ middle : bits;
+    return bits >= middle ? middle - THE(magnitude)(bits) : middle + bits;
+}
+
 // The lanes that THE(real_value) converts exactly. It may leave out some large integers that would.
 INLINE vmask THE(fits_real)(THE(vbits) bits) {
 #if THE(DIGITS) <= REAL_DIGITS

@@ -12,7 +12,7 @@ INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     y_vbits y = y_load(cursor);
     all.included = included_lanes(cursor);
     vmask finite = all.included & x_is_finite(x) & y_is_finite(y);
-    vmask failed = all.included & ~passing_lanes(x, y, tolerance);
+    vmask failed = all.included & ~verdicts(cursor, x, y, tolerance);
     all.mismatches = failed;
     all.nan_mismatches = all.nonfinite_mismatches = all.zero_mismatches = NO_LANE;
     if (RARELY(ANY(failed))) {

@@ -43,15 +43,15 @@ OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *
 
 // The lanes in which size + error <= atol + rtol * reference. Clears `sure` where it cannot tell:
 // docs/proofs.md, "Verdicts".
-INLINE vmask within(vreal size, vreal error, vreal reference, real atol, real rtol, vmask *sure) {
-    vreal product = rtol * reference, product_error = fma((vreal)rtol, reference, -product);
+INLINE vmask within(vreal size, vreal error, vreal reference, vreal atol, vreal rtol, vmask *sure) {
+    vreal product = rtol * reference, product_error = fma(rtol, reference, -product);
     vreal allowed = atol + product, sum_error = rounding_error(atol, product, allowed);
     vreal gap = allowed - size, small = sum_error + product_error, large = gap - error;
     vreal dropped = fabs(rounding_error(allowed, -size, gap)) +
                     fabs(rounding_error(gap, -error, large)) +
                     fabs(rounding_error(sum_error, product_error, small));
     *sure &= MASK((dropped == 0) | (fabs(large + small) > 4 * dropped));
-    if (rtol != 0) *sure &= MASK((product >= SMALLEST_SAFE) | (reference == 0));
+    *sure &= MASK((product >= SMALLEST_SAFE) | (reference == 0) | (rtol == 0));
     return MASK(large + small >= 0);
 }
 
@@ -76,6 +76,15 @@ INLINE bool all_pass_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance)
 #endif
 }
 
+// The lanes that equal_nan or ulp lets pass.
+INLINE vmask passing_otherwise(x_vbits x, y_vbits y, vmask fits, const Tolerance *tolerance) {
+    vmask passes = tolerance->equal_nan ? x_is_nan(x) & y_is_nan(y) : NO_LANE;
+    if (!x_IS_FLOAT || !tolerance->has_ulp) return passes;
+    steps_uint most = min(tolerance->ulp, (ulong)(steps_uint)-2);
+    vmask is_near = MASK(lanes_steps_apart(x, y, y_real_value(y)) <= most);
+    return passes | (fits & x_is_finite(x) & y_is_finite(y) & is_near);
+}
+
 INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
     if (all_pass_as_floats(x, y, tolerance)) return EVERY_LANE;
     vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
@@ -87,11 +96,7 @@ INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
     if (!RARELY(!ALL(passes))) return passes;
 
     vmask finite = x_is_finite(x) & y_is_finite(y);
-    if (tolerance->equal_nan) passes |= fits & MASK((a != a) & (e != e));
-    if (x_IS_FLOAT && tolerance->has_ulp)
-        passes |= fits & finite &
-                  MASK(lanes_steps_apart(x, y, e) <=
-                       (steps_uint)min(tolerance->ulp, (ulong)(steps_uint)-2));
+    passes |= passing_otherwise(x, y, fits, tolerance);
     vmask open =
         ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
     if (!ANY(open)) return passes;
@@ -109,4 +114,50 @@ INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
     }
     return RARELY(ANY(open)) ? passes | settle_exactly(x, y, open, tolerance) : passes;
 }
+
+#if defined(atols_BITS) || defined(rtols_BITS)
+INLINE Allowance allowance_of(Number n) {
+    Allowance allowance = {.high = 0, .low = n.digits, .exponent = n.exponent};
+    return allowance;
+}
+
+OUTLINE bool passes_its_own(Cursor cursor, int lane, const Tolerance *general) {
+    Tolerance own = *general;
+#ifdef atols_BITS
+    own.atol = allowance_of(atols_number(LANE(atols_uint, atols_load(cursor), lane)));
+#endif
+#ifdef rtols_BITS
+    own.rtol = allowance_of(rtols_number(LANE(rtols_uint, rtols_load(cursor), lane)));
+#endif
+    return passes_exactly(LANE(x_uint, x_load(cursor), lane), LANE(y_uint, y_load(cursor), lane), &own);
+}
+
+// With a tolerance for each element, in the operands atols or rtols. The Tolerance has zero for it.
+INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    vreal atol = real_from(tolerance->exact.floor), rtol = real_from(tolerance->exact.factor);
+    vmask fits = x_fits_real(x) & y_fits_real(y), sure = tolerance->exact_is_valid ? fits : NO_LANE;
+#ifdef atols_BITS
+    atol = atols_real_value(atols_load(cursor));
+    sure &= atols_fits_real(atols_load(cursor));
+#endif
+#ifdef rtols_BITS
+    rtol = rtols_real_value(rtols_load(cursor));
+    sure &= rtols_fits_real(rtols_load(cursor));
+#endif
+    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), error = distance_error(a, e);
+    vmask inside = within(size, error, fabs(e), tolerance->either ? (vreal)0 : atol, rtol, &sure);
+    if (tolerance->either) inside |= within(size, error, fabs(e), atol, 0, &sure);
+    vmask passes = (sure & inside) | (fits & MASK(a == e));
+    if (!RARELY(!ALL(passes))) return passes;
+    passes |= passing_otherwise(x, y, fits, tolerance);
+    UNPACK(int, each, passes);
+    for (int lane = 0; lane < LANES; lane++)
+        if (!LANE(int, passes | sure, lane)) each[lane] = -passes_its_own(cursor, lane, tolerance);
+    return VLOAD(each);
+}
+#else
+INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    return passing_lanes(x, y, tolerance);
+}
+#endif
 #endif
