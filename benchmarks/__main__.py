@@ -10,6 +10,7 @@ FAMILIES = (
     "sums",
     "statistics",
     "comparing",
+    "judging",
     "casts",
     "files",
     "distributed",

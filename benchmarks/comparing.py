@@ -9,7 +9,7 @@ from polygraphy.logger import G_LOGGER
 
 import syclops
 from benchmarks.floor import floor
-from benchmarks.harness import Ceiling, extra_memory, faster, race, within
+from benchmarks.harness import faster, memory_ceiling, race, within
 from syclops.selfcheck.samples import ordinary
 
 SIZE = 2**24
@@ -127,4 +127,4 @@ def run():
         yield from hard(dtype)
     call = "syclops.compare(x[:n], x[::-1][:n], quantiles=(0.5, 0.99))"
     setup = f"x = np.arange(2**27, dtype='f8'); n = 2**18; {call}; n = x.size"
-    yield Ceiling("memory of compare with quantiles, 1 GiB", extra_memory(setup, call), 32, "MiB")
+    yield memory_ceiling("memory of compare with quantiles, 1 GiB", setup, call, 32)

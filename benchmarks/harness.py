@@ -14,7 +14,7 @@ import numpy as np
 import syclops
 
 MIB = 1 << 20
-ROUNDS, SLOW_ROUNDS = 7, 3
+ROUNDS, SLOW_ROUNDS = 5, 3
 # Set by the command line, for tuning: which cases to run, and which peers to leave out.
 selection = {"cases": "", "without": ()}
 
@@ -90,7 +90,7 @@ def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
             time.sleep(0.03)  # the last contender's threads spin for a while
             # The first call compiles and wakes threads. That is lost in a slow call.
             first = _time(call)
-            repeats = min(300, max(2, int(0.1 / first))) if first < 0.2 else 0
+            repeats = min(300, max(2, int(0.05 / first))) if first < 0.2 else 0
             samples[name] += [_time(call) for _ in range(repeats)] or [first]
     medians = {name: statistics.median(times) for name, times in samples.items()}
     return Race(
@@ -128,6 +128,13 @@ result = {call}
 print(status("VmHWM") - before)
 """
     return json.loads(run_python("-c", code))
+
+
+def memory_ceiling(case, setup, call, limit, result=0):
+    """`result` is the size of the call's result in MiB, which does not count."""
+    if is_selected(case):
+        return Ceiling(case, max(extra_memory(setup, call) - result, 0), limit, "MiB")
+    return None
 
 
 def run_python(*arguments):

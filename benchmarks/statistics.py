@@ -4,7 +4,7 @@ import numpy as np
 
 import syclops
 from benchmarks.floor import floor
-from benchmarks.harness import Ceiling, extra_memory, is_selected, race, within
+from benchmarks.harness import memory_ceiling, race, within
 from syclops.selfcheck.samples import ordinary
 
 SIZE = 2**24
@@ -46,10 +46,9 @@ def run():
             floor=floor(x.nbytes),
         )
     for call, result in [("var(x)", 0), ("cumulative_sum(x)", 64), ("group_sum(x, labels, n)", 4)]:
-        if is_selected(case := f"memory beyond the result of {call.partition('(')[0]}"):
-            call = f"syclops.{call}"
-            setup = (
-                f"x = np.ones(2**20, 'f4'); n = 9; labels = np.arange(x.size) % n; {call}; "
-                f"x = np.ones({SIZE}, 'f4'); n = 10**6; labels = np.arange(x.size) % n"
-            )
-            yield Ceiling(case, max(extra_memory(setup, call) - result, 0), 64, "MiB")
+        case, call = f"memory beyond the result of {call.partition('(')[0]}", f"syclops.{call}"
+        setup = (
+            f"x = np.ones(2**20, 'f4'); n = 9; labels = np.arange(x.size) % n; {call}; "
+            f"x = np.ones({SIZE}, 'f4'); n = 10**6; labels = np.arange(x.size) % n"
+        )
+        yield memory_ceiling(case, setup, call, 64, result)

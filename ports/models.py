@@ -2,8 +2,12 @@
 
 import copy
 
+import huggingface_hub
+import safetensors.torch
 import torch
 import transformers
+
+from ports.resnet import ResNet18
 
 MINILM, MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
 DISTILGPT2 = "distilbert/distilgpt2"
@@ -29,6 +33,14 @@ def distilgpt2(tokens=None):
     return model.eval(), {"input_ids": ids[:, :tokens]}
 
 
+def resnet18():
+    model = ResNet18()
+    path = huggingface_hub.hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    model.load_state_dict(safetensors.torch.load_file(path))
+    noise = torch.randn(2, 3, 12, 12, generator=torch.Generator().manual_seed(0))
+    return model.eval(), {"x": torch.nn.functional.interpolate(noise, 96, mode="bicubic")}
+
+
 def tiny_gpt2():
     torch.manual_seed(0)
     sizes = {"vocab_size": 99, "n_positions": 16, "n_embd": 64, "n_layer": 3, "n_head": 2}
@@ -38,8 +50,11 @@ def tiny_gpt2():
 
 
 def ported(model, dtype, attention=None):
+    """A copy in `dtype`. A model without attention gets another memory format in its place."""
     port = copy.deepcopy(model).to(dtype)
-    if attention:
+    if attention and isinstance(port, ResNet18):
+        port.to(memory_format=torch.channels_last)
+    elif attention:
         port.set_attn_implementation(attention)
     return port
 

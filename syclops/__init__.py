@@ -6,9 +6,17 @@ from syclops._backend.runtime import expose_cpu_runtime as _expose_cpu_runtime
 from syclops.abs_diff import abs_diff
 from syclops.casts.function import cast
 from syclops.casts.shape_tensors import pack_shape, unpack_shape
-from syclops.comparison.functions import allclose, assert_close, compare, compare_all, isclose
+from syclops.comparison.functions import (
+    allclose,
+    assert_close,
+    compare,
+    compare_all,
+    diagnose,
+    isclose,
+)
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
+from syclops.comparison.suspects import Finding
 from syclops.extrema.functions import (
     argmax,
     argmin,
@@ -41,6 +49,7 @@ __all__ = [
     "Comparison",
     "DeviceError",
     "ExactSum",
+    "Finding",
     "Report",
     "abs_diff",
     "allclose",
@@ -54,6 +63,7 @@ __all__ = [
     "cumulative_max",
     "cumulative_min",
     "cumulative_sum",
+    "diagnose",
     "dot",
     "get_queue",
     "group_max",

@@ -10,7 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 import syclops
-from syclops.cli import main, plots
+from syclops.cli import main
+from syclops.comparison import plots, pooling
 from syclops.comparison.pairs import Pair
 from syclops.selfcheck.samples import finite_bits, ordinary
 from tests import writers
@@ -40,15 +41,16 @@ def test_any_format_against_another(files, write):
     assert document["tensors"] == syclops.compare_all(ACTUAL, EXPECTED).to_dict()["tensors"]
 
 
-def test_the_table_has_failures_first_then_detail_then_the_verdict(files):
+def test_the_table_is_in_order_and_ends_with_the_first_failure(files):
     result = run(*files())
     lines = result.stdout.splitlines()
-    assert [line.split()[:2] for line in lines[1:3]] == [
-        ["FAIL", "head.logits"],
-        ["pass", "enc.weight"],
-    ]
+    rows = [["pass", "enc.weight"], ["FAIL", "head.logits"]]
+    assert [line.split()[:2] for line in lines[1:3]] == rows
     assert lines[4].startswith("head.logits: FAILED: 9 of 9 elements")
+    assert lines[-3] == "first failure: head.logits"
     assert lines[-1] == "FAILED: 1 of 2 tensors differ"
+    assert lines[:-1] == str(syclops.compare_all(ACTUAL, EXPECTED)).splitlines()[1:]
+    assert run(*files(), "--sort", "worst").stdout.splitlines()[1].split()[:2] == rows[1]
     assert "\x1b" not in result.output
 
 
@@ -137,13 +139,13 @@ def test_two_folders_pair_by_name_and_a_bad_file_can_be_ignored(tmp_path):
 
 
 def test_fail_fast_and_a_long_table(files):
-    expected = {f"t{i:02}": np.float32([i]) for i in range(50)}
+    expected = {f"t{i:02}": np.float32([i]) for i in range(210)}
     paths = files({**expected, "t03": np.float32([9])}, expected)
     assert run(*paths, "--fail-fast").stdout.endswith(
-        "1 of 4 tensors differ; 46 more were not compared\n"
+        "1 of 4 tensors differ; 206 more were not compared\n"
     )
     assert "and 9 more that pass" in run(*paths).stdout
-    assert run(*paths, "--all").stdout.count("pass  t") == 49
+    assert run(*paths, "--all").stdout.count("pass  t") == 209
 
 
 @pytest.mark.parametrize("name", ["absent.npy", "empty.npz", "nothing", "cut\nshort.npz"])
@@ -172,15 +174,27 @@ def test_one_bad_element_shows_in_the_heatmap_of_a_large_tensor():
     expected = ordinary("float32", (1920, 960))
     actual = expected.copy()
     actual[1234, 567] += 1
-    pooled = plots.pool(Pair.take(actual, expected, None), syclops.compare(actual, expected))
-    assert np.flatnonzero(pooled.cell_failures).tolist() == [61 * plots.GRID + 56]
-    assert np.flatnonzero(pooled.cell_errors).tolist() == [61 * plots.GRID + 56]
+    pooled = pooling.pool(Pair.take(actual, expected, None), syclops.compare(actual, expected))
+    cell = 1234 // 15 * pooling.GRID + 567 * 2 // 15
+    assert np.flatnonzero(pooled["map"].failures).tolist() == [cell]
+    assert np.flatnonzero(pooled["map"].errors > 0).tolist() == [cell]
+
+
+def test_sixty_failing_tensors_fit_a_screen_or_two():
+    expected = {f"layer{i}": ordinary("float32", (8, 30), i) for i in range(60)}
+    actual = {name: x + np.float32(i > 2) * i for i, (name, x) in enumerate(expected.items())}
+    actual["layer40"][0, 0] = np.nan
+    lines = str(syclops.compare_all(actual, expected)).splitlines()
+    assert len(lines) <= 120
+    assert lines[-2:] == ["first failure: layer3", "diagnosis: actual is expected plus 3"]
+    assert [line.split()[1] for line in lines if "<- first" in line] == ["layer3", "layer40"]
 
 
 @pytest.mark.parametrize(
     "sides",
     [
         (np.float32(1), np.float32(2)),
+        (ordinary("float32", (32, 32, 3)), ordinary("float32", (32, 32, 3), 1)),
         ([np.nan, np.inf], [1.0, 0.0]),
         (finite_bits("f8", 999), finite_bits("f8", 999, 1)),
     ],

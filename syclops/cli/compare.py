@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from syclops import get_queue
+from syclops import Report, get_queue
 from syclops.cli import compare_options
 from syclops.cli.output import (
     MISMATCH,
@@ -18,7 +18,7 @@ from syclops.cli.output import (
     json_option,
     print_json,
 )
-from syclops.cli.summary import closing_line, print_summary, progress
+from syclops.cli.progress import progress
 from syclops.comparison.batch import Batch
 from syclops.comparison.criteria import OPTIONS
 from syclops.comparison.leaves import Leaves
@@ -38,6 +38,12 @@ _PATH = click.Path(path_type=Path, readable=False)
 @compare_options.selection
 @device_option
 @click.option("--fail-fast", is_flag=True, help="Stop at the first tensor that fails.")
+@click.option(
+    "--sort",
+    type=click.Choice(["order", "worst"], case_sensitive=False),
+    default="order",
+    help="List tensors in the order of execution, or the worst first.",
+)
 @click.option("--all", "list_all", is_flag=True, help="List every passing tensor in the table.")
 @click.option("--report", "page", type=_PATH, metavar="FILE.html", help="Write a page with plots.")
 @json_option
@@ -64,17 +70,21 @@ def compare(actual: Path, expected: Path, **options: Any) -> int:
         report = batch.judge(fail_fast=options["fail_fast"], on_progress=show)
 
     if page:
-        from syclops.cli.page import write_page
-
-        title = f"{actual} against {expected}"
-        write_page(page, title, closing_line(report), report, lambda name: batch.cases[name].pair)
+        report.write_html(page, title=f"{actual} against {expected}")
     if options["as_json"] and (len(report) or report.left_out):
         print_json(report.to_dict())
     elif len(report) or report.left_out:
-        print_summary(report, list_all=options["list_all"])
+        _print(report, options["sort"] == "worst", options["list_all"])
     for message in report.errors.values():
         complain(message)
     return NOT_DONE if report.errors else PASSED if report else MISMATCH
+
+
+def _print(report: Report, worst_first: bool, every_row: bool) -> None:
+    lines = report.lines(worst_first=worst_first, every_row=every_row)
+    coloured = [click.style(line, fg="red") if line.startswith("FAIL ") else line for line in lines]
+    click.echo("\n".join(coloured))
+    click.secho(report.verdict, fg="green" if report else "red", bold=True)
 
 
 def _check_page(page: Path) -> None:

@@ -44,7 +44,7 @@ class Batch:
         usual = Criteria.parse(**options)
         changes = _changes_by_path(leaves, overrides)
         leaves = leaves.select(*([p] if isinstance(p, str) else p for p in (only, ignore)))
-        self._left_out, self._survive = leaves.left_out, survive
+        self._left_out, self._notes, self._survive = leaves.left_out, leaves.notes, survive
         self._errors = {name: obstacle.message for name, obstacle in leaves.obstacles.items()}
         self._attacher, self._kind = Attacher(kind, device), kind
         self._mask_shapes: dict[
@@ -79,12 +79,23 @@ class Batch:
         for done, (path, (pair, criteria)) in enumerate(self.cases.items()):
             if on_progress and isinstance(pair, Pair):
                 pair.on_progress = lambda share, n=done: on_progress((n + share) / len(self.cases))
-            if (result := self._try(path, judge, pair, criteria)) is not None:
+            result = self._try(path, judge, pair, criteria)
+            if isinstance(pair, Pair):
+                pair.on_progress = None
+            if result is not None:
                 results[path] = result
                 if fail_fast and not result:
                     break
         skipped = len(self.cases.keys() - results.keys() - self._errors.keys())
-        return Report(results, self._left_out, self._errors, skipped)
+        pairs = {path: pair for path, (pair, _) in self.cases.items() if isinstance(pair, Pair)}
+        return Report(
+            results,
+            left_out=self._left_out,
+            errors=self._errors,
+            not_compared=skipped,
+            pairs=pairs,
+            notes=self._notes,
+        )
 
     def demand(self, msg: str | Callable[[str], str] | None) -> None:
         """Raise AssertionError unless all pass. Figures are computed only if they are needed."""

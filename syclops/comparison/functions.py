@@ -12,11 +12,13 @@ from syclops._skeletons.call import Call
 from syclops._skeletons.map import shared_order
 from syclops.comparison import calls
 from syclops.comparison.attachments import Attacher
-from syclops.comparison.criteria import OPTIONS
-from syclops.comparison.judge import follow_data
+from syclops.comparison.criteria import OPTIONS, Criteria
+from syclops.comparison.diagnosis import find_causes
+from syclops.comparison.judge import follow_data, judge
 from syclops.comparison.pairs import Pair, Piece
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
+from syclops.comparison.suspects import Finding
 from syclops.comparison.tally import find_verdict
 from syclops.comparison.tolerance import Tolerance
 from syclops.typing import ArrayInput, DeviceChoice, Result, Rule
@@ -185,6 +187,30 @@ def assert_close(
     __tracebackhide__ = True
     options = _options(locals())
     calls.batch(Pair, actual, expected, options, overrides, only, ignore, device).demand(msg)
+
+
+def diagnose(
+    actual: ArrayInput,
+    expected: ArrayInput,
+    *,
+    rtol: ArrayInput | None = None,
+    atol: ArrayInput | None = None,
+    ulp: int | None = None,
+    rule: Rule = "sum",
+    equal_nan: bool = False,
+    mask: ArrayInput | None = None,
+    device: DeviceChoice = None,
+) -> tuple[Finding, ...]:
+    """Return what would make two arrays agree: swapped axes, a scale, a bad region and so on.
+
+    Each finding has been verified on the whole arrays. A pass, or plain noise, gives none.
+    """
+    options = _options(locals())
+    pair = calls.one_pair(Pair, actual, expected, options, device)
+    if pair.shape_problem():  # a mask and tolerances then have the shape of expected
+        alone = calls.one_pair(Pair, pair.expected, pair.expected, options, device)
+        pair = pair.with_sides({**alone.sides, "x": pair.actual})
+    return find_causes(pair, judge(pair, Criteria.parse(**options)))
 
 
 def _options(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -2,8 +2,9 @@
 
 import dataclasses
 import fnmatch
+import re
 from collections.abc import Callable, Collection, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from syclops.comparison.pairs import Pair
 
@@ -27,6 +28,7 @@ class Leaves:
     obstacles: dict[str, Obstacle] = dataclasses.field(default_factory=dict)
     # The later iterations of an output, which go by its name too.
     aliases: dict[str, list[str]] = dataclasses.field(default_factory=dict)
+    notes: dict[str, str] = dataclasses.field(default_factory=dict)  # on how a path was paired
 
     def add(self, path: str, leaf: Leaf) -> None:
         name, copy = path, 1
@@ -67,4 +69,21 @@ class Leaves:
         }
         if self.by_path and not kept and not obstacles:
             raise ValueError("only and ignore leave no tensors to compare")
-        return Leaves(kept, self.left_out, obstacles, self.aliases)
+        return Leaves(kept, self.left_out, obstacles, self.aliases, self.notes)
+
+
+def in_numeric_order(name: str) -> list[Any]:
+    """A key under which "layer2" comes before "layer10"."""
+    parts = re.split(r"([0-9]+)", name)
+    return [(len(p.lstrip("0")), p.lstrip("0")) if i % 2 else p for i, p in enumerate(parts)]
+
+
+def order_of_execution(
+    actual: Collection[Any], expected: Collection[Any], kept: tuple[bool, bool]
+) -> list[Any]:
+    """`kept` tells which of the two sides' own orders mean anything."""
+    if not any(kept):
+        return sorted(
+            {*expected, *actual}, key=lambda name: (in_numeric_order(str(name)), str(name))
+        )
+    return [*dict.fromkeys([*expected, *actual] if kept[1] else [*actual, *expected])]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from syclops.comparison.leaves import EQUAL_TEXTS, EXTRA, MISSING, Leaf, Leaves
+from syclops.comparison.leaves import EQUAL_TEXTS, EXTRA, MISSING, Leaf, Leaves, order_of_execution
 from syclops.comparison.outputs import as_container
 from syclops.comparison.pairs import Pair
 
@@ -32,7 +32,7 @@ def pair_leaves(actual: Any, expected: Any, kind: type[Pair], device: Any) -> Le
         expected = _lone_array(expected)
     leaves = Leaves()
     for keys, leaf in _walk((), actual, expected, lambda a, e: kind.take(a, e, device)):
-        leaves.add(".".join(keys), leaf)
+        leaves.add(".".join(filter(None, keys)), leaf)
     return leaves
 
 
@@ -73,7 +73,8 @@ def _walk(
         return
     if kinds[1] == _NUMBERS:
         make_pair = functools.partial(_without_broadcast, make_pair)
-    for key in {**dict.fromkeys(expected), **dict.fromkeys(actual)}:
+    kept = getattr(actual, "_keeps_order", True), getattr(expected, "_keeps_order", True)
+    for key in order_of_execution(actual, expected, kept):
         if key in actual and key in expected:
             yield from _walk((*keys, str(key)), actual[key], expected[key], make_pair)
         else:

@@ -37,6 +37,7 @@ class Contents:
     unread: dict[str, Unread] = dataclasses.field(default_factory=dict)
     damage: dict[str, FileError] = dataclasses.field(default_factory=dict)  # by tensor
     parts: set[Path] = dataclasses.field(default_factory=set)  # other files that these lie in
+    keeps_order: bool = True  # whether the tensors come in the order in which they were made
 
     def add(self, name: str, entry: Entry) -> None:
         if self.tensors.setdefault(name, entry) is not entry:
@@ -50,6 +51,7 @@ class Contents:
             self.add(rename(name), entry)
         self.metadata.update({rename(name): kind for name, kind in other.metadata.items()})
         self.damage.update({rename(name): error for name, error in other.damage.items()})
+        self.keeps_order &= other.keeps_order
         self.unread.update(other.unread)
         return self
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from syclops.comparison.leaves import in_numeric_order
 from syclops.files.contents import Contents, Unread
 from syclops.files.errors import FileError, reading
 from syclops.files.formats import EXTENSIONS, NotTensors, list_file, split_name
@@ -41,6 +42,8 @@ def list_tensors(path: Path, hints: Hints, *, unwrap: bool = False) -> Contents:
         if len(files) == 1 and (unwrap or not path.is_dir()):
             [(_, file, contents)] = files
             return found.include(contents, lambda name: name or split_name(file)[0])
+        # Files are in no order, unless each is an iteration or a step with its own tensors.
+        found.keeps_order = all(len(contents.tensors) > 1 for *_, contents in files)
         for prefix, _, contents in files:
             found.include(contents, lambda name, p=prefix: "/".join(filter(None, (p, name))))  # type: ignore[misc]
         return found
@@ -55,7 +58,8 @@ def _list_folder(
     with reading(folder):
         # An index comes before its shards, which must not count twice.
         children = sorted(
-            folder.iterdir(), key=lambda child: (child.suffix.lower() != ".json", child)
+            folder.iterdir(),
+            key=lambda child: (child.suffix.lower() != ".json", in_numeric_order(child.name)),
         )
     for child in children:
         name, (stem, extension) = prefix + child.name, split_name(child)

@@ -19,7 +19,7 @@ class Tensors(Mapping[str, NDArray[Any]]):
     """Each lookup reads one tensor into memory. `compare_all` streams two of these instead."""
 
     def __init__(self, contents: Contents):
-        self._contents = contents
+        self._contents, self._keeps_order = contents, contents.keeps_order
         self._broken = {
             file.stem: FileError(f"{file.path}: {file.cause}")
             for file in contents.unread.values()

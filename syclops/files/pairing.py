@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from syclops.comparison.leaves import EXTRA, MISSING, Leaves, Obstacle
+from syclops.comparison.leaves import EXTRA, MISSING, Leaves, Obstacle, order_of_execution
 from syclops.comparison.pairs import Pair
 from syclops.files.contents import Contents, Entry, Unread
 from syclops.files.streaming import StoredPair
@@ -27,7 +27,9 @@ def _with_prefix(old: str, new: str, name: str) -> str:
 
 def pair_contents(actual: Contents, expected: Contents, device: Any) -> Leaves:
     leaves = Leaves(left_out={**actual.metadata, **expected.metadata})
-    for name, entry in {**expected.tensors, **actual.tensors}.items():
+    kept = actual.keeps_order, expected.keeps_order
+    for name in order_of_execution(actual.tensors, expected.tensors, kept):
+        entry = actual.tensors.get(name) or expected.tensors[name]
         entries = actual.tensors.get(name), expected.tensors.get(name)
         leaves.add(name, functools.partial(_open, *entries, device))
         if entry.iteration:

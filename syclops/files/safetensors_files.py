@@ -7,6 +7,7 @@ import numpy as np
 import safetensors
 
 from syclops._arrays.dtypes import BY_NAME
+from syclops.comparison.leaves import in_numeric_order
 from syclops.files.contents import Contents, read_json
 from syclops.files.sources import FileBytes, Part, Source
 from syclops.files.tensors import Tensor, dense, take_shape
@@ -25,7 +26,7 @@ _DTYPES = {
 
 
 def list_safetensors(path: Path) -> Contents:
-    content, found = FileBytes(path), Contents()
+    content, found = FileBytes(path), Contents(keeps_order=False)
     try:
         with safetensors.safe_open(path, framework="numpy"):
             pass
@@ -34,7 +35,8 @@ def list_safetensors(path: Path) -> Contents:
     length = int.from_bytes(content.read(0, 8).tobytes(), "little")
     header = read_json(Part(content, 8, length))
     notes = header.pop("__metadata__", None) or {}
-    for name, entry in header.items():
+    for name in sorted(header, key=in_numeric_order):
+        entry = header[name]
         first, end = entry["data_offsets"]
         found.defer(name, path, _open, Part(content, 8 + length + first, end - first), entry)
     # Nearly every file has "format", which only says which library wrote it.

@@ -7,6 +7,7 @@ Python's zipfile and pickle read the container here, and no torch is needed.
 import io
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -47,13 +48,13 @@ def is_torch_archive(archive: Archive) -> bool:
 def list_torch(file: str, content: Source) -> Contents:
     """By dotted path. Numbers count as tensors."""
     is_zip = start_of(content, 2) == b"PK"
-    found, visited = Contents(), 0
+    found, visited, copies = Contents(), 0, Counter[str]()
     pending: list[tuple[str, int, Any]] = [("", 0, (_load_zip if is_zip else _load_old)(content))]
     while pending:
         name, depth, value = pending.pop()
         children = _children(value)
         if children is None:
-            _add_leaf(found, file, name, value)
+            _add_leaf(found, file, name, value, copies)
             continue
         named = [(_join(name, key), depth + 1, child) for key, child in children]
         visited += len(named)
@@ -97,9 +98,13 @@ def _children(value: Any) -> Iterable[tuple[Any, Any]] | None:
     return None
 
 
-def _add_leaf(found: Contents, file: str, name: str, value: Any) -> None:
+def _add_leaf(found: Contents, file: str, name: str, value: Any, copies: Counter[str]) -> None:
     if value is None:
         return
+    path = name
+    while name in found.tensors:  # {"a.b": x} and {"a": {"b": y}} must not hide each other
+        copies[path] += 1
+        name = f"{path}#{copies[path] + 1}"
     if kind := text_kind(value):
         found.metadata[name] = kind
     elif isinstance(value, int | float):

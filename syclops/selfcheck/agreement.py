@@ -22,7 +22,8 @@ class Case:
     """A call of a public function, with host operands.
 
     A refusal counts as agreement only if it is stated: `raises` is the error that both libraries
-    must give, and `may_raise` lists those that both may give.
+    must give, and `may_raise` lists those that both may give. `host_ref` has no `diagnose`, so a
+    case of that states what it `finds`.
     """
 
     def __init__(
@@ -31,8 +32,10 @@ class Case:
         *operands: Any,
         raises: type[Exception] | None = None,
         may_raise: tuple[type[Exception], ...] = (),
+        finds: list[str] | None = None,
         **options: Any,
     ):
+        self.finds = finds
         self.function, self.operands, self.options = function, operands, options
         self.raises, self.refusals = raises, (raises,) if raises else may_raise
 
@@ -59,6 +62,9 @@ def _brief(value: Any) -> str:
 def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> str | None:
     """How syclops departs from the reference: with host operands, then with `resident` ones."""
     device = select_device(choice)
+    if case.finds is not None:
+        found = [*map(str, case.run(syclops, device=choice))]
+        return None if found == case.finds else f"{case}: got {found}, expected {case.finds}"
     expected = case.run(host_ref)
     if isinstance(expected, Exception) and not isinstance(expected, case.refusals):
         return f"{case}: host_ref refuses it with {expected!r}, which the case does not state"

@@ -84,6 +84,7 @@ def judging() -> Iterator[Case]:
     figures = "correlation", "min_row_cosine", "top1_agreement", "max_kl"
     yield Case("compare", actual, expected, baseline=honest, figures=figures)
     yield Case("allclose", actual, expected, atol=abs(honest), mask=mask(5))
+    yield Case("diagnose", expected * 3, expected, finds=["actual is expected times 3"])
 
 
 def casts() -> Iterator[Case]:
