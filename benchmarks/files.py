@@ -1,5 +1,6 @@
 """syclops compare, as a whole command"""
 
+import functools
 import json
 import tempfile
 import zipfile
@@ -12,10 +13,18 @@ import syclops
 from benchmarks.comparing import with_noise
 from benchmarks.harness import Ceiling, faster, is_selected, race, run_python, within
 from syclops.selfcheck.samples import ordinary
+from tests import writers
 
 SCRIPT = """
 import sys, numpy as np, safetensors.numpy
 def load(path):
+    if path.endswith("gguf"):
+        import gguf
+        tensors = gguf.GGUFReader(path).tensors
+        return {t.name: gguf.dequantize(t.data, t.tensor_type) for t in tensors}
+    if path.endswith("onnx"):
+        import onnx
+        return {t.name: onnx.numpy_helper.to_array(t) for t in onnx.load(path).graph.initializer}
     loaded = safetensors.numpy.load_file(path) if path.endswith("tensors") else np.load(path)
     return {"": loaded} if path.endswith("npy") else loaded
 actual, expected = map(load, sys.argv[1:])
@@ -60,17 +69,47 @@ def memory(folder):
     *sides, _ = with_noise("float32")
     # Four bits of noise survive, so that the archives are quick to write.
     sides = [np.tile((side.view("u4") & 0xFFC00001).view("f4"), 64) for side in sides]
-    in_memory, idle = syclops.compare(*sides).to_dict(), int(run_python("-c", PRINT_PEAK))
+    in_memory = syclops.compare(*sides).to_dict()
     for names in (("a.npy", "e.safetensors"), ("a.bin", "e.npz"), ("a.bin", "compressed.npz")):
         paths = [save(folder / name, {"x": side}) for name, side in zip(names, sides)]
-        code = PRINT_PEAK + "from syclops.cli import main; main(standalone_mode=False)"
-        printed = run_python("-c", code, "compare", *paths, "--dtype", "float32", "--json")
-        document, peak = printed.strip().rsplit("\n", 1)
+        peak, document = peak_and_text(*paths, "--dtype", "float32", "--json")
         assert json.loads(document)["tensors"]["x"] == in_memory
         for path in paths:
             path.unlink()
         case = f"memory above an idle import, 4 GiB each, {names[0]} and {names[1]}"
-        yield Ceiling(case, (int(peak) - idle) / 1024, 512, "MiB")
+        yield Ceiling(case, peak, 512, "MiB")
+
+
+def peak_and_text(*arguments):
+    code = PRINT_PEAK + "from syclops.cli import main; main(standalone_mode=False)"
+    text, peak = run_python("-c", code, "compare", *arguments).strip().rsplit("\n", 1)
+    return (int(peak) - int(run_python("-c", PRINT_PEAK))) / 1024, text
+
+
+def checkpoints(folder):
+    weight = ordinary("float32", (4096, 4096))
+    tensors = {f"w{i}.weight": weight for i in range(32)}
+    for suffix, save_model in [
+        ("gguf", writers.save_gguf),
+        ("onnx", functools.partial(writers.save_onnx, external=True)),
+    ]:
+        if is_selected(case := f"2 GiB each, .{suffix}"):
+            paths = [save_model(folder / f"{i}.{suffix}", tensors) for i in (0, 1)]
+            yield against_script(case, paths, faster(1))
+            yield Ceiling(f"memory, {case}", peak_and_text(*paths)[0], 512, "MiB")
+            for path in folder.glob(f"*.{suffix}*"):
+                path.unlink()
+    same = [ordinary("float32", (64, 64), seed) for seed in range(2000)]
+    named, renamed = (
+        save(folder / f"{stem}.safetensors", {f"{stem}{i}": x for i, x in enumerate(order)})
+        for stem, order in (("a", same), ("b", same[::-1]))
+    )
+    yield race(
+        "--pair values, 2,000 tensors of one shape",
+        lambda: command(named, renamed, "--pair", "values"),
+        {"by names": lambda: command(named, named)},
+        lambda text: "PASSED: 2,000" in text,
+    )
 
 
 def run():
@@ -103,5 +142,6 @@ def run():
             if many:
                 remark = f"Start-up, {one.ours:.2f} s, is left out of our time"
                 yield many._replace(ours=many.ours - one.ours, targets=(within(3),), remark=remark)
+        yield from checkpoints(folder)
         if is_selected("memory"):
             yield from memory(folder)

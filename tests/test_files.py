@@ -21,8 +21,9 @@ import syclops
 from syclops.comparison.criteria import Criteria
 from syclops.comparison.judge import judge
 from syclops.files import FileError, archives, load, streaming
-from syclops.files.folders import list_tensors
+from syclops.files.folders import list_files
 from syclops.files.hints import Hints
+from syclops.files.naming import name_tensors
 from syclops.selfcheck.samples import ordinary, random_bits
 from tests import writers
 from tests.shared import DTYPES, same
@@ -79,7 +80,7 @@ def test_streaming_gives_the_figures_of_memory(tmp_path, monkeypatch, write, ord
     monkeypatch.setattr("syclops.files.tensors._WORTH_A_READ", 16)
     actual, expected = ordinary("float32", (11, 13, 37)), ordinary("float32", (11, 13, 37), 1)
     stored = {"a": np.asarray(actual, ">f4", orders[0]), "e": np.asarray(expected, order=orders[1])}
-    entries = list_tensors(write(tmp_path, stored), Hints()).tensors
+    entries = name_tensors([list_files(write(tmp_path, stored), Hints())])[0].tensors
     pair = streaming.StoredPair(entries["a"].open(), entries["e"].open(), None)
     assert len(list(pair.boxes())) > 10
     result = judge(pair, Criteria.parse(quantiles=[0.5]))

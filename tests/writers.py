@@ -73,3 +73,37 @@ def write_npy_folder(folder, tensors):
 
 
 WRITERS = [value for name, value in list(globals().items()) if name.startswith("write_")]
+
+
+def save_gguf(path, tensors, kind="F32", heads=(4, 2), reorders=True, blocks=1):
+    """From Hugging Face's names for a llama, as llama.cpp's converter would."""
+    import gguf
+
+    writer = gguf.GGUFWriter(path, "llama")
+    writer.add_block_count(blocks)
+    writer.add_head_count(heads[0])
+    writer.add_head_count_kv(heads[1])
+    writer.add_token_list(["a", "bc"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, blocks)
+    for name, x in tensors.items():
+        count = {"q_proj": heads[0], "k_proj": heads[1]}.get(name.split(".")[-2])
+        if count and reorders:
+            x = np.stack(np.split(x.reshape(count, -1, x.shape[1]), 2, 1), 2).reshape(x.shape)
+        stored = gguf.GGMLQuantizationType[kind if x.ndim > 1 else "F32"]
+        own = names.get_name(name, (".weight",)) or name
+        writer.add_tensor(own, gguf.quantize(x, stored), raw_dtype=stored)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return path
+
+
+def save_onnx(path, tensors, nodes=(), external=False):
+    import onnx
+
+    initializers = [onnx.numpy_helper.from_array(x, name) for name, x in tensors.items()]
+    model = onnx.helper.make_model(onnx.helper.make_graph(nodes, "g", [], [], initializers))
+    where = {"location": f"{path.name}_data", "size_threshold": 0}
+    onnx.save(model, path, save_as_external_data=external, **where)
+    return path

@@ -24,9 +24,10 @@ from syclops.comparison.criteria import OPTIONS
 from syclops.comparison.leaves import Leaves
 from syclops.files import FileError, load
 from syclops.files.contents import Contents
-from syclops.files.folders import list_tensors
+from syclops.files.folders import list_files
 from syclops.files.hints import Hints
-from syclops.files.pairing import pair_contents, rename
+from syclops.files.naming import name_tensors, rename
+from syclops.files.pairing import pair_contents
 
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -50,8 +51,8 @@ _PATH = click.Path(path_type=Path, readable=False)
 def compare(actual: Path, expected: Path, **options: Any) -> int:
     """Compare saved tensors: ACTUAL against the reference, EXPECTED.
 
-    Each is a .npy, .npz, .safetensors (or its index .json), .pt, Polygraphy .json, raw dump, or a
-    folder of these. Exit status: 0 passed, 1 mismatch, 2 could not be done.
+    Each is a .npy, .npz, .safetensors, .pt, .gguf, .onnx, .pb, Polygraphy .json, image, text table,
+    raw dump, or a folder of these. Exit status: 0 passed, 1 mismatch, 2 could not be done.
     """
     page, device = options["page"], options["device"]
     if page:
@@ -115,19 +116,22 @@ def _match(actual: Path, expected: Path, options: dict[str, Any]) -> tuple[Leave
     """The pairs of actual and expected, and those of the baseline and expected."""
     paths = [(actual, "actual"), (expected, "expected")]
     paths += [(options["baseline"], "actual")] if options["baseline"] else []
-    are_folders, sides = actual.is_dir() and expected.is_dir(), []
+    are_folders, listings = actual.is_dir() and expected.is_dir(), []
     for path, side in paths:
         hints = Hints.parse(options[f"{side}_dtype"] or options["dtype"], options["shape"])
-        sides.append(list_tensors(path, hints, unwrap=not are_folders))
-        if not sides[-1].tensors and not sides[-1].unread:
+        listings.append(list_files(path, hints))
+    sides = name_tensors(listings, options["ignore"])
+    for (path, _), found in zip(paths, sides):
+        if not found.tensors and not found.unread:
             raise ValueError(f"{path}: it holds no tensors to compare")
-    prefixes = [(prefix, "") for prefix in options["strip_prefix"]] + list(options["rename"])
-    left, right, *baseline = rename(sides, prefixes)
+    changes = [(prefix, "") for prefix in options["strip_prefix"]]
+    left, right, *baseline = rename(sides, [*changes, *options["rename"], *options["rename_regex"]])
+    how = {"transpose": options["transpose"], "by_values": options["pair"] == "values"}
 
     def pair(side: Contents) -> Leaves:
         if len(side.tensors) == len(right.tensors) == 1 and not are_folders:
             [own], [name] = side.tensors, right.tensors
             side = Contents().include(side, lambda old: name if old == own else old)
-        return pair_contents(side, right, options["device"])
+        return pair_contents(side, right, options["device"], **how)
 
     return pair(left), pair(*baseline) if baseline else None

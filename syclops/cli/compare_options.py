@@ -37,6 +37,15 @@ def prefix_change(text: str) -> tuple[str, str]:
     return _split(text, "=", "OLD=NEW")
 
 
+def regex_change(text: str) -> tuple[re.Pattern[str], str]:
+    pattern, replacement = _split(text, "=", "PATTERN=REPLACEMENT")
+    try:
+        re.sub(pattern, replacement, "")
+    except (re.error, IndexError) as error:
+        raise ValueError(f"{text!r}: {error}") from None
+    return re.compile(pattern), replacement
+
+
 def setting(text: str) -> tuple[str, Settings]:
     """Names that are not options are taken for limits."""
     found = re.fullmatch(
@@ -136,8 +145,21 @@ selection = _options(
     _many(
         "--rename", type=prefix_change, metavar="OLD=NEW", help="Replace a prefix on both sides."
     ),
+    _many(
+        "--rename-regex",
+        type=regex_change,
+        metavar="PATTERN=REPLACEMENT",
+        help="Replace each match on both sides, as re.sub does.",
+    ),
+    _many("--transpose", metavar="GLOB", help="Swap the last two axes of these tensors of ACTUAL."),
+    click.option(
+        "--pair",
+        type=click.Choice(["names", "values"], case_sensitive=False),
+        default="names",
+        help="With values, pair what names leave over by shape and values.",
+    ),
     click.option("--dtype", help="Of raw dumps, and of .npy files that lost bfloat16 or float8."),
     click.option("--actual-dtype", metavar="DTYPE", help="The same, for ACTUAL alone."),
     click.option("--expected-dtype", metavar="DTYPE", help="The same, for EXPECTED alone."),
-    click.option("--shape", help="Of raw dumps, as in 1,3,-1."),
+    click.option("--shape", help="Of raw dumps and text, as in 1,3,-1."),
 )

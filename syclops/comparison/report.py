@@ -130,9 +130,8 @@ class Report(Mapping[str, Comparison]):
     def lines(self, *, worst_first: bool = False, every_row: bool = False) -> list[str]:
         """The table, the details of a few failures, and what to look at first."""
         order = table.worst_first(self) if worst_first else list(self)
-        hidden = set(
-            [path for path in order if self[path]][len(order) if every_row else PASSING_ROWS :]
-        )
+        plain = [path for path in order if self[path] and path not in self.notes]
+        hidden = set(() if every_row else plain[PASSING_ROWS:])
         lines = (
             table.tabulate(self, self.notes).lines([p for p in order if p not in hidden])
             if order

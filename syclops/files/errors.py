@@ -1,4 +1,4 @@
-"""The one error that a file can cause."""
+"""The errors that a file can cause."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,6 +8,10 @@ class FileError(ValueError):
     """A file cannot be read. The message names it and the cause."""
 
     __module__ = "syclops.files"
+
+
+class NotTensors(ValueError):
+    """The file is sound, for all we know, but is not one that we can read."""
 
 
 @contextlib.contextmanager

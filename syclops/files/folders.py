@@ -1,16 +1,20 @@
-"""Naming the tensors of a folder, and accounting for every other file in it."""
+"""Listing the files of tensors in a folder, and accounting for every other file in it."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from syclops.comparison.leaves import in_numeric_order
-from syclops.files.contents import Contents, Unread
-from syclops.files.errors import FileError, reading
-from syclops.files.formats import EXTENSIONS, NotTensors, list_file, split_name
+from syclops.files.contents import Contents, Unread, read_json
+from syclops.files.errors import FileError, NotTensors, reading
+from syclops.files.formats import EXTENSIONS, list_file, open_file, split_name
 from syclops.files.hints import Hints
 
 MAX_FOLDER_DEPTH = 32
+_SHARD = re.compile(r"-\d+-of-\d+(?=(\.\w+)?$)")
+_INDEXES = (".json", ".onnx")
 # What lies beside a model's weights, and holds none of its numbers.
 _COMPANIONS = {
     "hidden": r"\..*|__pycache__|__MACOSX|Thumbs\.db",
@@ -31,40 +35,64 @@ _COMPANIONS = {
 }
 
 
-def list_tensors(path: Path, hints: Hints, *, unwrap: bool = False) -> Contents:
-    """With `unwrap`, a folder of one file of tensors counts as that file."""
-    found = Contents()
+class File(NamedTuple):
+    """One file of tensors, or all the shards of one. The names have the folders that it lies in."""
+
+    name: str
+    stem: str
+    path: Path
+    contents: Contents
+
+
+class Listing(NamedTuple):
+    files: list[File]
+    rest: Contents
+    is_folder: bool
+
+
+def list_files(path: Path, hints: Hints) -> Listing:
+    rest = Contents()
     with reading(path):
-        if path.is_dir():
-            files = [*_list_folder(path, "", hints._replace(in_folder=True), found, 0)]
-        else:
-            files = [("", path, list_file(path, hints))]
-        if len(files) == 1 and (unwrap or not path.is_dir()):
-            [(_, file, contents)] = files
-            return found.include(contents, lambda name: name or split_name(file)[0])
-        # Files are in no order, unless each is an iteration or a step with its own tensors.
-        found.keeps_order = all(len(contents.tensors) > 1 for *_, contents in files)
-        for prefix, _, contents in files:
-            found.include(contents, lambda name, p=prefix: "/".join(filter(None, (p, name))))  # type: ignore[misc]
-        return found
+        if not path.is_dir():
+            return Listing([File(path.name, "", path, list_file(path, hints))], rest, False)
+        files: dict[str, File] = {}
+        for file in _list_folder(path, "", hints._replace(in_folder=True), rest, 0):
+            name, stem = (_SHARD.sub("", text) for text in (file.name, file.stem))
+            if name in files:
+                files[name].contents.include(file.contents, str)
+            else:
+                files[name] = file._replace(name=name, stem=stem)
+        for file in files.values():
+            _tie_embeddings(file)
+        return Listing([*files.values()], rest, True)
+
+
+def _tie_embeddings(file: File) -> None:
+    """Hugging Face stores no tied output layer, and says so only in the configuration."""
+    tensors, path = file.contents.tensors, file.path.with_name("config.json")
+    embeddings = [name for name in tensors if name.endswith(("embed_tokens.weight", "wte.weight"))]
+    if len(embeddings) == 1:
+        with contextlib.suppress(OSError, ValueError, AttributeError, RecursionError):
+            if read_json(open_file(path)).get("tie_word_embeddings") is True:
+                file.contents.ties.setdefault("lm_head.weight", embeddings[0])
 
 
 def _list_folder(
     folder: Path, prefix: str, hints: Hints, rest: Contents, depth: int
-) -> Iterator[tuple[str, Path, Contents]]:
-    """Each file of tensors, with the prefix of their names. Other files are noted in `rest`."""
+) -> Iterator[File]:
+    """Files that give no tensors are noted in `rest`."""
     if depth > MAX_FOLDER_DEPTH:
         raise FileError(f"{folder}: folders nest over {MAX_FOLDER_DEPTH} deep, or a link loops")
     with reading(folder):
-        # An index comes before its shards, which must not count twice.
+        # An index comes before its shards or data, which must not count twice.
         children = sorted(
             folder.iterdir(),
-            key=lambda child: (child.suffix.lower() != ".json", in_numeric_order(child.name)),
+            key=lambda child: (child.suffix.lower() not in _INDEXES, in_numeric_order(child.name)),
         )
     for child in children:
         name, (stem, extension) = prefix + child.name, split_name(child)
         kind = _companion(child)
-        if child in rest.parts:
+        if child.absolute() in rest.parts:
             continue
         if kind:
             rest.metadata[name] = kind
@@ -84,7 +112,7 @@ def _list_folder(
             rest.parts |= contents.parts
             if extension == ".json":
                 stem = "" if stem.isdecimal() else re.sub(r"(?i)(\.\w+)?\.index$", "", stem)
-            yield (prefix + stem).rstrip("/"), child, contents
+            yield File(name, (prefix + stem).rstrip("/"), child, contents)
 
 
 def _companion(path: Path) -> str | None:

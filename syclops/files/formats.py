@@ -1,24 +1,31 @@
 """Telling a file's format, by its name and by how it starts."""
 
+import importlib
 import re
 import stat
 from pathlib import Path
 from typing import Any
 
-from syclops.files import numpy_files, polygraphy_files, safetensors_files, torch_files
+from syclops.files import numpy_files, polygraphy_files, safetensors_files, text_files, torch_files
 from syclops.files.archives import Archive
 from syclops.files.contents import Contents, read_json
-from syclops.files.errors import reading
+from syclops.files.errors import NotTensors, reading
 from syclops.files.hints import Hints
 from syclops.files.sources import FileBytes, start_of
 
 TORCH, RAW = (".pt", ".pth", ".ckpt", ".pth.tar", ".pt.tar"), (".bin", ".raw", ".dat")
-EXTENSIONS = (".npy", ".npz", ".safetensors", ".json", *TORCH, *RAW)
+TEXT = (".txt", ".csv", ".tsv")
+# Each with its module here, that module's function, and the package that it needs.
+_OPTIONAL = {
+    ".gguf": ("gguf_files", "list_gguf", "gguf"),
+    ".onnx": ("onnx_files", "list_model", "onnx"),
+    ".pb": ("onnx_files", "list_tensor", "onnx"),
+    **dict.fromkeys(
+        (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"), ("image_files", "list_image", "pillow")
+    ),
+}
+EXTENSIONS = (".npy", ".npz", ".safetensors", ".json", *TORCH, *RAW, *TEXT, *_OPTIONAL)
 _NUMBER = r"[-+]?(\d+[.,]?\d*(e[-+]?\d+)?|[.]\d+(e[-+]?\d+)?|nan|inf)"
-
-
-class NotTensors(ValueError):
-    """The file is sound, for all we know, but is not one that we can read."""
 
 
 def split_name(path: Path) -> tuple[str, str]:
@@ -55,8 +62,10 @@ def list_file(path: Path, hints: Hints) -> Contents:
         return torch_files.list_torch(file, content)
     if extension == ".json":
         return _list_json(path, read_json(content), hints)
-    if extension == ".txt":
-        raise NotTensors("it is text, and not a raw dump")
+    if extension in TEXT:
+        return text_files.list_text(file, content, hints)
+    if extension in _OPTIONAL:
+        return _list_optional(content, *_OPTIONAL[extension])
     if hints.dtype is None and extension in RAW:
         raise NotTensors("a raw dump needs --dtype, and --shape unless it is flat")
     if hints.dtype is None:
@@ -66,11 +75,22 @@ def list_file(path: Path, hints: Hints) -> Contents:
     return found
 
 
+def _list_optional(content: FileBytes, module: str, function: str, package: str) -> Contents:
+    try:
+        reader = importlib.import_module(f"syclops.files.{module}")
+    except ImportError:
+        raise NotTensors(f"reading it needs {package}: pip install {package}") from None
+    found: Contents = getattr(reader, function)(content)
+    return found
+
+
 def _by_content(content: FileBytes, hints: Hints) -> str | None:
     """The extension that a file should have, if it is plainly not a raw dump."""
     start = start_of(content, 4096)
     if start.startswith(numpy_files.MAGIC):
         return ".npy"
+    if start.startswith(b"GGUF"):
+        return ".gguf"
     if start.startswith(b"PK\3\4"):
         return ".pt" if torch_files.is_torch_archive(Archive(content)) else ".npz"
     if torch_files.is_old_format(start):
@@ -115,7 +135,7 @@ def _list_shards(index: Path, places: Any, hints: Hints) -> Contents:
                 raise ValueError("an index cannot be a shard")
             shards[name] = list_file(path, hints)
         found.include(shards[name], str)
-        found.parts.add(path)
+        found.parts.add(path.absolute())
     for tensor, name in places.items():
         if tensor not in shards[name].tensors:
             raise ValueError(f"it lists {tensor!r}, which {name} does not hold")

@@ -8,17 +8,18 @@ from typing import Any
 from numpy.typing import NDArray
 
 from syclops.comparison.leaves import Leaves
-from syclops.files.contents import Contents
 from syclops.files.errors import FileError
-from syclops.files.folders import list_tensors
+from syclops.files.folders import Listing, list_files
 from syclops.files.hints import Hints
+from syclops.files.naming import name_tensors
 from syclops.files.pairing import pair_contents
 
 
 class Tensors(Mapping[str, NDArray[Any]]):
     """Each lookup reads one tensor into memory. `compare_all` streams two of these instead."""
 
-    def __init__(self, contents: Contents):
+    def __init__(self, listing: Listing):
+        self._listing, [contents] = listing, name_tensors([listing])
         self._contents, self._keeps_order = contents, contents.keeps_order
         self._broken = {
             file.stem: FileError(f"{file.path}: {file.cause}")
@@ -50,7 +51,8 @@ class Tensors(Mapping[str, NDArray[Any]]):
         return f"<{len(self)} stored tensors>"
 
     def _pair_with(self, expected: "Tensors", device: Any) -> Leaves:
-        return pair_contents(self._contents, expected._contents, device)
+        actual, wanted = name_tensors([self._listing, expected._listing])
+        return pair_contents(actual, wanted, device)
 
 
 def load(path: str | os.PathLike[str], *, dtype: Any = None, shape: Any = None) -> Tensors:
@@ -63,4 +65,4 @@ def load(path: str | os.PathLike[str], *, dtype: Any = None, shape: Any = None) 
     Raises:
         FileError: Now or at a lookup, with the file and the cause. It is a ValueError.
     """
-    return Tensors(list_tensors(Path(path), Hints.parse(dtype, shape)))
+    return Tensors(list_files(Path(path), Hints.parse(dtype, shape)))

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import safetensors
 
@@ -11,6 +12,7 @@ from syclops.comparison.leaves import in_numeric_order
 from syclops.files.contents import Contents, read_json
 from syclops.files.sources import FileBytes, Part, Source
 from syclops.files.tensors import Tensor, dense, take_shape
+from syclops.files.views import Opaque, widened
 
 _DTYPES = {
     "BOOL": "bool",
@@ -23,10 +25,16 @@ _DTYPES = {
     "F8_E4M3": "float8_e4m3fn",
     "F8_E5M2": "float8_e5m2",
 }
+_WIDENED = {
+    "F8_E8M0": (ml_dtypes.float8_e8m0fnu, 8),
+    "F8_E4M3FNUZ": (ml_dtypes.float8_e4m3fnuz, 8),
+    "F8_E5M2FNUZ": (ml_dtypes.float8_e5m2fnuz, 8),
+    "F4": (ml_dtypes.float4_e2m1fn, 4),
+}
 
 
 def list_safetensors(path: Path) -> Contents:
-    content, found = FileBytes(path), Contents(keeps_order=False)
+    content, found = FileBytes(path), Contents(keeps_order=False, stores_ties_once=True)
     try:
         with safetensors.safe_open(path, framework="numpy"):
             pass
@@ -39,6 +47,8 @@ def list_safetensors(path: Path) -> Contents:
         entry = header[name]
         first, end = entry["data_offsets"]
         found.defer(name, path, _open, Part(content, 8 + length + first, end - first), entry)
+    # safetensors.torch.save_model notes each name that it dropped, with the one that it kept.
+    found.ties = {name: kept for name, kept in notes.items() if kept in header}
     # Nearly every file has "format", which only says which library wrote it.
     found.metadata = {f"__metadata__.{key}": "text" for key in notes if key != "format"}
     return found
@@ -48,6 +58,9 @@ def _open(source: str, content: Source, entry: dict[str, Any]) -> Tensor:
     shape = take_shape(entry["shape"])
     if entry["dtype"] == "C64":
         return dense(source, content, np.dtype(np.complex64), shape)
+    if entry["dtype"] in _WIDENED:
+        narrow, bits = _WIDENED[entry["dtype"]]
+        return widened(source, content, np.dtype(narrow), shape, bits)
     if _DTYPES.get(entry["dtype"]) not in BY_NAME:
-        raise ValueError(f"dtype {entry['dtype']} is not supported")
+        return Opaque(source, content, entry["dtype"], shape)
     return dense(source, content, BY_NAME[_DTYPES[entry["dtype"]]].numpy, shape)

@@ -22,6 +22,7 @@ class Tensor:
     """One side of a comparison. Errors name `source`."""
 
     fortran = False
+    doubt = ""  # why its shape may have been misread
 
     def __init__(self, source: str, dtype: np.dtype[Any], shape: Shape):
         self.source, self.shape = source, shape

@@ -113,6 +113,9 @@ def _add_leaf(found: Contents, file: str, name: str, value: Any, copies: Counter
         found.defer(name, file, open_storage, value)
     elif name_of(value) in OPENERS:
         found.defer(name, file, OPENERS[value.name], value)
+        if value.name.startswith("torch._utils._rebuild_tensor") and value.arguments:
+            view = f"{id(value.arguments[0])} {reprlib.repr(value.arguments[1:4])}"
+            found.tensors[name] = found.tensors[name]._replace(storage=view)
     else:
         cause = f"it holds a {name_of(value)[:200]}, which only running code could load"
         found.defer(name, file, refuse, cause)

@@ -17,6 +17,10 @@ from syclops.torch.runs import Run
 from syclops.torch.values import converted, tensors_within
 from syclops.typing import ArrayInput
 
+# A 16-bit module sums in float32, and its last rounding hides the order of the sum. In a wider one
+# that order is all of the error: two honest convolutions of ResNet-18 are 4.3 times apart.
+_WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
+
 
 def compare_modules(
     actual_model: torch.nn.Module,
@@ -79,6 +83,7 @@ def compare_modules(
                 maker, str(place), value, reference.seen[place].value, honest.seen[place].value
             )
     checks.add("", "output", port.output, reference.output, honest.output)
+    limits = {**(_WIDE_LIMITS if dtype.itemsize > 2 else {}), **(limits or {})}
     return checks.judge({"mask": mask, "limits": limits}, overrides or {}, only, ignore, left_out)
 
 

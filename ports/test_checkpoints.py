@@ -1,0 +1,72 @@
+"""Real checkpoints against their conversions, by the recipes of docs/files.md."""
+
+import json
+
+import huggingface_hub
+import pytest
+import safetensors.torch
+import torch
+
+from ports import models
+from tests.test_checkpoints import judged
+from tests.writers import save_gguf
+
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def weights_of(repository):
+    return huggingface_hub.hf_hub_download(repository, "model.safetensors")
+
+
+@pytest.mark.parametrize(("kind", "snr"), [("Q8_0", 38), ("Q4_0", 16)])
+def test_smollm_as_gguf(tmp_path, kind, snr):
+    stored = safetensors.torch.load_file(reference := weights_of(SMOLLM))
+    weights = {name: x.float().numpy() for name, x in stored.items()}
+    for reorders in (True, False):
+        path = save_gguf(tmp_path / "model.gguf", weights, kind, (9, 3), reorders, blocks=30)
+        _, failing, document = judged(path, reference, "--limit", f"snr={snr}")
+        print(kind, min(float(result["snr"]) for result in document["tensors"].values()))
+        assert set(document["tensors"]) == set(weights)
+        assert set(failing) == {n for n in weights if ("q_proj" in n or "k_proj" in n) > reorders}
+
+
+def test_minilm_as_onnx():
+    exported = huggingface_hub.hf_hub_download(models.MINILM_ONNX, "onnx/model.onnx")
+    _, failing, document = judged(
+        exported, weights_of(models.MINILM), "--pair", "values", "--atol=0"
+    )
+    print(failing)
+    assert sum("paired by values" in note for note in document["notes"].values()) >= 36
+    assert [name for name in failing if "weight" in name] == ["pooler.dense.weight"]
+    assert all(document["tensors"][name]["reason"] for name in failing)
+
+
+def test_three_ways_to_save_one_model(tmp_path):
+    model = models.distilgpt2()[0]
+    model.save_pretrained(tmp_path / "single")
+    model.save_pretrained(tmp_path / "trainer", max_shard_size="100MB")
+    for name in ("optimizer.pt", "scheduler.pt", "rng_state.pth", "training_args.bin"):
+        torch.save({"step": 1}, tmp_path / "trainer" / name)
+    (shards := tmp_path / "shards").mkdir()
+    weights = model.state_dict()
+    places = {name: f"pytorch_model-0000{1 + i % 2}-of-00002.bin" for i, name in enumerate(weights)}
+    for file in set(places.values()):
+        torch.save({name: x for name, x in weights.items() if places[name] == file}, shards / file)
+    (shards / "pytorch_model.bin.index.json").write_text(json.dumps({"weight_map": places}))
+    for pair in (("trainer", "shards"), ("shards", "single"), ("single", "trainer")):
+        status, _, document = judged(*(tmp_path / name for name in pair), "--atol=0")
+        assert (status, len(document["tensors"]) >= len(weights) - 1) == (0, True), pair
+
+
+def test_truncation_is_told_from_rounding(tmp_path):
+    weights = safetensors.torch.load_file(reference := weights_of(models.DISTILGPT2))
+    for verb, bits in (("rounded", -1), ("truncated", -65536)):
+        cast = {
+            n: (x.view(torch.int32) & bits).view(x.dtype).bfloat16() for n, x in weights.items()
+        }
+        safetensors.torch.save_file(cast, path := tmp_path / "cast.safetensors")
+        status, _, document = judged(path, reference, "--limit", "error_ratio=1.2")
+        print(verb, sorted(round(r["error_ratio"], 2) for r in document["tensors"].values()))
+        assert status == (verb == "truncated")
+        [finding] = judged(path, reference, "--atol=0")[2]["findings"]
+        assert finding["text"].endswith(f"{verb} to bfloat16")
