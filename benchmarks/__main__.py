@@ -9,6 +9,8 @@ FAMILIES = (
     "extrema",
     "sums",
     "statistics",
+    "products",
+    "functions",
     "comparing",
     "judging",
     "casts",

@@ -12,14 +12,14 @@ Array = NDArray[Any]
 UNSIGNED = [np.dtype(name) for name in ("uint8", "uint16", "uint32", "uint64")]
 SIGNED = [np.dtype(name) for name in ("int8", "int16", "int32", "int64")]
 FLOATS = [np.dtype(name) for name in ("float16", "float32", "float64")]
-INPUT_ONLY = [
+HOST_ONLY = [
     np.dtype(t) for t in (ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)
 ]
-RESULTS = [np.dtype(bool), *UNSIGNED, *SIGNED, *FLOATS]
+RESULTS = [np.dtype(bool), *UNSIGNED, *SIGNED, *FLOATS, *HOST_ONLY]
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype in FLOATS or dtype in INPUT_ONLY
+    return dtype in FLOATS or dtype in HOST_ONLY
 
 
 def limits(dtype: DType) -> tuple[int, int]:
@@ -36,7 +36,7 @@ def fits(value: int, dtype: DType) -> bool:
 
 
 def as_result(dtype: DType) -> DType:
-    return np.dtype(np.float32) if dtype in INPUT_ONLY else dtype
+    return np.dtype(np.float32) if dtype in HOST_ONLY else dtype
 
 
 def result_dtype(spec: Any) -> DType:

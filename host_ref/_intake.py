@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from host_ref._dtypes import INPUT_ONLY, RESULTS, Array, as_result, is_float, numbers
+from host_ref._dtypes import HOST_ONLY, RESULTS, Array, as_result, is_float, numbers
 
 
 def take(value: Any) -> Array:
@@ -46,7 +46,7 @@ def _plain_array(value: Any) -> Array:
         raise TypeError("masked arrays are not supported")
     array = np.asarray(value)
     dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
-    if dtype not in RESULTS and dtype not in INPUT_ONLY:
+    if dtype not in RESULTS and dtype not in HOST_ONLY:
         raise TypeError(f"dtype {array.dtype} is not supported")
     return array.astype(dtype)
 

@@ -49,7 +49,8 @@ def convert(value: Exact, dtype: DType, rounding: str, overflow: str) -> int | f
         if overflow == "saturate":
             return 0
         raise ValueError(f"{dtype} has no NaN")
-    if floats and (value == 0 or not is_finite(value)):
+    has_infinity = dtype != ml_dtypes.float8_e4m3fn
+    if floats and (value == 0 or value != value or (has_infinity and not is_finite(value))):
         return float(value)
 
     rounded = value
@@ -58,7 +59,7 @@ def convert(value: Exact, dtype: DType, rounding: str, overflow: str) -> int | f
         rounded = _TO_INTEGER[rounding](Fraction(value) / step) * step
 
     if not lowest <= (value if rounding == "exact" else rounded) <= highest:
-        if overflow == "raise":
+        if overflow == "raise" or (overflow == "infinity" and not has_infinity):
             raise OverflowError(f"a value does not fit {dtype}")
         if overflow == "wrap":
             return (int(value) - lowest) % (highest - lowest + 1) + lowest

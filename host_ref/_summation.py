@@ -43,6 +43,22 @@ def dot(x: Any, y: Any, axis: int = -1, *, dtype: Any = None) -> Any:
     return _each_line(_total, products, -1, False, dtype, _sum_dtype(first_dtype, second_dtype))
 
 
+def matmul(a: Any, b: Any, *, bias: Any = None, dtype: Any = None) -> Any:
+    (first, first_dtype), (second, second_dtype) = masked(a), masked(b)
+    shape = np.shape(np.matmul(np.zeros(first.shape), np.zeros(second.shape)))
+    rows = np.atleast_2d(first)[..., :, None, :]
+    columns = (second[:, None] if second.ndim == 1 else second).swapaxes(-1, -2)[..., None, :, :]
+    rows, columns = np.broadcast_arrays(rows, columns)
+    terms = [[*map(_product, rows[i], columns[i])] for i in np.ndindex(rows.shape[:-1])]
+    natural = _sum_dtype(first_dtype, second_dtype)
+    if bias is not None:
+        values, own = masked(bias)
+        terms = [[*some, more] for some, more in zip(terms, np.broadcast_to(values, shape).flat)]
+        if not dtypes.is_python_number(bias) or (type(bias) is float and natural.kind != "f"):
+            natural = _sum_dtype(natural, own)
+    return _rounded(map(_total, terms), dtype, natural, shape)
+
+
 def norm(
     x: Any, axis: Any = None, *, ord: float = 2, keepdims: bool = False, dtype: Any = None
 ) -> Any:

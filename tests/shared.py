@@ -12,7 +12,7 @@ from syclops._skeletons.lines import Limits, plan_lines
 from syclops.selfcheck.samples import edge_values
 
 DTYPES = [dtype.name for dtype in ALL]
-RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.input_only]
+RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.host_only]
 FULL = False  # conftest.py sets it under --full
 
 

@@ -216,7 +216,6 @@ def test_a_call_that_raises_leaves_out_alone(device, put):
         ({"out": np.frombuffer(bytes(3), np.uint8)}, ValueError, "read-only"),
         ({"out": [0, 0, 0]}, TypeError, "not list"),
         ({"overflow": "wrap"}, ValueError, "'raise', 'saturate'"),
-        ({"dtype": "bfloat16"}, TypeError, "input only"),
         ({"y": np.zeros(2, np.int8)}, ValueError, "cannot be broadcast"),
     ],
 )

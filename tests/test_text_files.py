@@ -58,6 +58,10 @@ def test_nothing_is_dropped_in_silence(tmp_path, text, cause):
         read(tmp_path, text)
 
 
+def test_an_empty_last_column_is_listed(tmp_path):
+    assert read(tmp_path, "1,2,3,\n4,5,6,\n").left_out == {"line ends": "an empty last column"}
+
+
 def test_a_column_with_decimal_commas_is_not_taken_for_a_mismatch(tmp_path):
     read(tmp_path, "1,5\n2,25\n")
     np.save(tmp_path / "y.npy", [1.5, 2.25])

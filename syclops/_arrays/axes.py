@@ -83,6 +83,10 @@ def merge_axes(axes: Iterable[Axis]) -> list[Axis]:
     return merged
 
 
+def broadcasts_to(own: Shape, shape: Shape) -> bool:
+    return len(own) <= len(shape) and all(n in (1, m) for n, m in zip(own[::-1], shape[::-1]))
+
+
 def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
     """The first byte that an array touches and the one after its last, from its first element."""
     if math.prod(shape) == 0:

@@ -9,12 +9,12 @@ import numpy as np
 class DType:
     """A supported element type. There is one instance of each, so compare with `is`."""
 
-    def __init__(self, name: str, bits: int, fraction_bits: int = 0, *, input_only: bool = False):
+    def __init__(self, name: str, bits: int, fraction_bits: int = 0, *, host_only: bool = False):
         self.name, self.bits, self.size = name, bits, bits // 8
         self.fraction_bits = fraction_bits
         self.is_float = fraction_bits > 0
         self.is_signed = self.is_float or name.startswith("int")
-        self.input_only = input_only
+        self.host_only = host_only
         self.has_infinity = self.is_float and name != "float8_e4m3fn"
         self.highest: int
         self.lowest: int
@@ -35,7 +35,7 @@ class DType:
 
     @functools.cached_property
     def numpy(self) -> np.dtype[Any]:
-        if not self.input_only:
+        if not self.host_only:
             return np.dtype(self.name)
         import ml_dtypes  # only when it is needed: version 0.7 takes a second
 
@@ -60,7 +60,7 @@ class DType:
     @property
     def as_result(self) -> "DType":
         """The dtype of a result that would have this one."""
-        return FLOAT32 if self.input_only else self
+        return FLOAT32 if self.host_only else self
 
 
 BOOL = DType("bool", 8)
@@ -69,12 +69,12 @@ SIGNED = *_, INT32, INT64 = tuple(DType(f"int{n}", n) for n in (8, 16, 32, 64))
 FLOATS = FLOAT16, FLOAT32, FLOAT64 = tuple(
     DType(f"float{bits}", bits, fraction) for bits, fraction in ((16, 10), (32, 23), (64, 52))
 )
-BFLOAT16 = DType("bfloat16", 16, 7, input_only=True)
-FLOAT8_E4M3FN = DType("float8_e4m3fn", 8, 3, input_only=True)
-FLOAT8_E5M2 = DType("float8_e5m2", 8, 2, input_only=True)
+BFLOAT16 = DType("bfloat16", 16, 7, host_only=True)
+FLOAT8_E4M3FN = DType("float8_e4m3fn", 8, 3, host_only=True)
+FLOAT8_E5M2 = DType("float8_e5m2", 8, 2, host_only=True)
 ALL = (BOOL, *UNSIGNED, *SIGNED, *FLOATS, BFLOAT16, FLOAT8_E4M3FN, FLOAT8_E5M2)
 BY_NAME = {dtype.name: dtype for dtype in ALL}
-_BY_NUMPY = {dtype.numpy: dtype for dtype in ALL if not dtype.input_only}
+_BY_NUMPY = {dtype.numpy: dtype for dtype in ALL if not dtype.host_only}
 
 
 def unsupported(name: object) -> TypeError:
@@ -101,13 +101,6 @@ def parse_dtype(spec: Any) -> DType:
             raise unsupported(spec)
         return BY_NAME[name]
     return dtype_of(np.dtype(spec))
-
-
-def parse_result_dtype(spec: Any) -> DType:
-    dtype = parse_dtype(spec)
-    if dtype.input_only:
-        raise TypeError(f"{dtype} is supported as an input only; ask for float32")
-    return dtype
 
 
 def narrowest_integer(lowest: int, highest: int, *, prefer_signed: bool = False) -> DType | None:

@@ -141,7 +141,7 @@ def _take_tensor(tensor: Any) -> Operand:
     tensor = tensor.detach().resolve_neg()
     if tensor.layout != torch.strided:
         tensor = in_default_mode(tensor.to_dense)()
-    if dtype.input_only:
+    if dtype.host_only:
         tensor = tensor.view(getattr(torch, f"uint{dtype.bits}"))
     if tensor.device.type == "xpu":
         import dpnp

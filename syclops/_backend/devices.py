@@ -42,6 +42,7 @@ class Device:
         if self.loads_spirv and not device.has_aspect_atomic64:
             raise DeviceError(f"{self.name} has no 64-bit atomics, which every kernel needs")
         self.compute_units: int = device.max_compute_units
+        self.vector_bytes: int = 4 * device.native_vector_width_float
         self._allocators = {
             "device": dpctl.memory.MemoryUSMDevice,
             "shared": dpctl.memory.MemoryUSMShared,

@@ -184,7 +184,7 @@ def to_dpnp(device: Device, operand: Operand) -> Any:
             f"dpnp cannot hold float64 on {device.name}; pass the host array itself, which is "
             "never narrowed"
         )
-    if operand.on_device and is_reachable(device, operand) and not dtype.input_only:
+    if operand.on_device and is_reachable(device, operand) and not dtype.host_only:
         if operand.array.sycl_queue is not device.queue or operand.is_foreign:
             _wait_for(device, operand)
         with dpnp_turn:

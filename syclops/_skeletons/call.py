@@ -26,6 +26,8 @@ class Call:
         return {name: self.place(operand).broadcast_to(shape) for name, operand in operands.items()}
 
     def check_result(self, dtype: DType) -> None:
+        if dtype.host_only and self.usm_type:
+            raise TypeError(f"dpnp cannot hold {dtype}; ask for float32, or pass host arrays")
         if dtype is FLOAT64 and self.usm_type and not self.device.has_float64:
             raise DeviceError(
                 f"the result is float64, which dpnp cannot hold on {self.device.name}; ask for "

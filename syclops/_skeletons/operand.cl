@@ -51,6 +51,31 @@ INLINE THE(vbits) THE(load)(Cursor cursor) {
     return THE(DIGITS) == 1 ? min(bits, SPLAT(THE(uint), 1)) : THE(native_order)(bits);
 }
 
+// What LANES loads would give, each one element further on, for lanes that lie far apart.
+// It reads a run for each lane, from `skipped` on, and transposes them.
+INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square) {
+    long step = cursor.step.THE(NAME), count = cursor.count;
+    cursor.at.THE(NAME) += skipped.THE(NAME);
+    cursor.step.THE(NAME) = sizeof(THE(uint));
+    cursor.count = LANES;
+#pragma unroll
+    for (int i = 0; i < LANES; i++) {
+        square[i] = THE(load)(cursor);
+        cursor.at.THE(NAME) += i + 1 < count ? step : 0;
+    }
+#pragma unroll
+    for (int stage = 1; stage < LANES; stage *= 2) {
+        THE(vbits) next[LANES];
+#pragma unroll
+        for (int i = 0; i < LANES / 2; i++) {
+            next[i] = (THE(vbits))(square[2 * i].even, square[2 * i + 1].even);
+            next[i + LANES / 2] = (THE(vbits))(square[2 * i].odd, square[2 * i + 1].odd);
+        }
+#pragma unroll
+        for (int i = 0; i < LANES; i++) square[i] = next[i];
+    }
+}
+
 INLINE void THE(store)(Cursor cursor, THE(vbits) bits) {
     global uchar *first = THE(address)(cursor);
     bits = THE(native_order)(bits);

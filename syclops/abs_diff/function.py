@@ -10,7 +10,7 @@ from syclops._arrays.dtypes import (
     UINT64,
     DType,
     narrowest_integer,
-    parse_result_dtype,
+    parse_dtype,
     promote_floats,
 )
 from syclops._arrays.operands import Operand, is_python_number, take
@@ -58,7 +58,7 @@ def abs_diff(
     """
     check_choice("overflow", overflow, ("raise", "saturate"))
     first, second, natural = take_pair(x, y)
-    result = natural if dtype is None else parse_result_dtype(dtype)
+    result = natural if dtype is None else parse_dtype(dtype)
     if overflow == "raise" and result.is_float and (result is natural or result.holds(natural)):
         overflow = "infinity"  # IEEE rounding; only a dtype that the caller narrowed raises
     shape = broadcast_shapes(first.shape, second.shape)

@@ -2,7 +2,7 @@
 
 import functools
 
-from syclops._arrays.dtypes import BOOL, DType, parse_result_dtype
+from syclops._arrays.dtypes import BOOL, DType, parse_dtype
 from syclops._arrays.operands import take
 from syclops._backend.memory import item
 from syclops._kernel.declarations import Operation, Round, conversion, real_type
@@ -42,7 +42,7 @@ def cast(
         OverflowError: A value is out of range.
         ValueError: A value would be rounded, or is a NaN going to an integer.
     """
-    source, result = take(x), parse_result_dtype(dtype)
+    source, result = take(x), parse_dtype(dtype)
     check_options(source.dtype, result, overflow, rounding)
     target = take_out(out, source.shape, result)
     call = Call(device, source, target)

@@ -140,15 +140,17 @@ class _Inquiry:
 
     def regions(self) -> list[Finding]:
         shape, passes = self.arrays["x"].shape, self._passes()
-        places, inside = [], np.ones((1,) * len(shape), bool)
+        found = {}
         for axis, extent in enumerate(shape):
             others = tuple([a for a in range(len(shape)) if a != axis])
             good = extrema.min(passes, others, where=self.arrays.get("where"), device=self.device)  # type: ignore[arg-type]
-            if (found := _as_region(np.flatnonzero(~np.asarray(good)), extent)) is not None:
-                places.append(f"{found[0]} of axis {axis}")
-                inside = inside & np.expand_dims(found[1], others)
+            if (indices := _as_region(np.flatnonzero(~np.asarray(good)), extent)) is not None:
+                found[f"{indices[0]} of axis {axis}"] = np.expand_dims(indices[1], others)
+        # Beside a narrow one, a wide range only shows where the values are large.
+        places = {words: part for words, part in found.items() if part.mean() <= 0.5} or found
         if not places:
             return []
+        inside = functools.reduce(np.logical_and, places.values())
         mask = self.arrays.get("where", np.True_)
         rest, region = (
             {**self.arrays, "where": np.broadcast_to(mask & part, shape)}

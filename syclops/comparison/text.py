@@ -101,7 +101,7 @@ def _subject(result: "Comparison") -> str:
 def _element(result: "Comparison", element: Element) -> str:
     # Short digits could make two values of different dtypes look the same.
     dtype = result.dtypes[0]
-    short = dtype is result.dtypes[1] and dtype.is_float and not dtype.input_only
+    short = dtype is result.dtypes[1] and dtype.is_float and not dtype.host_only
     actual, expected = (str(dtype.numpy.type(v) if short else v) for v in element[1:])
     return f"at {format_index(element.index)}: actual {actual}, expected {expected}"
 

@@ -5,6 +5,7 @@ Dask schedules. Each worker runs our kernels on its own selected device, and chu
 
 from syclops.dask.comparing import allclose, assert_close, compare
 from syclops.dask.elementwise import abs_diff, cast
+from syclops.dask.products import matmul
 from syclops.dask.reductions import max, mean, min, std, sum, var
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "assert_close",
     "cast",
     "compare",
+    "matmul",
     "max",
     "mean",
     "min",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import syclops
-from syclops._arrays.dtypes import dtype_of, parse_result_dtype
+from syclops._arrays.dtypes import dtype_of, parse_dtype
 from syclops._arrays.operands import is_python_number
 from syclops._skeletons.faults import check_choice
 from syclops.abs_diff.function import take_pair
@@ -28,7 +28,7 @@ def abs_diff(
     else:
         arrays, number = aligned(lazy(x), lazy(y)), {}
     *_, natural = take_pair(*[np.empty(0, array.dtype) for array in arrays], *number.values())
-    result = natural if dtype is None else parse_result_dtype(dtype)
+    result = natural if dtype is None else parse_dtype(dtype)
     function = functools.partial(
         syclops.abs_diff, **number, dtype=result.name, overflow=overflow, device=device
     )
@@ -45,7 +45,7 @@ def cast(
 ) -> Any:
     """Return `syclops.cast` as a lazy array."""
     check_device(device)
-    array, result = lazy(x), parse_result_dtype(dtype)
+    array, result = lazy(x), parse_dtype(dtype)
     check_options(dtype_of(array.dtype), result, overflow, rounding)
     function = functools.partial(
         syclops.cast, dtype=result.name, overflow=overflow, rounding=rounding, device=device

@@ -47,6 +47,8 @@ def list_text(file: str, content: Source, hints: Hints) -> Contents:
     start = sum(map(len, itertools.islice(io.StringIO(text), headings[-1][0] if headings else 0)))
     table = _Table("\n" * text.count("\n", 0, start) + text[start:])
     values = table.read()
+    if re.search(r"[^\s,;][,;] *$", text[start:], re.M):
+        found.metadata["line ends"] = "an empty last column"
     if hints.shape is not None:
         check_size(values.dtype, shape := hints.shape_for(values.size), values.nbytes)
         values = values.reshape(shape)
@@ -101,7 +103,7 @@ class _Table:
         if next(_lines(text), None) is None:
             raise NotTensors("it is text, but no line of it is all numbers")
         if self.delimiter == "," and (padded := re.search(r"\d,0\d", text)):
-            raise self._complaint(padded.start(), "has a decimal comma; save it with points")
+            raise self._complaint(padded.start(), "has a decimal comma or a thousands separator")
         if not re.search(r"[.eEnN]", text):
             for dtype in (np.int64, np.uint64):
                 try:

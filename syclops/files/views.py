@@ -97,5 +97,5 @@ class Deinterleaved(Tensor):
         half, place = np.divmod(within, self._head // 2)
         rows = head * self._head + 2 * place + half
         span = slice(int(rows.min()), int(rows.max()) + 1)
-        stored: NDArray[Any] = self._stored.read((span, *box[1:])).array
-        return stored[rows - span.start]
+        wanted: NDArray[Any] = self._stored.read((span, *box[1:])).array[rows - span.start]
+        return wanted

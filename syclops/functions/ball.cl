@@ -142,6 +142,9 @@ OUTLINE Ball plus(Ball a, Ball b) {
 
 INLINE Ball minus(Ball a, Ball b) { return plus(a, negated(b)); }
 
+// At least the digits over 2^192, even with a finite radius added.
+INLINE float fullness(Ball a) { return ((int)(a.high >> 48) + 2) * 0x1p-16f; }
+
 OUTLINE Ball times(Ball a, Ball b) {
     ulong left[3] = {a.low, a.middle, a.high}, right[3] = {b.low, b.middle, b.high}, words[6];
 #pragma unroll
@@ -158,8 +161,7 @@ OUTLINE Ball times(Ball a, Ball b) {
     }
     Ball product = {words[5], words[4], words[3], a.exponent + b.exponent + BALL_BITS, a.negative != b.negative, 0};
     if (is_exact_zero(a) || is_exact_zero(b)) return product;
-    // Each factor is below 2^192 of its units, and a finite radius is far below that.
-    product.radius = GENEROUSLY(a.radius + b.radius);
+    product.radius = GENEROUSLY(a.radius * fullness(b) + b.radius * fullness(a));
     if (has_no_digits(product)) return product;
     product = normalise(product);
     if (product.exponent < a.exponent + b.exponent + BALL_BITS) {
@@ -184,8 +186,7 @@ OUTLINE Ball over_integer(Ball a, ulong divisor) {
     Ball quotient = {words[0], words[1], words[2], a.exponent, a.negative, 0};
     quotient = normalise(quotient);
     quotient.low |= words[3] >> 1 >> (63 - bits);
-    // 2^bits is under twice the divisor.
-    quotient.radius = GENEROUSLY(2 * a.radius + ((remainder | words[3] << bits) != 0));
+    quotient.radius = GENEROUSLY(a.radius * ((float)(1UL << bits) / (float)divisor) + ((remainder | words[3] << bits) != 0));
     return quotient;
 }
 
@@ -208,7 +209,7 @@ OUTLINE Ball over(Ball a, Ball b) {
     return quotient;
 }
 
-// For a ball that is not negative. Newton's method gives a guess, and its residual the radius.
+// For a ball that is not negative. Each of Newton's steps doubles the 63 bits of a guess.
 OUTLINE Ball root_of(Ball a) {
     if (has_no_digits(a)) {
         a.radius = a.radius == 0 ? 0 : INFINITY;
@@ -221,14 +222,12 @@ OUTLINE Ball root_of(Ball a) {
         first = upper < high || (upper == high && trial * trial <= low) ? trial : first;
     }
     Ball root = ball_of(finite_number(first, half_power - 64, 0));
+    if (is_exact_zero(minus(a, times(root, root)))) return root;
     for (int step = 0; step < 2; step++) {
-        root = times_two_to(plus(root, over(a, root)), -1);
         root.radius = 0;
+        root = times_two_to(plus(root, over(a, root)), -1);
     }
-    // The true root is within |a - root^2| / root of this one.
-    Ball residual = minus(a, times(root, root));
-    int shift = residual.exponent - ball_top(root) - root.exponent;
-    root.radius = GENEROUSLY(moved(residual.radius, shift) + moved(!has_no_digits(residual), shift + BALL_BITS));
+    root.radius = GENEROUSLY(2 * root.radius + 1);
     return root;
 }
 

@@ -2,9 +2,8 @@
 #ifndef EXP_LOG_CL
 #define EXP_LOG_CL
 #include "_accumulators/estimate.cl"
-#include "functions/ball.cl"
+#include "functions/constants.cl"
 
-#define LN_2 ((Ball){0xb17217f7d1cf79abUL, 0xc9e3b39803f2f6afUL, 0x40f343267298b62dUL, -192, 0, 1})
 // e^-65536 is so far below every dtype that no rounding can tell it from anything smaller.
 #define LARGEST_EXPONENT_BITS 16
 

@@ -4,7 +4,17 @@
 #include "_accumulators/fixed_result.cl"
 #include "functions/ball.cl"
 
-// The sum of the finite terms. It uses the State up.
+INLINE Number digit_of(Fixed sum, long i) {
+    return finite_number(abs(sum.digits[i]), sum.unit + 32 * i, sum.digits[i] < 0);
+}
+
+// Adds factor times another sum.
+OUTLINE void add_multiple(Fixed sum, Fixed other, Number factor) {
+    carry_digits(other);
+    for (long i = *other.low; i < *other.high; i++) add_product(sum, digit_of(other, i), factor);
+}
+
+// The sum of the finite terms. It leaves the State with its magnitude.
 OUTLINE Ball ball_of_sum(Fixed sum) {
     carry_digits(sum);
     if (*sum.high == 0) return ball_of_long(0);

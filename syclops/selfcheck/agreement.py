@@ -74,6 +74,9 @@ def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> st
         return f"{case}: {difference}"
     if not resident or (getattr(expected, "dtype", None) == np.float64 and not device.has_float64):
         return None
+    asked = case.operands[1] if case.function == "cast" else case.options.get("dtype")
+    if str(asked).startswith(("bfloat16", "float8")):
+        return None  # dpnp has no such dtype
     try:
         actual = case.run(syclops, lambda value: _with_same_layout(device, value), device=choice)
     except syclops.DeviceError:
@@ -91,7 +94,7 @@ def _with_same_layout(device: Device, value: Any) -> Any:
     if not isinstance(value, np.ndarray) or not value.dtype.isnative or not value.flags.aligned:
         return value
     dtype = dtype_of(value.dtype)
-    if dtype.input_only or (dtype is FLOAT64 and not device.has_float64):
+    if dtype.host_only or (dtype is FLOAT64 and not device.has_float64):
         return value
     if value.size == 0 or value.ndim == 0:
         return to_dpnp(device, take(value))

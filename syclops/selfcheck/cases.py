@@ -7,6 +7,21 @@ import numpy as np
 from syclops.selfcheck.agreement import Case
 from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
 
+UNARY = (
+    "exp",
+    "log",
+    "sqrt",
+    "rsqrt",
+    "sin",
+    "cos",
+    "tanh",
+    "erf",
+    "sigmoid",
+    "silu",
+    "hardswish",
+    "gelu",
+)
+
 
 def abs_diff() -> Iterator[Case]:
     same = ("uint8", "int32", "int64", "float16", "float32", "float64")
@@ -62,6 +77,36 @@ def sums() -> Iterator[Case]:
     yield Case("group_sum", x, ordinary("int32", 700) % 9, 10)
 
 
+def products() -> Iterator[Case]:
+    a, b = ordinary("float32", (2, 9, 37)), ordinary("float32", (18, 37), seed=1).T
+    yield Case("matmul", a, b, bias=b[0])
+    cancelling = np.linalg.qr(b.astype(np.float64))[0][:, :6]
+    yield Case("matmul", cancelling.T, cancelling)
+    edges = edge_values("float32")[::5]
+    yield Case("matmul", edges.reshape(-1, 1), edges.reshape(1, -1), bias=edges)
+    yield Case("matmul", random_bits("int8", (5, 20)), random_bits("int8", (20, 7)))
+
+
+def activations() -> Iterator[Case]:
+    x = np.concatenate([edge_values("float32")[::3], ordinary("float32", 12) * 5])
+    for name in UNARY:
+        yield Case(name, x)
+    yield Case("gelu", x, approximate="tanh")
+    yield Case("gelu", np.array([-20, -3, 1e-300]))
+    yield Case("cos", np.array([1e300, 2]))
+
+
+def rows() -> Iterator[Case]:
+    x = ordinary("float32", (4, 21)) * 3
+    x[1, 0], x[2, 3], x[3, 5] = 200, -np.inf, np.nan
+    for name in ("softmax", "log_softmax", "logsumexp"):
+        yield Case(name, x, where=mask(21, 0.9))
+    yield Case("softmax", x[:2, :5], 0, dtype="float64")
+    yield Case("rms_norm", x, x[0])
+    yield Case("layer_norm", x, x[0], x[1])
+    yield Case("layer_norm", np.array([1e30, 1e-30], "float32"), x[0, :2], x[0, :2])
+
+
 def comparing() -> Iterator[Case]:
     expected = ordinary("float32", (20, 30))
     actual = expected + ordinary("float32", (30, 20), seed=1).T * np.float32(1e-5)
@@ -92,6 +137,9 @@ def casts() -> Iterator[Case]:
     yield Case("cast", ordinary("int64", 1000), "int32")
     yield Case("cast", edge_values("float32"), "uint32", rounding="nearest", overflow="saturate")
     yield Case("cast", finite_bits("float32", 500), "float16", rounding="ceil", overflow="saturate")
+    yield Case(
+        "cast", edge_values("float32"), "float8_e4m3fn", rounding="nearest", overflow="saturate"
+    )
     yield Case("cast", random_bits("uint64", 500), "float32", rounding="nearest")
 
 
@@ -99,6 +147,9 @@ FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "abs_diff": abs_diff,
     "extrema": extrema,
     "sums": sums,
+    "products": products,
+    "activations": activations,
+    "rows": rows,
     "comparing": comparing,
     "judging": judging,
     "casts": casts,

@@ -8,9 +8,9 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from syclops._accumulators.sums import Saw, Sum
-from syclops._arrays.dtypes import parse_result_dtype
+from syclops._arrays.dtypes import parse_dtype
 from syclops._arrays.operands import take_masked
-from syclops._arrays.rounding import round_to_bits, to_scalar
+from syclops._arrays.rounding import decode, round_to_bits, to_scalar
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import reduce_all
 from syclops.sums.operations import statistic
@@ -75,12 +75,16 @@ class ExactSum:
 
     def result(self, dtype: DTypeInput = "float64") -> np.generic:
         """Return the sum so far as a NumPy scalar, rounded once as `sum` rounds it."""
-        target, terms = parse_result_dtype(dtype), self._terms
+        target, terms = parse_dtype(dtype), self._terms
         special = terms.special_value()
         if target.is_float and special is None:
-            return to_scalar(round_to_bits(terms.total, target), target)
-        if target.is_float:
+            rounded = to_scalar(bits := round_to_bits(terms.total, target), target)
+            if target.has_infinity or not math.isnan(decode(bits, target)):
+                return rounded
+        elif target.is_float and (target.has_infinity or special not in (math.inf, -math.inf)):
             return cast(np.generic, target.numpy.type(special))
+        if target.is_float:
+            raise OverflowError(f"the sum, about {self.result()}, does not fit {target}")
         exact = terms.total if special is None else special
         if exact != exact:
             raise ValueError(f"the sum is NaN, which {target} lacks")

@@ -13,7 +13,7 @@ from syclops._arrays.dtypes import (
     INT64,
     UINT64,
     DType,
-    parse_result_dtype,
+    parse_dtype,
     promote_floats,
 )
 from syclops._kernel.declarations import Operation, real_type, usual_conversion, widest_real
@@ -63,7 +63,7 @@ def statistic(
     correction: float = 0,
 ) -> Work:
     """`asked` is the caller's `dtype=`."""
-    result = total_dtype(kind, *dtypes) if asked is None else parse_result_dtype(asked)
+    result = total_dtype(kind, *dtypes) if asked is None else parse_dtype(asked)
     if kind in ("var", "std"):
         return _variance(kind, dtypes[0], result, has_float64, _in_units(correction))
     return _total(kind, dtypes, result, has_float64, consistent)

@@ -19,4 +19,24 @@ INLINE out_vbits estimate_to_out(Estimate e, vint specials, vmask *settled) {
     *settled &= is_known;
     return real_to_out(value, settled);
 }
+
+// The same for a slack of any size: both ends of the interval must round alike. In the lanes that
+// are `special`, e.high is the result, and need not be finite.
+INLINE out_vbits interval_to_out(Estimate e, vmask special, vmask *settled) {
+    VECTOR(real_sint) is_special = CONVERT(real_sint, special);
+#if out_IS_FLOAT && out_DIGITS + 2 <= REAL_DIGITS
+    *settled &= special | MASK(fabs(e.high) + e.slack <= REAL_MAX);
+    vreal reach = (e.slack == 0) | is_special ? (vreal)0 : e.slack + fabs(e.high) * power_of_two(3 - REAL_DIGITS);
+    vreal centre = is_special ? e.high : round_to_odd(e.high, e.low);
+    out_vbits lower = real_to_out(centre - reach, settled);
+    *settled &= MASK(lower == real_to_out(-(-centre - reach), settled));
+    return lower;
+#else
+    vmask is_known = MASK(fabs(e.high) <= REAL_MAX);
+    vreal value = settle(e, REAL_DIGITS, &is_known);
+    if (!out_IS_FLOAT) is_known &= MASK((e.low == 0) & (e.slack == 0));
+    *settled &= is_known | special;
+    return real_to_out(is_special ? e.high : value, settled);
+#endif
+}
 #endif

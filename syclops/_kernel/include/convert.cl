@@ -7,7 +7,8 @@
 #include "_skeletons/operation.cl"
 
 // `encode` refuses a value only under these rules. A kernel without them cannot fault.
-#define MAY_REFUSE (OVERFLOW == OVERFLOW_RAISE || ROUNDING == ROUND_EXACT)
+#define MAY_REFUSE (OVERFLOW == OVERFLOW_RAISE || ROUNDING == ROUND_EXACT || \
+                    OVERFLOW == OVERFLOW_INFINITY && !out_HAS_INFINITY)
 
 INLINE out_uint number_to_out(Number n, Cursor cursor, int lane, Faults *faults) {
     int fault = FAULT_NONE;
@@ -20,6 +21,11 @@ INLINE out_uint number_to_out(Number n, Cursor cursor, int lane, Faults *faults)
 INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     *settled = NO_LANE;
     return 0;
+}
+#elif out_BITS == 32 && REAL_BITS == 64 && ROUNDING == ROUND_NEAREST && OVERFLOW == OVERFLOW_INFINITY
+INLINE out_vbits real_to_out(vreal value, vmask *settled) {
+    vfloat narrow = CONVERT(float, value);
+    return narrow != narrow ? SPLAT(uint, quiet_nan_bits(out_format())) : AS(uint, narrow);
 }
 #elif out_IS_FLOAT
 INLINE out_vbits real_to_out(vreal value, vmask *settled) {
@@ -36,7 +42,10 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
         fits &= ROUNDING == ROUND_EXACT ? MASK(nearest == size)
                                         : MASK(steps <= (real_uint)largest_float_bits(f));
     }
-    *settled &= fits | MASK(value != value);
+    if (ROUNDING == ROUND_NEAREST && OVERFLOW == OVERFLOW_INFINITY && out_HAS_INFINITY)
+        steps = min(steps, SPLAT(real_uint, infinity_bits(f)));
+    else
+        *settled &= fits | MASK(value != value);
 #endif
     out_vbits bits =
         CONVERT(out_uint, steps | AS(real_uint, value) >> (REAL_BITS - 1) << (f.bits - 1));

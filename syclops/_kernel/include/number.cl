@@ -35,7 +35,9 @@ INLINE int top_exponent(Number n) { return n.exponent + 63 - (int)clz(n.digits);
 
 INLINE ulong infinity_bits(Format f) { return low_bits(f.bits - 1) & ~low_bits(f.digits - 1); }
 
-INLINE ulong quiet_nan_bits(Format f) { return infinity_bits(f) | 1UL << (f.digits - 2); }
+INLINE ulong quiet_nan_bits(Format f) {
+    return f.has_infinity ? infinity_bits(f) | 1UL << (f.digits - 2) : low_bits(f.bits - 1);
+}
 
 // A float format without infinities spends only its last code on NaN.
 INLINE ulong largest_float_bits(Format f) {
@@ -89,10 +91,12 @@ INLINE ulong float_steps(Number n, Format f, int rounding, bool *inexact) {
 
 INLINE ulong encode_float(Number n, Format f, int rounding, int overflow, int *fault) {
     ulong sign = (ulong)n.negative << (f.bits - 1);
-    if (n.kind != FINITE) return n.kind == INFINITE ? sign | infinity_bits(f) : quiet_nan_bits(f);
+    if (n.kind == UNDEFINED) return quiet_nan_bits(f);
+    if (n.kind == INFINITE && f.has_infinity) return sign | infinity_bits(f);
     bool inexact;
-    ulong steps = float_steps(n, f, rounding, &inexact);
+    ulong steps = n.kind == INFINITE ? LONG_MAX : float_steps(n, f, rounding, &inexact);
     if (steps > largest_float_bits(f)) {
+        if (overflow == OVERFLOW_INFINITY && !f.has_infinity) overflow = OVERFLOW_RAISE;
         if (overflow == OVERFLOW_RAISE) *fault = FAULT_OUT_OF_RANGE;
         return sign | (overflow == OVERFLOW_SATURATE ? largest_float_bits(f) : infinity_bits(f));
     }

@@ -77,12 +77,6 @@ OUTLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Paramet
     }
 }
 
-// Adds factor times another sum, which must have been carried.
-OUTLINE void add_multiple(Fixed sum, Fixed other, Number factor) {
-    for (long i = *other.low; i < *other.high; i++)
-        add_product(sum, finite_number(abs(other.digits[i]), other.unit + 32 * i, other.digits[i] < 0), factor);
-}
-
 // With the weights w of y, it is sum(w (y - y_top - x + x_top)) / y_total + log(x_total / y_total).
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
     if (state->count.value == 0) return quiet_nan_bits(out_format());
@@ -92,7 +86,6 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     if (*y_total.high == 0) return 0;
     Number y_top = y_number(~state->y_peak.key);
     y_top.negative ^= 1;
-    carry_digits(x_weighted_fixed(&state->x_weighted));
     add_multiple(weighted, x_weighted_fixed(&state->x_weighted), finite_number(1, 0, 1));
     add_multiple(weighted, y_total, y_top);
     add_multiple(weighted, y_total, x_number(~state->x_peak.key));

@@ -1,0 +1,19 @@
+"""All 2^32 inputs of each unary function. With -s it prints those that are nearest a tie."""
+
+import numpy as np
+import pytest
+
+from soak.sweep import IN_FLOAT64, wrong_and_hard
+
+PIECE = 1 << 18
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("name", IN_FLOAT64)
+def test_every_float32(name):
+    first, nearest = np.arange(PIECE, dtype=np.uint32), []
+    for start in range(0, 2**32, PIECE):
+        wrong, hard = wrong_and_hard(name, (first + np.uint32(start)).view("f4"))
+        assert not wrong.size, wrong
+        nearest += hard.view("u4").tolist()
+    print(name, len(nearest), " ".join(f"{bits:08x}" for bits in nearest[:: len(nearest) // 8 + 1]))

@@ -1,0 +1,32 @@
+// A rectangle of a matrix product's result, or some whole rows.
+#ifndef TILE_CL
+#define TILE_CL
+#include "_skeletons/operation.cl"
+
+// A CPU's is too large for its stack, and a GPU's is small enough for its registers.
+#if CPU_SHAPE
+#define ROOM global
+#else
+#define ROOM private
+#endif
+
+// At most SIDE rows and columns. `depth` is the axis that is summed over.
+typedef struct {
+    Cursor corner;
+    Axis row, column, depth;
+} Tile;
+
+// accumulate.cl defines these after the operation, whose terms they need.
+OUTLINE void start(OWN State *);
+OUTLINE void add_run(OWN State *, Cursor, long length, const Parameters *);
+OUTLINE out_uint finish_at(OWN State *, const Parameters *, long position, Faults *);
+#define LONGEST_RUN (1L << 26)  // between two carries
+
+// Up to LANES elements along an axis, from its index `first`.
+INLINE Cursor along(Cursor cursor, Axis axis, long first) {
+    cursor.at = advance(cursor.at, axis.stride, first);
+    cursor.step = axis.stride;
+    cursor.count = min(axis.extent - first, (long)LANES);
+    return cursor;
+}
+#endif

@@ -1,0 +1,55 @@
+// exp, tanh, log and sine in doubles, to about 2^-44. docs/proofs.md, "Unary functions".
+#include "vectors.cl"
+
+#define ROUNDER 0x1.8p52  // adding it rounds to an integer, which is then in the low bits
+#define NEXT(coefficient) series = fma(series, t, (vreal)(coefficient));
+
+// These keep a NaN.
+INLINE vreal at_least(vreal x, real bound) { return x < bound ? (vreal)bound : x; }
+INLINE vreal at_most(vreal x, real bound) { return x > bound ? (vreal)bound : x; }
+
+// e^x is scale * (1 + the result). Beyond 350, float32 has long been zero or infinite.
+INLINE vreal quick_reduced_expm1(vreal x, vreal *scale) {
+    x = at_most(at_least(x, -350), 350);
+    vreal shifted = fma(x, (vreal)M_LOG2E, (vreal)ROUNDER), t = fma(shifted - ROUNDER, (vreal)-M_LN2, x);
+    *scale = AS(real, AS(ulong, shifted) + 1023 << 52);
+    vreal series = 1.0 / 39916800;
+    NEXT(1.0 / 3628800) NEXT(1.0 / 362880) NEXT(1.0 / 40320) NEXT(1.0 / 5040) NEXT(1.0 / 720)
+    NEXT(1.0 / 120) NEXT(1.0 / 24) NEXT(1.0 / 6) NEXT(0.5)
+    return fma(t * t, series, t);
+}
+
+INLINE vreal quick_exp(vreal x) {
+    vreal scale, rest = quick_reduced_expm1(x, &scale);
+    return fma(scale, rest, scale);
+}
+
+INLINE vreal quick_tanh(vreal x) {
+    vreal scale, rest = quick_reduced_expm1(2 * fabs(x), &scale), rise = fma(scale, rest, scale - 1);
+    return copysign(rise / (rise + 2), x);
+}
+
+// For a normal x above zero.
+INLINE vreal quick_log(vreal x) {
+    vulong biased = AS(ulong, x) + (as_ulong(1.0) - as_ulong(M_SQRT1_2)) >> 52;
+    vreal m = AS(real, AS(ulong, x) + as_ulong(1.0) - (biased << 52));
+    vreal power = AS(real, biased + as_ulong(ROUNDER)) - (ROUNDER + 1023);
+    vreal z = (m - 1) / (m + 1), t = z * z, series = 2.0 / 15;
+    NEXT(2.0 / 13) NEXT(2.0 / 11) NEXT(2.0 / 9) NEXT(2.0 / 7) NEXT(2.0 / 5) NEXT(2.0 / 3) NEXT(2)
+    return fma(power, (vreal)M_LN2, z * series);
+}
+
+OUTLINE vreal built_in_sine(vreal x, bool is_cosine) { return is_cosine ? cos(x) : sin(x); }
+
+INLINE vreal quick_sine(vreal x, bool is_cosine) {
+    vreal shifted = fma(x, (vreal)M_1_PI, (vreal)(is_cosine ? 0.5 : 0)) + ROUNDER;
+    vreal turns = shifted - ROUNDER - (is_cosine ? 0.5 : 0);
+    vreal r = fma(turns, (vreal)-0x1.1a62633145c07p-53, fma(turns, (vreal)-M_PI, x));
+    vlong is_hard = (fabs(x) > 0x1p30) & (fabs(x) <= REAL_MAX) | (fabs(r) < 0x1p-30) & (turns != 0);
+    if (RARELY(ANY(MASK(is_hard)))) return built_in_sine(x, is_cosine);
+    vreal t = r * r, series = 1.0 / 355687428096000;
+    NEXT(-1.0 / 1307674368000) NEXT(1.0 / 6227020800) NEXT(-1.0 / 39916800) NEXT(1.0 / 362880)
+    NEXT(-1.0 / 5040) NEXT(1.0 / 120) NEXT(-1.0 / 6) NEXT(1)
+    return AS(real, AS(ulong, r * series) ^ AS(ulong, shifted) << 63);
+}
+#undef NEXT
