@@ -7,13 +7,10 @@ import host_ref
 import syclops
 
 NN = torch.nn.functional
-# Written so that nothing cancels, and the infinities have their limits.
 _IN_TORCH = "exp", "log", "sqrt", "rsqrt", "sin", "cos", "tanh", "erf", "sigmoid"
+# Written so that nothing cancels, and the infinities have their limits.
 IN_FLOAT64 = {
-    **{
-        name: getattr(torch, name)
-        for name in ["exp", "log", "sqrt", "rsqrt", "sin", "cos", "tanh", "erf", "sigmoid"]
-    },
+    **{name: getattr(torch, name) for name in _IN_TORCH},
     "silu": lambda x: x.clamp(min=-500) * x.sigmoid(),
     "hardswish": lambda x: x.clamp(min=-3) * (x + 3).clamp(0, 6) / 6,
     "gelu": lambda x: x.clamp(min=-30) * torch.erfc(x * -(0.5**0.5)) / 2,

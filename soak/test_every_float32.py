@@ -2,15 +2,17 @@
 
 import numpy as np
 import pytest
+import torch
 
 from soak.sweep import IN_FLOAT64, wrong_and_hard
 
-PIECE = 1 << 18
+PIECE = 1 << 16  # so that it stays in the cache
 
 
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("name", IN_FLOAT64)
 def test_every_float32(name):
+    torch.set_num_threads(1)
     first, nearest = np.arange(PIECE, dtype=np.uint32), []
     for start in range(0, 2**32, PIECE):
         wrong, hard = wrong_and_hard(name, (first + np.uint32(start)).view("f4"))

@@ -8,25 +8,34 @@
 INLINE vreal at_least(vreal x, real bound) { return x < bound ? (vreal)bound : x; }
 INLINE vreal at_most(vreal x, real bound) { return x > bound ? (vreal)bound : x; }
 
-// e^x is scale * (1 + the result). Beyond 350, float32 has long been zero or infinite.
-INLINE vreal quick_reduced_expm1(vreal x, vreal *scale) {
+// e^x is scale * (even + odd) / (even - odd): Pade's quotient of degree 5.
+typedef struct { vreal scale, even, odd; } Power;
+
+// Beyond 350, float32 has long been zero or infinite.
+INLINE Power power_of_e(vreal x) {
     x = at_most(at_least(x, -350), 350);
-    vreal shifted = fma(x, (vreal)M_LOG2E, (vreal)ROUNDER), t = fma(shifted - ROUNDER, (vreal)-M_LN2, x);
-    *scale = AS(real, AS(ulong, shifted) + 1023 << 52);
-    vreal series = 1.0 / 39916800;
-    NEXT(1.0 / 3628800) NEXT(1.0 / 362880) NEXT(1.0 / 40320) NEXT(1.0 / 5040) NEXT(1.0 / 720)
-    NEXT(1.0 / 120) NEXT(1.0 / 24) NEXT(1.0 / 6) NEXT(0.5)
-    return fma(t * t, series, t);
+    vreal shifted = fma(x, (vreal)M_LOG2E, (vreal)(ROUNDER + 1023));
+    vreal r = fma(shifted - (ROUNDER + 1023), (vreal)-M_LN2, x), t = r * r;
+    Power p = {AS(real, AS(ulong, shifted) << 52), fma(fma(t, (vreal)30, (vreal)3360), t, (vreal)30240),
+               r * fma(t + 420, t, (vreal)15120)};
+    return p;
 }
 
 INLINE vreal quick_exp(vreal x) {
-    vreal scale, rest = quick_reduced_expm1(x, &scale);
-    return fma(scale, rest, scale);
+    Power p = power_of_e(x);
+    return p.scale * (p.even + p.odd) / (p.even - p.odd);
+}
+
+// factor / (1 + e^x)
+INLINE vreal quick_share(vreal factor, vreal x) {
+    Power p = power_of_e(x);
+    return factor * (p.even - p.odd) / fma(p.scale, p.even + p.odd, p.even - p.odd);
 }
 
 INLINE vreal quick_tanh(vreal x) {
-    vreal scale, rest = quick_reduced_expm1(2 * fabs(x), &scale), rise = fma(scale, rest, scale - 1);
-    return copysign(rise / (rise + 2), x);
+    Power p = power_of_e(2 * fabs(x));
+    vreal less = p.scale - 1, more = p.scale + 1;
+    return copysign(fma(less, p.even, more * p.odd) / fma(more, p.even, less * p.odd), x);
 }
 
 // For a normal x above zero.

@@ -35,7 +35,7 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 
 #elif FUNCTION == FUNCTION_RSQRT
 #define EDGES NAN, -INFINITY, INFINITY, 0
-#define QUICK 1 / sqrt(x)
+#define QUICK rsqrt(x)
 #define WIDE just(over(ONE, root_of(x)))
 
 #elif FUNCTION == FUNCTION_SIN
@@ -64,12 +64,12 @@ INLINE Ball tanh_of(Ball x) {
 
 #elif FUNCTION == FUNCTION_SIGMOID
 #define EDGES 0, 0.5f, 0.5f, 1
-#define QUICK 1 / (1 + quick_exp(-x))
+#define QUICK quick_share(1, -x)
 #define WIDE just(sigmoid_of(x))
 
 #elif FUNCTION == FUNCTION_SILU
 #define EDGES GATED_EDGES
-#define QUICK at_least(x, -350) / (1 + quick_exp(-x))
+#define QUICK quick_share(at_least(x, -350), -x)
 #define WIDE GATED(64, sigmoid_of(x))
 
 #elif FUNCTION == FUNCTION_HARDSWISH
@@ -93,7 +93,7 @@ INLINE Ball normal_share(Ball x) {
 #elif FUNCTION == FUNCTION_GELU_TANH
 // (1 + tanh u) / 2 is the sigmoid of 2u.
 #define EDGES GATED_EDGES
-#define QUICK at_least(x, -16) / (1 + quick_exp(x * fma(x * x, (vreal)-0x1.2444f2a4d8b4bp-4, (vreal)-0x1.9884533d43651p0)))
+#define QUICK quick_share(at_least(x, -16), x * fma(x * x, (vreal)-0x1.2444f2a4d8b4bp-4, (vreal)-0x1.9884533d43651p0))
 INLINE Ball twice_u(Ball x) {
     Ball cubic = over_integer(times(times(times(x, x), x), ball_of_long(44715)), 1000000);
     return times_two_to(times(plus(x, cubic), times(ROOT_HALF, ROOT_OF_ONE_OVER_PI)), 2);
