@@ -13,6 +13,7 @@ FAMILIES = (
     "functions",
     "comparing",
     "judging",
+    "everyday",
     "casts",
     "files",
     "distributed",

@@ -69,21 +69,33 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
     }
 #endif
     THE(Lanes) before = *lanes;
+    vreal halfway = 0;
 #if THE(ROUNDS) && THE(FACTORS) == 2
     vreal fused = fma(THE(a_real_value)(term.a), SECOND(real_value)(term.b), lanes->level[0]);
     lanes->level[0] = SELECT(real_sint, term.included, fused, lanes->level[0]);
     exact &= MASK(fabs(lanes->level[0]) <= REAL_MAX);
 #else
     exact &= THE(cascade)(lanes, value, 0);
+    halfway = lanes->level[THE(LEVELS) - 1];
     if (HAS_ERROR) exact &= THE(cascade)(lanes, error, 1);
 #endif
     if (!RARELY(!ALL(exact))) return NO_LANE;
 
+    vmask fits = THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b);
+    vmask special = term.included & fits & ~(THE(a_is_finite)(term.a) & SECOND(is_finite)(term.b));
+#if KEEPS_ESTIMATES
+    // A refused lane goes on with its rounded sum. docs/proofs.md, "Sums with a running bound".
+    vreal lost = fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(halfway) : (vreal)0);
+    lost = SELECT(real_sint, fits, fma(lost, (vreal)power_of_two(1 - REAL_DIGITS), (vreal)SMALLEST_SAFE), (vreal)INFINITY);
+    lanes->slack += SELECT(real_sint, exact | special, (vreal)0, lost);
+    if (!RARELY(ANY(special))) return ~exact;
+    vmask kept = ~special;
+#else
+    vmask kept = exact;
+#endif
 #pragma unroll
     for (int i = 0; i < THE(LEVELS); i++)
-        lanes->level[i] = SELECT(real_sint, exact, lanes->level[i], before.level[i]);
-    vmask special = term.included & THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b) &
-                    ~(THE(a_is_finite)(term.a) & SECOND(is_finite)(term.b));
+        lanes->level[i] = SELECT(real_sint, kept, lanes->level[i], before.level[i]);
     vint infinity = MASK(value < 0) ? (vint)SAW_MINUS_INFINITY : (vint)SAW_PLUS_INFINITY;
     lanes->flags |= special & (MASK(value != value) ? (vint)SAW_NAN : infinity);
     return ~exact & ~special;
@@ -166,7 +178,7 @@ INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, 
 
 // The sum of each lane's finite terms.
 INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
-    vreal slack = 0;
+    vreal slack = KEEPS_ESTIMATES ? lanes->slack : (vreal)0;
 #pragma unroll
     for (int i = 2; i < THE(LEVELS); i++) slack += fabs(lanes->level[i]);
     return estimate_of(lanes->level[0], THE(LEVELS) > 1 ? lanes->level[THE(LEVELS) > 1] : (vreal)0, slack);

@@ -10,7 +10,7 @@ from typing import Any
 from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import scaled
 from syclops._kernel.declarations import Accumulator, Define, Lane
-from syclops._kernel.structs import LONG, Array, Struct
+from syclops._kernel.structs import LONG, ULONG, Array, Struct
 
 # A lane's sum of ordinary data needs about so many more bits than one term.
 # Other data is only slower.
@@ -63,15 +63,28 @@ def exact_sum(
     types = dict(zip("ab", factors))
     defines: dict[str, Define] = {"UNIT": unit, "SIZE": size, "FACTORS": len(factors)}
     if not any(factor.is_float for factor in factors):
-        lanes = {"wrapped": Lane("ulong"), "upper": Lane("long")}
+        lanes = {"wrapped": Lane("ulong"), "upper": Lane("long"), "beyond": Lane("long", "0", 2)}
         return Sum("_accumulators/integer_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
     digits = significant_bits or sum(factor.digits for factor in factors)
     levels = (
         1 if rounds else max(2, -(-(min(digits, 2 * real.digits) + _USUAL_SPREAD) // real.digits))
     )
     defines |= {"LEVELS": levels, "TERM_DIGITS": digits, "ROUNDS": rounds, "SELDOM": seldom}
-    lanes = {"level": Lane("real", "NO_TERM", levels), "flags": Lane("int")}
+    lanes = {"level": Lane("real", "NO_TERM", levels), "slack": Lane("real"), "flags": Lane("int")}
     return Sum("_accumulators/float_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
+
+
+@functools.cache
+def bounded_sum(is_product: bool, compensates: bool) -> Accumulator:
+    """Doubles with a bound on their error. With `compensates` they have twice the digits."""
+    fields = "high", "low", "rounded"
+    return Accumulator(
+        "_accumulators/bounded_sum.cl",
+        Struct("Bounded", **dict.fromkeys(fields, ULONG)),
+        dict.fromkeys(fields, Lane("real")),
+        {"IS_PRODUCT": is_product, "COMPENSATES": compensates},
+        enums=(Saw,),
+    )
 
 
 def term_bounds(*factors: DType) -> tuple[int, int]:

@@ -61,7 +61,10 @@ def decode(bits: int, dtype: DType) -> Number:
     if not dtype.is_float:
         return int(exact_value(bits, dtype))
     negative, magnitude = divmod(bits % (1 << dtype.bits), 1 << dtype.bits - 1)
-    if magnitude <= _largest_bits(dtype):
+    scale = (magnitude >> dtype.fraction_bits) - 1
+    if scale >= 0 and magnitude <= _largest_bits(dtype):  # no mode changes a normal number
+        size = math.ldexp(magnitude - (scale << dtype.fraction_bits), dtype.unit_exponent + scale)
+    elif magnitude <= _largest_bits(dtype):
         size = to_float(exact_value(magnitude, dtype))
     else:
         size = math.inf if dtype.has_infinity and magnitude == _infinity_bits(dtype) else math.nan

@@ -21,7 +21,7 @@ from syclops._arrays.dtypes import BOOL, FLOAT64, DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import Operand, take
 from syclops._arrays.rounding import Number, decode
-from syclops._backend import transfers
+from syclops._backend import pool, transfers
 from syclops._backend.devices import Device, select_device
 from syclops._backend.runtime import DeviceError
 
@@ -113,11 +113,11 @@ def item(operand: Operand, index: Shape) -> Number:
     return decode(bits, operand.dtype)
 
 
-def _upload(device: Device, array: NDArray[Any], dtype: DType) -> View:
+def _upload(device: Device, array: NDArray[Any], dtype: DType, usm_type: str = "device") -> View:
     """Send each distinct element once, in the order in which it lies in host memory."""
     distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
     order = memory_order(distinct.strides)
-    view = allocate(device, distinct.shape, dtype, order, "device")
+    view = allocate(device, distinct.shape, dtype, order, usm_type)
     if array.size:
         dense = np.ascontiguousarray(distinct.transpose(order))
         transfers.upload(device, view.buffer, dense.reshape(-1).view(np.uint8))
@@ -136,7 +136,8 @@ def allocate(
     nbytes = max(math.prod(shape), 1) * dtype.size
     if usm_type is None and device.reads_host:
         return place(device, Operand(_host_array(shape, dtype, strides), dtype, False))
-    return View(dtype, shape, strides, device.allocate(nbytes, usm_type or "device"), 0)
+    source = pool.lend if usm_type else pool.allocate
+    return View(dtype, shape, strides, source(device, nbytes, usm_type or "device"), 0)
 
 
 def _host_array(shape: Shape, dtype: DType, strides: Shape) -> NDArray[Any]:
@@ -174,7 +175,7 @@ def as_dpnp(view: View) -> Any:
 
 
 @in_default_mode
-def to_dpnp(device: Device, operand: Operand) -> Any:
+def to_dpnp(device: Device, operand: Operand, usm_type: str = "device") -> Any:
     """An operand as a dpnp array on the device's queue, with bfloat16 and float8 as float32."""
     import dpnp
 
@@ -199,5 +200,7 @@ def to_dpnp(device: Device, operand: Operand) -> Any:
         )
     # A dpnp array is writable, so no two of its elements may share memory.
     return as_dpnp(
-        _upload(device, np.array(native, copy=0 in native.strides or None), dtype.as_result)
+        _upload(
+            device, np.array(native, copy=0 in native.strides or None), dtype.as_result, usm_type
+        )
     )

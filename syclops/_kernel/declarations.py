@@ -85,6 +85,7 @@ class Operation:
     defines: Mapping[str, Define] = dataclasses.field(default_factory=dict)
     types: Mapping[str, DType] = dataclasses.field(default_factory=dict)  # besides the operands'
     real: DType = FLOAT32  # the float type of its vector arithmetic
+    survives_refusals: bool = False  # whether its shortcut needs only the estimates of float sums
     state: Struct = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:

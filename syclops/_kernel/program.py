@@ -24,6 +24,7 @@ class Argument(NamedTuple):
     name: str
     dtype: DType
     swapped: bool = False
+    turned: bool = False  # whether the skeleton transposes each tile of it before the walk
 
 
 class Program(NamedTuple):
@@ -95,6 +96,8 @@ def _declared(program: Program) -> Iterator[str]:
     }
     yield from _defines({**common, **program.defines, **operation.defines})
     yield _for_each("FOR_OPERANDS", [operand.name for operand in program.operands])
+    if turned := [operand.name for operand in program.operands if operand.turned]:
+        yield _for_each("FOR_TURNED", turned)
     yield _for_each("FOR_BUFFERS", [*program.buffers, "receipt"])
 
     # In the order in which the backend passes them.
@@ -135,9 +138,14 @@ def _types(program: Program) -> Iterator[str]:
 
 def _operands(program: Program) -> Iterator[str]:
     yield '#include "types.h"'
-    for name, _, swapped in program.operands:
+    for name, _, swapped, turned in program.operands:
         repeats = name in program.operation.repeating
-        traits: dict[str, Define] = {"NAME": name, "SWAPPED": swapped, "USUALLY_REPEATS": repeats}
+        traits: dict[str, Define] = {
+            "NAME": name,
+            "SWAPPED": swapped,
+            "TURNED": turned,
+            "USUALLY_REPEATS": repeats,
+        }
         yield from _instance(name, "_skeletons/operand.cl", traits)
 
 

@@ -75,18 +75,26 @@ INLINE vmask try_to_add(Lanes *lanes, Cursor cursor, const Parameters *parameter
     return HARD_LANES(all) FOR_ACCUMULATORS(TRY);
 }
 
-// For lanes that all belong to one line, whose State takes what they refuse.
-INLINE void add_or_spill(Lanes *lanes, OWN State *state, Cursor cursor,
+// For lanes that all belong to one line, whose State takes what they refuse. Tells if it did.
+INLINE bool add_or_spill(Lanes *lanes, OWN State *state, Cursor cursor,
                          const Parameters *parameters) {
 #ifdef HAS_EARLY_END
-    if (RARELY(is_decided(lanes))) return;
+    if (RARELY(is_decided(lanes))) return false;
 #endif
     Terms all = terms(cursor, parameters);
+    bool spilled = false;
 #define ADD_OR_SPILL(name)                                       \
-    vmask refused_##name = name##_add(&lanes->name, all.name); \
-    if (RARELY(ANY(refused_##name))) name##_spill(&state->name, all.name, refused_##name);
+    vmask refused_##name = name##_add(&lanes->name, all.name);   \
+    if (RARELY(ANY(refused_##name))) {                           \
+        name##_spill(&state->name, all.name, refused_##name);    \
+        spilled = true;                                          \
+    }
     FOR_ACCUMULATORS(ADD_OR_SPILL)
-    if (RARELY(ANY(HARD_LANES(all)))) { add_hard(state, cursor, HARD_LANES(all), parameters); }
+    if (RARELY(ANY(HARD_LANES(all)))) {
+        add_hard(state, cursor, HARD_LANES(all), parameters);
+        spilled = true;
+    }
+    return spilled;
 }
 
 // Adds `length` elements, from the cursor on, to a State.

@@ -21,8 +21,9 @@ INLINE Offsets origin(void) {
     return at;
 }
 
-// Up to LANES elements of every operand: `count` of them, from `at`, `step` apart.
-#define POINTER_FIELD(name) global uchar *name;
+// Up to LANES elements of every operand: `count` of them, from `at`, `step` apart. Those of a TURNED
+// operand are in its private tile.
+#define POINTER_FIELD(name) global uchar *name; const private uchar *name##_tile;
 typedef struct {
     FOR_OPERANDS(POINTER_FIELD)
     Offsets at, step;

@@ -6,6 +6,7 @@
 
 INLINE Offsets tile_corner(const Layout *layout, long tile) {
     Offsets corner = origin();
+    corner.position = layout->first_position;
 #pragma unroll
     for (int axis = 0; axis < sizeof(layout->tiles) / sizeof(Axis); axis++) {
         long extent = layout->tiles[axis].extent;

@@ -53,6 +53,7 @@ class Layout(NamedTuple):
     tile_axes: Sequence[Axis]  # they number the tiles, slowest first
     team_rows: int  # the work-items that share a tile
     team_columns: int
+    first_position: int = 0  # of a piece in its line
 
     @property
     def team(self) -> int:
@@ -69,7 +70,14 @@ class Layout(NamedTuple):
     def struct(self, operands: tuple[str, ...]) -> Struct:
         axis = Struct("Axis", extent=LONG, stride=offsets_struct(operands))
         sizes = dict.fromkeys(("tile_rows", "tile_columns", "team_rows", "team_columns"), LONG)
-        return Struct("Layout", **sizes, row=axis, lane=axis, tiles=Array(axis, self.room))
+        return Struct(
+            "Layout",
+            **sizes,
+            first_position=LONG,
+            row=axis,
+            lane=axis,
+            tiles=Array(axis, self.room),
+        )
 
     def fields(self, operands: tuple[str, ...], room: int) -> dict[str, Any]:
         def named(axis: Axis) -> dict[str, Any]:
@@ -81,6 +89,7 @@ class Layout(NamedTuple):
             "tile_columns": self.tiling.tile_columns,
             "team_rows": self.team_rows,
             "team_columns": self.team_columns,
+            "first_position": self.first_position,
             "row": named(self.tiling.row),
             "lane": named(self.tiling.lane),
             "tiles": [*map(named, counted + [Axis(1, ())] * (room - len(counted)))],
@@ -130,8 +139,12 @@ def plan_sweep(
     machine: Machine,
     work_group: int,
     most_items: int = 2**31,
+    side: int = 0,
 ) -> Sweep:
-    """The last strides set the order. `positions` are the strides of the elements' numbers."""
+    """The last strides set the order. `positions` are the strides of the elements' numbers.
+
+    With a `side`, a CPU's tiles are squares of that size.
+    """
     unused = (0,) * len(shape)
     columns = (*strides, positions or unused, unused)
     axes = merge_axes(
@@ -156,6 +169,8 @@ def plan_sweep(
         tile_columns = team_columns * machine.lanes * (1 if transposed else 4)
     tile_columns = min(tile_columns, lane.extent)
     tiling = Tiling(row, lane, max(area // tile_columns, team_rows), tile_columns)
+    if side:
+        tiling = Tiling(row, lane, side, side)
     tile_axes = [*axes, tiling.row_tiles(), tiling.column_tiles()]
     layout = Layout(tiling, tile_axes, team_rows, team_columns)
     items = min(machine.work_items(math.prod(shape)), most_items)

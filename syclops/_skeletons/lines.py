@@ -13,7 +13,7 @@ from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.layout import Layout, Machine, Tiling, ceil_div, pop_axis, power_of_two
 
 # Vectors that a CPU work-item follows side by side ACROSS, so that it reads whole pages.
-CPU_STRIP = 128
+CPU_STRIP, _WORTH_A_STRIP = 128, 256
 # Accumulators count on this to keep 32-bit counters and 64-bit sums from overflowing.
 MAX_SPAN = 1 << 26
 # ALONG, a work-item's lanes start afresh after about so many elements.
@@ -80,6 +80,12 @@ def plan_lines(
         if machine.cpu_shape and _step(lane) > _step(row):
             # Every row comes back to the same cache lines, so they must stay cached.
             width = machine.lanes * power_of_two(CPU_STRIP, 1024 // _step(lane))
+        elif machine.cpu_shape and lane.extent >= _WORTH_A_STRIP * machine.compute_units:
+            # Then each core has whole lines, which mostly need no State.
+            width = min(
+                width, ceil_div(lane.extent, machine.compute_units * machine.lanes) * machine.lanes
+            )
+            limits = limits._replace(spans=1)
         bundles = lines // lane.extent * ceil_div(lane.extent, width)
     else:
         lane, row = pop_axis(reduced, columns), pop_axis(reduced, columns)

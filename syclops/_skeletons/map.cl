@@ -15,11 +15,41 @@ INLINE void visit(Work *work, Cursor cursor, long column) {
     if (work->write) out_store(cursor, result);
 }
 
+#ifdef FOR_TURNED
+// Rows of the copy are not a power of two apart, which would put them all in one cache set.
+#define PITCH (TURNED_SIDE + 64)
+
+INLINE void sweep_turned(Work *work, Cursor cursor, const Job *job) {
+    Layout layout = job->layout;
+#define DECLARE_TILE(name)                                        \
+    name##_vbits name##_tile[TURNED_SIDE * PITCH / LANES];        \
+    cursor.name##_tile = (const private uchar *)name##_tile;      \
+    layout.lane.stride.name = name##_BITS / 8;                    \
+    layout.row.stride.name = name##_BITS / 8 * PITCH;
+    FOR_TURNED(DECLARE_TILE)
+    long first = team_number(&layout) * job->tiles_per_team;
+    for (long tile = first; tile < min(first + job->tiles_per_team, job->tile_count); tile++) {
+        Offsets corner = cursor.at = tile_corner(&layout, tile);
+        cursor.step = job->layout.lane.stride;
+#define TURN(name)                                                                               \
+    name##_turn(cursor, name##_tile, PITCH, min(layout.tile_rows, layout.row.extent - corner.row), \
+                min(layout.tile_columns, layout.lane.extent - corner.column));                   \
+    corner.name = 0;
+        FOR_TURNED(TURN)
+        walk_tile(work, cursor, &layout, corner);
+    }
+}
+#endif
+
 KERNEL(map) {
     DECLARE_CURSOR;
     cursor.stream = arguments.job.stream;
     Work work = {arguments.parameters, NO_FAULTS, arguments.job.write};
+#ifdef FOR_TURNED
+    sweep_turned(&work, cursor, &arguments.job);
+#else
     sweep(&work, cursor, &arguments.job.layout, arguments.job.tile_count,
           arguments.job.tiles_per_team, 0);
+#endif
     SIGN_RECEIPT(work.faults);
 }

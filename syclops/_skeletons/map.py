@@ -2,16 +2,19 @@
 
 import functools
 
-from syclops._arrays.axes import Shape, dense_strides, memory_order
-from syclops._arrays.operands import Operand
+import numpy as np
+
+from syclops._arrays.axes import Shape, box_shape, dense_strides, memory_order
+from syclops._arrays.operands import Operand, take
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import Kernel
+from syclops._backend.launch import NO_FAULTS, Kernel
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call
-from syclops._skeletons.layout import plan_sweep
+from syclops._skeletons.layout import Tiling, plan_sweep
+from syclops._skeletons.pieces import is_cut, moved, parts, pieces
 from syclops._skeletons.work import (
     Description,
     Work,
@@ -26,10 +29,13 @@ from syclops.typing import Result
 # An `out` of this size would only push the inputs out of the CPU's cache, so stores bypass it.
 # Not so a new result, whose pages are in the cache from having just been zeroed.
 _STREAMING_BYTES = 8 << 20
+_WORTH_TURNING = 1 << 18
 _COPY = Work(Operation("_skeletons/copy.cl"))
 
 
 def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Result:
+    if is_cut(call.device, shape):
+        return _map_in_pieces(call, work, inputs, shape)
     views = call.place_all(inputs, shape)
     result = call.new_result(shape, work.operation.out, shared_order(views, shape))
     run_map(call.device, work, views, result)
@@ -40,6 +46,14 @@ def map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -
     """Fill `out`, which may overlap the inputs, or raise and leave it as it was."""
     device, shape = call.device, out.shape
     call.check_result(out.dtype)
+    if is_cut(device, shape):
+        whole = take(_map_in_pieces(call, work, inputs, shape))
+        if not out.on_device:
+            out.array[...] = memory.to_host(whole)
+            return
+        for box, _ in pieces(shape):
+            copy(device, call.place(whole).part(box), call.place(out).part(box))
+        return
     views = call.place_all(inputs, shape)
     target = call.place(out) if memory.is_reachable(device, out) else None
     if target and not any(_clobbers(target, view) for view in views.values()):
@@ -52,6 +66,24 @@ def map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -
         copy(device, result, target)
     else:
         out.array[...] = memory.fetch(device, result)
+
+
+def _map_in_pieces(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Result:
+    dtype, faults = work.operation.out, NO_FAULTS
+    result = call.new_result(shape, dtype) if call.usm_type else np.empty(shape, dtype.numpy)
+    for box, first in pieces(shape):
+        own = box_shape(box)
+        out = result.part(box) if isinstance(result, View) else call.new_result(own, dtype)
+        views = {**call.place_all(parts(inputs, box), own), "out": out}
+        kernel, [job], items = _prepare(
+            call.device, work.operation, describe(views), own, False, False
+        )
+        found = launch.run(call.device, kernel, views, job + work.parameters, items)
+        faults = faults.merge(moved(found, first))
+        if not isinstance(result, View):
+            result[box] = memory.fetch(call.device, out)
+    work.explanation.check(faults, shape, dtype)
+    return call.deliver(result) if isinstance(result, View) else result
 
 
 def copy(device: Device, source: View, target: View) -> None:
@@ -93,9 +125,19 @@ def _prepare(
     sweep = plan_sweep(shape, strides, positions, machine, 1)
     fields = dict.fromkeys(("tile_count", "tiles_per_team", "write", "stream"), LONG)
     job = Struct("MapJob", layout=sweep.layout.struct(names), **fields)
-    kernel = make_kernel(device, "map", operation, operands, job, names, ("out",))
+    turned = _turned(operands, sweep.layout.tiling) if machine.cpu_shape else {}
+    side = 0 if not turned else 256 if max(turned.values()) <= 2 else 128
+    defines = {"TURNED_SIDE": side}
+    kernel = make_kernel(
+        device, "map", operation, operands, job, names, ("out",), tuple(turned), **defines
+    )
     layout, tiles_per_team, items = plan_sweep(
-        shape, strides, positions if kernel.can_fault else None, machine, kernel.work_group
+        shape,
+        strides,
+        positions if kernel.can_fault or side else None,
+        machine,
+        kernel.work_group,
+        side=side,
     )
     passes = [] if 0 in shape else [False, True] if rehearse and kernel.can_fault else [True]
     jobs = [
@@ -109,6 +151,17 @@ def _prepare(
         for write in passes
     ]
     return kernel, jobs, items
+
+
+def _turned(operands: Description, tiling: Tiling) -> dict[str, int]:
+    """The inputs whose runs go down a tile, with their sizes, if that is worth a kernel."""
+    row, lane = tiling.row, tiling.lane
+    if min(row.extent, lane.extent) < 64 or row.extent * lane.extent < _WORTH_TURNING:
+        return {}
+    steps = zip(operands[:-1], row.strides, lane.strides)
+    return {
+        name: down for (name, dtype, *_), down, across in steps if down == dtype.size < abs(across)
+    }
 
 
 def shared_order(views: dict[str, View], shape: Shape) -> Shape | None:

@@ -30,7 +30,7 @@ INLINE THE(vbits) THE(native_order)(THE(vbits) bits) {
 #endif
 }
 
-INLINE THE(vbits) THE(load)(Cursor cursor) {
+INLINE THE(vbits) THE(fetch)(Cursor cursor) {
     global const uchar *first = THE(address)(cursor);
     long step = cursor.step.THE(NAME);
     THE(vbits) bits;
@@ -51,6 +51,10 @@ INLINE THE(vbits) THE(load)(Cursor cursor) {
     return THE(DIGITS) == 1 ? min(bits, SPLAT(THE(uint), 1)) : THE(native_order)(bits);
 }
 
+INLINE THE(vbits) THE(load)(Cursor cursor) {
+    return THE(TURNED) ? *(const private THE(vbits) *)(cursor.THE(tile) + cursor.at.THE(NAME)) : THE(fetch)(cursor);
+}
+
 // What LANES loads would give, each one element further on, for lanes that lie far apart.
 // It reads a run for each lane, from `skipped` on, and transposes them.
 INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square) {
@@ -60,7 +64,7 @@ INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square)
     cursor.count = LANES;
 #pragma unroll
     for (int i = 0; i < LANES; i++) {
-        square[i] = THE(load)(cursor);
+        square[i] = THE(fetch)(cursor);
         cursor.at.THE(NAME) += i + 1 < count ? step : 0;
     }
 #pragma unroll
@@ -75,6 +79,30 @@ INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square)
         for (int i = 0; i < LANES; i++) square[i] = next[i];
     }
 }
+
+#if THE(TURNED)
+// Copies a tile whose columns are runs in memory. `side` is the length of a row of the copy.
+OUTLINE void THE(turn)(Cursor cursor, THE(vbits) *tile, int side, int rows, int columns) {
+    for (int column = 0; column < columns; column += LANES) {
+        cursor.count = min(columns - column, LANES);
+        Offsets down = origin();
+        int row = 0;
+        for (; row + LANES <= rows; row += LANES) {
+            THE(vbits) square[LANES];
+            down.THE(NAME) = row * sizeof(THE(uint));
+            THE(load_square)(cursor, down, square);
+#pragma unroll
+            for (int i = 0; i < LANES; i++) tile[((row + i) * side + column) / LANES] = square[i];
+        }
+        for (; row < rows; row++) {
+            Cursor one = cursor;
+            one.at.THE(NAME) += row * sizeof(THE(uint));
+            tile[(row * side + column) / LANES] = THE(fetch)(one);
+        }
+        cursor.at.THE(NAME) += LANES * cursor.step.THE(NAME);
+    }
+}
+#endif
 
 INLINE void THE(store)(Cursor cursor, THE(vbits) bits) {
     global uchar *first = THE(address)(cursor);

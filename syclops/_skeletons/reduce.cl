@@ -7,6 +7,7 @@ typedef struct Work {
     vmask *lost;       // ACROSS: the lines that must be walked again, with a State
     OWN State *state;  // ALONG
     const Parameters *parameters;
+    bool spilled;
 } Work;
 
 #include "_skeletons/walk.cl"
@@ -58,7 +59,7 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
             UNPACK(out_uint, results, shortcut(strip + nth, &parameters, &settled));
             for (int lane = 0; lane < count; lane++)
                 ((global out_uint *)target)[slot + lane * step] = results[lane];
-            settled &= ~lost[nth];
+            if (!KEEPS_ESTIMATES) settled &= ~lost[nth];
             if (ALL(settled)) continue;
         }
 #endif
@@ -73,7 +74,7 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
 }
 #else
 INLINE void visit(Work *work, Cursor cursor, long column) {
-    add_or_spill(work->lanes, work->state, cursor, work->parameters);
+    work->spilled |= add_or_spill(work->lanes, work->state, cursor, work->parameters);
 }
 
 // Leaves the team's total with its first member.
@@ -107,6 +108,10 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
 #if defined(HAS_SHORTCUT) && CPU_SHAPE
         Lanes joined = lanes;
         if (!ANY(join_earlier_lanes(&joined))) {
+            vmask settled = NO_LANE;
+            if (!job->keep && !work.spilled && task.end_tile - task.first_tile <= job->tasks.tiles_per_batch)
+                ((global out_uint *)target)[slot] = LAST_LANE(shortcut(&joined, &parameters, &settled));
+            if (LAST_LANE(settled)) return;
             drain(state, joined, LANES - 1, LANES);
             continue;
         }

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape, reduced_shape
+from syclops._arrays.axes import Shape, box_shape, reduced_shape
 from syclops._arrays.dtypes import DType
-from syclops._arrays.operands import Operand
+from syclops._arrays.operands import Operand, take
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
 from syclops._backend.launch import NO_FAULTS, Faults, Kernel
@@ -19,6 +19,7 @@ from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call
 from syclops._skeletons.lines import TASKS, Limits, Lines, line_positions, plan_lines, strip
 from syclops._skeletons.merge import Merger
+from syclops._skeletons.pieces import is_cut, moved, parts, pieces
 from syclops._skeletons.work import (
     STATE_BUDGET,
     Description,
@@ -48,10 +49,44 @@ def reduce_to_new(
     axes: Shape,
     keepdims: bool = False,
 ) -> Result:
+    if is_cut(call.device, shape):
+        return _reduce_in_pieces(call, work, inputs, shape, axes, keepdims)
     result = call.new_result(reduced_shape(shape, axes, keepdims), work.operation.out)
     faults = run_reduce(call.device, work, call.place_all(inputs, shape), axes, result)
     work.explanation.check(faults, result.shape, result.dtype)
     return call.deliver(result)
+
+
+def _reduce_in_pieces(
+    call: Call, work: Work, inputs: dict[str, Operand], shape: Shape, axes: Shape, keepdims: bool
+) -> Result:
+    """Each piece has whole lines, or is a part of one."""
+    device, dtype, faults = call.device, work.operation.out, NO_FAULTS
+    call.check_result(dtype)
+    line = tuple([extent if axis in axes else 1 for axis, extent in enumerate(shape)])
+    result = np.empty(reduced_shape(shape, axes, True), dtype.numpy)
+    for outer, first in pieces(result.shape, math.prod(line)):
+        target, states = memory.allocate(device, box_shape(outer), dtype), []
+        for inner, position in pieces(line):
+            box = tuple([(inner if axis in axes else outer)[axis] for axis in range(len(shape))])
+            views = call.place_all(parts(inputs, box), box_shape(box))
+            if not is_cut(device, line):
+                found = run_reduce(device, work, views, axes, target)
+                break
+            state = new_states(device, work.operation, 1)
+            run_reduce(device, work, views, axes, state, keep=True, first_position=position)
+            states.append(memory.fetch(device, state))
+        else:
+            sent = memory.send(device, np.stack(states))
+            found = Merger(device, work, describe(views)).merge(sent, target, keep=False)
+        faults = faults.merge(moved(found, first))
+        result[outer] = memory.fetch(device, target)
+    result = result.reshape(reduced_shape(shape, axes, keepdims))
+    work.explanation.check(faults, result.shape, dtype)
+    delivered: Result = (
+        memory.to_dpnp(device, take(result), call.usm_type) if call.usm_type else result[()]
+    )
+    return delivered
 
 
 def reduce_to_states(device: Device, work: Work, inputs: dict[str, View], axes: Shape) -> View:
@@ -82,14 +117,14 @@ def merge_states(
     device: Device, work: Work, dtypes: dict[str, DType], states: NDArray[np.int64], *, keep: bool
 ) -> NDArray[Any]:
     """Merge host States of shape (parts, *lines, words). `dtypes` are those of the operands."""
-    parts, *shape, words = states.shape
+    count, *shape, words = states.shape
     if keep:
         target = new_states(device, work.operation, *shape)
     else:
         target = memory.allocate(device, tuple(shape), work.operation.out)
     if states.size:
         merger = Merger(device, work, tuple([(n, d, False, ()) for n, d in dtypes.items()]))
-        sent = memory.send(device, states.reshape(parts, -1, words))
+        sent = memory.send(device, states.reshape(count, -1, words))
         work.explanation.check(merger.merge(sent, target, keep=keep), target.shape, target.dtype)
     return memory.fetch(device, target)
 
@@ -123,6 +158,7 @@ def run_reduce(
     *,
     keep: bool = False,
     table: View | None = None,
+    first_position: int = 0,
 ) -> Faults:
     """Fill a C-ordered `target` with results, or with States if it is to `keep` them."""
     if 0 in target.shape:
@@ -130,7 +166,7 @@ def run_reduce(
         return NO_FAULTS
     shape, operands = next(iter(inputs.values())).shape, describe(inputs)
     copies = table.shape[0] if table else 0
-    prepared = _prepare(device, work.operation, operands, shape, axes, keep, copies)
+    prepared = _prepare(device, work.operation, operands, shape, axes, keep, copies, first_position)
     tasks = prepared.lines.tasks
     if tasks.spans == 1:
         return prepared.launch(device, work, inputs, target, table)
@@ -148,6 +184,7 @@ def _prepare(
     axes: Shape,
     keep: bool,
     copies: int,
+    first_position: int,
 ) -> Prepared:
     machine, words = machine_of(device), operation.state.words
     # A State's size tells roughly what an element costs.
@@ -160,6 +197,7 @@ def _prepare(
     )
     kernel, job = _kernel(device, operation, operands, plan(Limits(items, spans, 1)))
     lines = plan(Limits(items, spans, kernel.work_group))
+    lines = lines._replace(layout=lines.layout._replace(first_position=first_position))
     return _prepared(
         kernel, job, operands, lines, keep or lines.tasks.spans > 1, copies, operation.bins
     )
@@ -188,6 +226,7 @@ def _kernel(
     others += [] if device.cpu_shape else ["own"]
     others += ["table"] if operation.bins else []
     defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device)), "SPARE_BINS": SPARE_BINS}
+    defines["KEEPS_ESTIMATES"] = lines.across and operation.survives_refusals
     buffers = (*names, *others)
     return make_kernel(
         device, "reduce", operation, operands, job, buffers, ("out",), **defines

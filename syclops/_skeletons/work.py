@@ -51,10 +51,14 @@ def make_kernel(
     job: Struct,
     buffers: tuple[str, ...],
     own: tuple[str, ...] = (),
+    turned: tuple[str, ...] = (),
+    /,
     **defines: Define,
 ) -> Kernel:
     """`own` names the operands that the skeleton adds to the operation's."""
-    arguments = tuple([Argument(name, dtype, swapped) for name, dtype, swapped, _ in operands])
+    arguments = tuple(
+        [Argument(name, dtype, swapped, name in turned) for name, dtype, swapped, _ in operands]
+    )
     key = skeleton, operation, arguments, job.words, *defines.values()
     if key in device.kernels:
         return device.kernels[key]
@@ -67,6 +71,7 @@ def make_kernel(
         "FAULT_KINDS": FAULT_KINDS,
         "ACROSS": False,
         "SCATTERS": False,
+        "KEEPS_ESTIMATES": False,
     }
     structs = (offsets_struct(names_of(operands)),)
     program = Program(

@@ -19,7 +19,7 @@ from syclops.comparison.tally import (
     Tally,
     Verdict,
     expected_energy,
-    find_verdict,
+    find_verdict_in_doubles,
     measure,
     measure_baseline,
     measure_totals,
@@ -33,7 +33,7 @@ def is_within(pair: Pair, asked: Tolerance) -> bool:
     if pair.shape_problem():
         return False
     tolerance = asked.for_dtypes(pair.deciding_dtypes)
-    verdict = pair.fold(functools.partial(find_verdict, tolerance), Verdict.merge)
+    verdict = pair.fold(functools.partial(find_verdict_in_doubles, tolerance), Verdict.merge)
     if verdict.failed or (not verdict.included and 0 not in pair.actual.shape):
         return False
     followed = follow_data(

@@ -15,6 +15,7 @@ from syclops._backend import memory
 from syclops._backend.devices import Device
 from syclops._backend.memory import View
 from syclops._kernel.declarations import widest_real
+from syclops._skeletons import pieces
 from syclops._skeletons.call import Call
 from syclops.comparison.outputs import take_parts
 
@@ -154,12 +155,13 @@ class Pair:
         return pair
 
     def piece_size(self) -> int:
-        """Arrays that the device can read where they lie are one piece."""
+        """Arrays that the device can read where they lie are as few pieces as it allows."""
         most, size = self._most_copied(), math.prod(self.actual.shape)
         if size > most:
             sides = [take(side) for side in self.sides.values() if side.shape]
             device = Call(self.choice, *sides).device
-            most = size if all(memory.is_reachable(device, side) for side in sides) else most
+            if all(memory.is_reachable(device, side) for side in sides):
+                most = pieces.PIECE_ELEMENTS if pieces.is_cut(device, self.actual.shape) else size
         return most
 
     def boxes(self) -> Iterator[Box]:

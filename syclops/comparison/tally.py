@@ -1,14 +1,19 @@
 """What the kernels find in a piece. Tallies merge, in any order, into that of the whole."""
 
+import math
 import operator
 from collections import Counter
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from syclops._accumulators.simple import NOWHERE
 from syclops._accumulators.sums import Sum
 from syclops._arrays.axes import Shape, unravel
+from syclops._arrays.dtypes import FLOAT64
 from syclops._arrays.rounding import Number, decode, exact, exact_value, scaled
+from syclops._backend import memory
 from syclops._kernel.declarations import Operation
 from syclops._skeletons.reduce import reduce_all
 from syclops._skeletons.work import Work
@@ -17,7 +22,7 @@ from syclops.comparison.operations import FIRST_COUNT, WAYS
 from syclops.comparison.pairs import Piece
 from syclops.comparison.tolerance import Tolerance, pack_tolerance
 
-ENDLESS_STEPS = 2**64 - 1
+ENDLESS_STEPS, _SMALL = 2**64 - 1, 1 << 14
 
 
 class Element(NamedTuple):
@@ -122,6 +127,22 @@ def find_verdict(tolerance: Tolerance, piece: Piece) -> Verdict:
     state = _run(operations.all_close(piece.real), tolerance, piece)
     energy = scaled(state["energy"]["scaled"], -operations.ENERGY_BITS)
     return Verdict(state["failed"]["value"] > 0, state["included"]["value"], energy)
+
+
+def find_verdict_in_doubles(tolerance: Tolerance, piece: Piece) -> Verdict:
+    """Small host arrays go in as float64, so that one compiled kernel serves all dtypes."""
+    views = piece.only("x", "y")
+    if piece.real is FLOAT64 and tolerance.ulp is None and math.prod(views["x"].shape) <= _SMALL:
+        for name, view in views.items():
+            if (
+                isinstance(view.array, np.ndarray)
+                and view.dtype is not FLOAT64
+                and FLOAT64.holds(view.dtype)
+            ):
+                with np.errstate(invalid="ignore"):  # a signalling NaN
+                    wide = memory.send(piece.device, view.array.astype(np.float64))
+                views[name] = wide.broadcast_to(view.shape)
+    return find_verdict(tolerance, piece._replace(views=piece.views | views))
 
 
 def expected_energy(piece: Piece) -> tuple[Fraction, int]:

@@ -1,5 +1,6 @@
 """The correctly rounded matrix product."""
 
+import dataclasses
 import functools
 import math
 
@@ -104,11 +105,19 @@ def _multiply(call: Call, views: dict[str, View], dtypes: tuple[DType, ...], out
     if "bias" not in views and (
         rows * columns < 16 or min(rows, columns) == 1 == math.prod(shape[:-3])
     ):
-        work = statistic("dot", dtypes, out.dtype.name, device.has_float64)
-        return run_reduce(device, work, {"x": views["x"], "y": views["y"]}, (len(shape) - 1,), out)
+        # The first operand sets the order of the walk, so that is the larger.
+        x, y = (views[name] for name in ("xy" if rows >= columns else "yx"))
+        work = _as_dots(x.dtype, y.dtype, out.dtype, device.has_float64)
+        return run_reduce(device, work, {"x": x, "y": y}, (len(shape) - 1,), out)
     real = widest_real(device.has_float64) if depth else FLOAT32
     work = Work(_declare(dtypes, out.dtype, real), _TERMS.pack(terms=depth + ("bias" in views)))
     return run_tiles(device, work, views, plan_product, _room_bytes(Blocking.of(device)))
+
+
+@functools.cache
+def _as_dots(x: DType, y: DType, result: DType, has_float64: bool) -> Work:
+    dot = statistic("dot", (x, y), result.name, has_float64).operation
+    return Work(dataclasses.replace(dot, repeating=("y",)))
 
 
 def _room_bytes(blocking: Blocking) -> int:

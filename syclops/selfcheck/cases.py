@@ -62,6 +62,7 @@ def sums() -> Iterator[Case]:
         yield Case("sum", edge_values(dtype)[:, None].repeat(3, 1), 1)
         yield Case("dot", ordinary(dtype, 500), finite_bits(dtype, 500) % 1)
     yield Case("sum", ordinary("float32", 2500))
+    yield Case("dot", *ordinary("float64", (2, 5000)))
     yield Case("mean", ordinary("float32", (150, 9)), 0, where=mask((150, 9)))
     yield Case("norm", finite_bits("float16", (2, 200)), 1)
     yield Case("sum", random_bits("int64", 700) >> 8)

@@ -12,6 +12,7 @@ from syclops._arrays.dtypes import parse_dtype
 from syclops._arrays.operands import take_masked
 from syclops._arrays.rounding import decode, round_to_bits, to_scalar
 from syclops._skeletons.call import Call
+from syclops._skeletons.pieces import each_part
 from syclops._skeletons.reduce import reduce_all
 from syclops.sums.operations import statistic
 from syclops.typing import (
@@ -61,11 +62,12 @@ class ExactSum:
         inputs = take_masked(x, where)
         terms, call = inputs["x"], Call(device, *inputs.values())
         work = statistic("sum", (terms.dtype,), None, call.device.has_float64)
-        state = reduce_all(call.device, work, call.place_all(inputs, terms.shape))
-        total, count = cast(Sum, work.operation.accumulators["total"]), state["count"]["value"]
-        return self._include(
-            total.read(state["total"]), count, state["total"]["flags"] if count else 0
-        )
+        total, own = cast(Sum, work.operation.accumulators["total"]), ExactSum()
+        for part in each_part(call.device, inputs):
+            state = reduce_all(call.device, work, call.place_all(part, part["x"].shape))
+            count = state["count"]["value"]
+            own._include(total.read(state["total"]), count, state["total"]["flags"] if count else 0)
+        return self.merge(own)
 
     def merge(self, other: "ExactSum") -> Self:
         """Add all that another sum holds. Returns this sum."""

@@ -1,5 +1,6 @@
 """The public sums and statistics: the exact value, rounded once to nearest-even."""
 
+import contextlib
 import math
 import operator
 import sys
@@ -15,7 +16,7 @@ from syclops._skeletons.scan import scan_to_new
 from syclops._skeletons.scatter import scatter_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
-from syclops.sums.operations import statistic
+from syclops.sums.operations import attempt, statistic
 from syclops.typing import (
     ArrayInput,
     Axes,
@@ -23,6 +24,9 @@ from syclops.typing import (
     DTypeInput,
     Result,
 )
+
+# A bound is tried first for at most so many results, of at least so many terms each.
+_FEW_LINES, _LONG_LINE = 16, 1 << 12
 
 
 def sum(
@@ -227,4 +231,9 @@ def _total(
     axes = normalise_axes(axis, len(shape))
     call = Call(choice, *inputs.values())
     work = statistic(kind, dtypes, dtype, call.device.has_float64, bool(consistent), correction)
+    length = math.prod([shape[a] for a in axes])
+    is_long = length >= _LONG_LINE and math.prod(shape) <= _FEW_LINES * length
+    if is_long and call.device.has_float64 and (cheap := attempt(kind, dtypes, work.operation.out)):
+        with contextlib.suppress(ArithmeticError):
+            return reduce_to_new(call, cheap, inputs, shape, axes, keepdims)
     return reduce_to_new(call, work, inputs, shape, axes, keepdims)

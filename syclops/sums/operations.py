@@ -5,7 +5,7 @@ import functools
 import numbers
 
 from syclops._accumulators.simple import COUNT
-from syclops._accumulators.sums import exact_sum, term_bounds
+from syclops._accumulators.sums import bounded_sum, exact_sum, term_bounds
 from syclops._arrays.dtypes import (
     BOOL,
     BY_NAME,
@@ -102,8 +102,27 @@ def _total(
         defines={"TERM": term, "FINISH": finish, **usual_conversion(result)},
         types={"source": INT64} if are_integers else {},
         real=real,
+        survives_refusals=not (are_integers or rounds),
     )
     return Work(operation, explanation=Explanation(f"the {kind}", _REMEDY, _REMEDY))
+
+
+@functools.cache
+def attempt(kind: str, dtypes: tuple[DType, ...], result: DType) -> Work | None:
+    """A cheaper kernel in doubles, which faults unless it can prove its result."""
+    if kind not in _KINDS or not all(dtype.is_float for dtype in (*dtypes, result)):
+        return None
+    term, finish = _KINDS[kind]
+    operation = Operation(
+        "sums/attempt.cl",
+        operands=("x", "y") if term is Term.PRODUCT else ("x",),
+        optional=("where",),
+        result=result,
+        accumulators={"count": COUNT, "total": bounded_sum(term >= Term.SQUARE, result is FLOAT64)},
+        defines={"TERM": term, "FINISH": finish, **usual_conversion(result)},
+        real=FLOAT64,
+    )
+    return Work(operation)
 
 
 @functools.lru_cache(maxsize=256)

@@ -5,22 +5,7 @@
 #include "_accumulators/fixed_result.cl"
 #include "convert.cl"
 
-// `specials` has the flags of the terms that are not finite, which overrule the estimate.
-INLINE out_vbits estimate_to_out(Estimate e, vint specials, vmask *settled) {
-    vmask is_known = EVERY_LANE;
-    vreal value = settle(e, out_IS_FLOAT ? min(out_DIGITS, REAL_DIGITS) : REAL_DIGITS, &is_known);
-    if (!out_IS_FLOAT) is_known &= MASK((e.low == 0) & (e.slack == 0));
-    if (RARELY(ANY(specials))) {
-        vreal infinity = SELECT(real_sint, specials == SAW_MINUS_INFINITY, -(vreal)INFINITY, (vreal)INFINITY);
-        vmask is_infinite = (specials == SAW_PLUS_INFINITY) | (specials == SAW_MINUS_INFINITY);
-        value = SELECT(real_sint, specials != 0, SELECT(real_sint, is_infinite, infinity, (vreal)NAN), value);
-        is_known |= specials != 0;
-    }
-    *settled &= is_known;
-    return real_to_out(value, settled);
-}
-
-// The same for a slack of any size: both ends of the interval must round alike. In the lanes that
+// For a slack of any size: both ends of the interval must round alike. In the lanes that
 // are `special`, e.high is the result, and need not be finite.
 INLINE out_vbits interval_to_out(Estimate e, vmask special, vmask *settled) {
     VECTOR(real_sint) is_special = CONVERT(real_sint, special);
@@ -38,5 +23,24 @@ INLINE out_vbits interval_to_out(Estimate e, vmask special, vmask *settled) {
     *settled &= is_known | special;
     return real_to_out(is_special ? e.high : value, settled);
 #endif
+}
+
+// `specials` has the flags of the terms that are not finite, which overrule the estimate.
+INLINE out_vbits estimate_to_out(Estimate e, vint specials, vmask *settled) {
+    vmask is_known = EVERY_LANE;
+    vreal value = settle(e, out_IS_FLOAT ? min(out_DIGITS, REAL_DIGITS) : REAL_DIGITS, &is_known);
+    if (!out_IS_FLOAT) is_known &= MASK((e.low == 0) & (e.slack == 0));
+    if (RARELY(ANY(specials))) {
+        vreal infinity = SELECT(real_sint, specials == SAW_MINUS_INFINITY, -(vreal)INFINITY, (vreal)INFINITY);
+        vmask is_infinite = (specials == SAW_PLUS_INFINITY) | (specials == SAW_MINUS_INFINITY);
+        value = SELECT(real_sint, specials != 0, SELECT(real_sint, is_infinite, infinity, (vreal)NAN), value);
+        is_known |= specials != 0;
+    }
+    if (KEEPS_ESTIMATES && RARELY(!ALL(is_known))) {
+        e.high = SELECT(real_sint, specials != 0, value, e.high);
+        return interval_to_out(e, specials != 0, settled);
+    }
+    *settled &= is_known;
+    return real_to_out(value, settled);
 }
 #endif

@@ -1,0 +1,44 @@
+// An accumulator: a sum of values or products in doubles, with a bound on its error. It refuses
+// nothing; an infinity or a NaN just leaves no bound. docs/proofs.md, "Sums with a running bound".
+#include "_accumulators/estimate.cl"
+#include "_skeletons/operation.cl"
+
+typedef struct { vreal a, b; } THE(Term);
+
+INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
+#if THE(COMPENSATES)
+    vreal product = term.a * term.b, sum = lanes->high + product;
+    vreal error = rounding_error(lanes->high, product, sum);
+    lanes->low += THE(IS_PRODUCT) ? error + fma(term.a, term.b, -product) : error;
+    lanes->high = sum;
+    lanes->rounded += fabs(lanes->low);
+#else
+    lanes->high = fma(term.a, term.b, lanes->high);
+    lanes->rounded += fabs(lanes->high);
+#endif
+    return NO_LANE;
+}
+
+INLINE void THE(spill)(OWN Bounded *state, THE(Term) term, vmask refused) {}
+
+INLINE void THE(start)(OWN Bounded *state) { state->high = state->low = state->rounded = 0; }
+
+INLINE void THE(take)(OWN Bounded *state, real high, real low, real rounded) {
+    real before = as_double(state->high), sum = before + high, lows = as_double(state->low) + low;
+    real all_low = lows + rounding_error((vreal)before, (vreal)high, (vreal)sum).s0;
+    state->high = as_ulong(sum);
+    state->low = as_ulong(all_low);
+    state->rounded = as_ulong(as_double(state->rounded) + rounded + fabs(lows) + fabs(all_low));
+}
+
+INLINE void THE(drain)(OWN Bounded *state, const THE(Lanes) *lanes, int lane) {
+    THE(take)(state, LANE(real, lanes->high, lane), LANE(real, lanes->low, lane), LANE(real, lanes->rounded, lane));
+}
+
+INLINE void THE(merge)(OWN Bounded *state, global const Bounded *other) {
+    THE(take)(state, as_double(other->high), as_double(other->low), as_double(other->rounded));
+}
+
+INLINE Estimate THE(estimate)(OWN Bounded *state) {
+    return estimate_of(as_double(state->high), as_double(state->low), as_double(state->rounded) * 0x1p-51 + 0x1p-1000);
+}

@@ -1,0 +1,24 @@
+// As total.cl, but from a cheap bound. Where that does not settle the rounding, it faults.
+#include "accumulators.h"
+#include "sums/results.cl"
+
+INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
+    vmask included = included_lanes(cursor);
+    vreal x = SELECT(long, included, x_real_value(x_load(cursor)), (vreal)0);
+#if TERM == TERM_PRODUCT
+    vreal other = SELECT(long, included, y_real_value(y_load(cursor)), (vreal)0);
+#else
+    vreal other = TERM == TERM_SQUARE ? x : (vreal)1;
+#endif
+    return (Terms){FINISH == FINISH_MEAN ? included : NO_LANE, {TERM == TERM_MAGNITUDE ? fabs(x) : x, other}};
+}
+
+INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
+    Estimate sum = total_estimate(&state->total);
+    if (FINISH == FINISH_MEAN) sum = divided(sum, (real)state->count.value);
+    if (FINISH == FINISH_ROOT) sum = rooted(sum);
+    vmask settled = EVERY_LANE;
+    out_uint result = interval_to_out(sum, NO_LANE, &settled).s0;
+    if (!settled.s0) *fault = FAULT_UNDECIDED;
+    return result;
+}
