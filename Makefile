@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test soak ports bench replay
+.PHONY: demo test soak ports bench replay gpu-driver
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/wrapping.py
@@ -20,11 +20,12 @@ test: $(VENV)/.dev
 
 # Needs 16 GiB of memory. SOAK_SEED picks other random calls.
 soak: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal soak/test_random_calls.py
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal soak/test_random_calls.py soak/test_mutated_files.py
+	$(BIN)/pytest -q -n auto --maxprocesses 8 soak/test_every_float32.py
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 
-# Downloads three small models from Hugging Face. ARGS=-s prints the figures.
+# Downloads four small models from Hugging Face. ARGS=-s prints the figures.
 ports: $(VENV)/.ports
 	$(BIN)/pytest -q ports -W default $(ARGS)
 
@@ -36,6 +37,11 @@ bench: $(VENV)/.bench
 replay: $(VENV)/.dev
 	$(BIN)/python -m replay.record build/recording.npz
 	$(BIN)/python replay/play.py build/recording.npz $(ARGS)
+
+# Takes unstable packages, so CI does not run it. Cards may be named: ARGS="arc-a max"
+gpu-driver: $(VENV)/.dev
+	$(BIN)/python -m replay.record build/recording.npz
+	replay/gpu_driver.sh $(BIN)/python build/recording.npz $(ARGS)
 
 $(VENV)/.ports: $(VENV)/.dev
 	$(BIN)/pip install --quiet onnxruntime

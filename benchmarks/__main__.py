@@ -1,4 +1,10 @@
 import importlib
+import os
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
 
 import click
 
@@ -19,13 +25,24 @@ FAMILIES = (
     "distributed",
     "scaling",
 )
+_HEADLINED = "abs_diff", "extrema", "sums", "products", "functions", "comparing", "everyday"
+# For our kernels and for each peer.
+_AVX2 = {
+    "CL_CONFIG_CPU_TARGET_ARCH": "core-avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+}
 
 
 @click.command()
 @click.argument("families", nargs=-1, type=click.Choice(FAMILIES))
 @click.option("-k", "cases", default="", help="Time only the cases that match this regex.")
 @click.option("--without", multiple=True, help="Leave out a peer.")
-def main(families, cases, without):
+@click.option("--save", type=click.File("wb"), help="Also pickle the results.")
+def main(families, cases, without, save):
     """Run the named families, or else run all and rewrite docs/performance.md."""
     harness.selection.update(cases=cases, without=without)
     results = {}
@@ -36,8 +53,27 @@ def main(families, cases, without):
         for result in filter(None, module.run()):
             results.setdefault(title, []).append(result)
             print(page.row(page.cells(result)), flush=True)
+    if save:
+        pickle.dump(results, save)
     if not (families or cases or without):
-        page.write(results)
+        page.write(results, under_avx2() if page.has_avx512() else None)
+
+
+def under_avx2():
+    cases = "|".join(f"^{re.escape(case)}$" for case in page.HEADLINES)
+    with tempfile.NamedTemporaryFile() as file:
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks",
+            *_HEADLINED,
+            "-k",
+            cases,
+            "--save",
+            file.name,
+        ]
+        subprocess.run(command, env={**os.environ, **_AVX2}, check=True)
+        return pickle.load(file)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from benchmarks.harness import (
     MIB,
     Ceiling,
     equals,
-    extra_memory,
     faster,
+    memory_ceiling,
     race,
     run_python,
     size_name,
@@ -65,7 +65,7 @@ def peers(x, y, out=None):
 
 
 def contiguous(x, y):
-    name, large = f"{x.dtype}, {size_name(x.nbytes)}", x.nbytes == LARGE
+    name, large = f"abs_diff, {x.dtype}, {size_name(x.nbytes)}", x.nbytes == LARGE
     is_right, moved = is_difference(x, y), (2 * x.nbytes, x.nbytes)
     operands = {"dpnp": [*map(syclops.asarray, (x, y))], "NumPy": [x, y]}
     targets = {LARGE: [within(1.15), faster(10, "dpnp")], 4096: [faster(3, "dpnp")]}
@@ -112,8 +112,9 @@ def run():
         yield from strided(x, y)
 
     setup = "x = np.ones((8192, 8192), 'i4'); syclops.abs_diff(x[:9, :9], x[:9, :9])"
-    extra = extra_memory(setup, "syclops.abs_diff(x, x.T)") - 256
-    yield Ceiling("memory beyond a 256 MiB result", max(extra, 0), 16, "MiB")
+    yield memory_ceiling(
+        "memory beyond a 256 MiB result", setup, "syclops.abs_diff(x, x.T)", 16, 256
+    )
     start = race(
         "start-up",
         lambda: run_python("-c", "import syclops; print(syclops.abs_diff([3], [250])[0])"),

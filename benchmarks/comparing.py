@@ -73,9 +73,12 @@ def passing(dtype):
     yield case(
         "compare",
         figures,
-        {"assert_allclose": 3, "Polygraphy": 40},
+        {"assert_allclose": 3, "Polygraphy": 50},
         lambda result: result["passed"] and result["max_abs_diff"] == sizes.max(),
     )
+    if dtype == "float32":
+        rivals["our allclose"] = lambda: syclops.allclose(actual, expected, **tolerance)
+        yield case("compare, beside allclose", syclops.compare, {"our allclose": 0.2}, bool)
     yield case(
         "compare with the median and p99",
         figures,

@@ -6,14 +6,14 @@ import torch
 
 import syclops
 from benchmarks.floor import floor
-from benchmarks.harness import MIB, Ceiling, equals, extra_memory, faster, race, size_name, within
+from benchmarks.harness import MIB, equals, faster, memory_ceiling, race, size_name
 from syclops.selfcheck.samples import ordinary, random_bits
 
 
 def whole(x):
     resident, tensor = syclops.asarray(x), torch.from_numpy(x)
     for name in ("min", "argmin"):
-        targets = [within(1.1, "NumPy", "torch"), faster(10, "dpnp")][: 1 + (name == "min")]
+        targets = [faster(0.95, "NumPy", "torch"), faster(10, "dpnp")][: 1 + (name == "min")]
         yield race(
             f"{name}, {x.dtype}, {size_name(x.nbytes)}",
             lambda name=name: getattr(syclops, name)(resident),
@@ -93,5 +93,6 @@ def run():
         yield from grouped(square.ravel()[: 2**24])
 
     setup = "x = np.ones((8192, 8192), 'f4'); m = x > 0; syclops.min(x[:99], 0, where=m[:99])"
-    extra = extra_memory(setup, "syclops.min(x, 0, where=m)")
-    yield Ceiling("memory of a masked min over 256 MiB", extra, 16, "MiB")
+    yield memory_ceiling(
+        "memory of a masked min over 256 MiB", setup, "syclops.min(x, 0, where=m)", 16
+    )

@@ -85,12 +85,12 @@ def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
     samples = {name: [] for name in contenders}
     for turn in range(ROUNDS):
         for name, call in contenders.items():
-            if turn >= SLOW_ROUNDS and min(samples[name]) > 0.2:
+            if turn >= SLOW_ROUNDS and min(samples[name]) > 0.1:
                 continue
             time.sleep(0.03)  # the last contender's threads spin for a while
             # The first call compiles and wakes threads. That is lost in a slow call.
             first = _time(call)
-            repeats = min(300, max(2, int(0.05 / first))) if first < 0.2 else 0
+            repeats = min(300, max(2, int(0.05 / first))) if first < 0.1 else 0
             samples[name] += [_time(call) for _ in range(repeats)] or [first]
     medians = {name: statistics.median(times) for name, times in samples.items()}
     return Race(

@@ -12,6 +12,23 @@ DOCS = Path(__file__).parent.parent / "docs"
 METHOD = Path(__file__).with_name("method.md")
 PACKAGES = ("dpnp", "intel-opencl-rt", "numpy", "torch", "numba", "opencv-python-headless")
 HEADER = ("Case", "syclops, ms", "Floor, ms", "Speed-up over each peer", "Target")
+# The cases of the first table and the chart, each with its peer.
+HEADLINES = {
+    "abs_diff, float32, 256 MiB, into out, NumPy operands": "OpenCV",
+    "abs_diff, allocating, 16 MiB": "OpenCV",
+    "min, float32, 256 MiB": "torch",
+    "sum, float32, 256 MiB": "torch",
+    "dot, float64, 256 MiB": "NumPy",
+    "sum over axis 0, wide-ranging": "NumPy",
+    "matmul, float32, 1024": "NumPy",
+    "exp": "torch",
+    "gelu": "torch",
+    "softmax, 4096 x 4096": "torch",
+    "allclose, float32": "torch",
+    "compare, float32": "Polygraphy",
+    "compare_all of 2,000 small tensors": "assert_allclose",
+    "a new process, assert_close on four pairs of dtypes": "torch",
+}
 
 
 def figure(value):
@@ -49,40 +66,46 @@ def row(texts):
     return f"| {' | '.join(texts)} |"
 
 
-def is_charted(result):
-    """Races with a target against another tool, but not those that time only a call's cost."""
-    if not isinstance(result, Race) or not result.targets or "4 KiB" in result.case:
-        return False
-    return not {"the usual case", "ten calls on 256 MiB"} & set(result.peers)
+def headline(races):
+    """Each of HEADLINES with the peer that counts, and our speed-up over it."""
+    for case, peer in HEADLINES.items():
+        yield case, peer, races[case].peers[peer] / races[case].ours
 
 
 def draw(races, path):
-    """Our speed-up over the fastest peer of each case."""
-    chart = Figure(figsize=(9, 1 + 0.19 * sum(map(len, races.values()))), layout="constrained")
-    heights = [len(results) + 1 for results in races.values()]
-    panels = chart.subplots(len(races), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
-    for panel, (title, results) in zip(panels, races.items()):
-        rivals = [min(r.peers, key=r.peers.get) for r in results]
-        ratios = [r.peers[rival] / r.ours for r, rival in zip(results, rivals)]
-        colours = ["#1f77b4" if ratio >= 1 else "#d9822b" for ratio in ratios]
-        bars = panel.barh([r.case for r in results], [x - 1 for x in ratios], left=1, color=colours)
-        labels = [f"{figure(ratio)}x {rival}" for ratio, rival in zip(ratios, rivals)]
-        panel.bar_label(bars, labels, padding=3, fontsize=7)
-        panel.axvline(1, color="black", linewidth=0.8)
-        panel.set(xscale="log", xlim=(0.1, 600), ylim=(len(results) - 0.4, -0.6))
-        panel.set_title(title, loc="left", fontsize=10)
-        panel.tick_params(axis="y", labelsize=7, length=0)
-    panels[-1].set_xticks([0.3, 1, 3, 10, 30, 100], ["0.3x", "1x", "3x", "10x", "30x", "100x"])
-    panels[-1].set_xlabel("Speed-up over the fastest peer")
+    cases, peers, ratios = zip(*headline(races))
+    chart = Figure(figsize=(9, 1 + 0.28 * len(cases)), layout="constrained")
+    panel, colours = chart.subplots(), ["#1f77b4" if r >= 1 else "#d9822b" for r in ratios]
+    names = [f"{case}, against {peer}" for case, peer in zip(cases, peers)]
+    bars = panel.barh(names, [ratio - 1 for ratio in ratios], left=1, color=colours)
+    panel.bar_label(bars, [f"{figure(ratio)}x" for ratio in ratios], padding=3, fontsize=8)
+    panel.axvline(1, color="black", linewidth=0.8)
+    panel.set(xscale="log", xlim=(0.02, 300), ylim=(len(cases) - 0.4, -0.6), xlabel="Speed-up")
+    panel.set_xticks([0.1, 0.3, 1, 3, 10, 100], ["0.1x", "0.3x", "1x", "3x", "10x", "100x"])
+    panel.tick_params(axis="y", labelsize=8, length=0)
     chart.savefig(path, dpi=110)
 
 
-def write(families):
-    device = syclops.get_queue().sycl_device
+def races_of(families):
+    return {r.case: r for results in families.values() for r in results if isinstance(r, Race)}
+
+
+def write(families, under_avx2):
+    """`under_avx2` has the headline cases again, if this CPU has more than that."""
+    device, races = syclops.get_queue().sycl_device, races_of(families)
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES)
+    columns = [
+        [f"{figure(r)}x" for *_, r in headline(races_of(f))] for f in (families, under_avx2) if f
+    ]
+    sets = ["AVX-512", "AVX2"] if has_avx512() else ["AVX2"]
+    summary = [row(["Case", "syclops, ms", "Against", *sets]), row(["---"] * (3 + len(sets)))]
+    summary += [
+        row([case, figure(races[case].ours * 1e3), peer, *ratios])
+        for (case, peer), *ratios in zip(HEADLINES.items(), *columns)
+    ]
     missed = [
-        f"- {title}, {result.case}: {loss}."
-        for title, results in families.items()
+        f"- {result.case}: {loss}."
+        for results in families.values()
         for result in results
         for loss in losses(result)
     ]
@@ -91,11 +114,15 @@ def write(families):
         for title, results in families.items()
     ]
     page = METHOD.read_text(encoding="utf-8").format(
-        hardware=f"{device.name.strip()}, {device.max_compute_units} compute units",
+        hardware=f"{device.name.strip()}, {device.max_compute_units} compute units, {sets[0]}",
         versions=versions,
+        summary="\n".join(summary),
         losses="\n".join(missed) or "Every target was met.",
         tables="\n\n".join(tables),
     )
     (DOCS / "performance.md").write_text(page, encoding="utf-8")
-    charted = {title: [*filter(is_charted, results)] for title, results in families.items()}
-    draw({title: races for title, races in charted.items() if races}, DOCS / "performance.png")
+    draw(races, DOCS / "performance.png")
+
+
+def has_avx512():
+    return syclops.get_queue().sycl_device.native_vector_width_float > 8

@@ -13,6 +13,8 @@ CALLS = {
     "min(x)": 0,
     "cumulative_min(x)": 1,
     "sum(x)": 0,
+    "exp(x)": 1,
+    "softmax(x.reshape(-1, 4096)).ravel()": 1,
     "compare(x, x[::-1])": 0,
     "cast(x, 'int32', rounding='trunc')": 1,
 }

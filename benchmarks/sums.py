@@ -54,7 +54,9 @@ def whole(x):
     resident, exact = syclops.asarray(x), x.dtype.type(xsum_of(x.astype(np.float64)))
     peers = {"NumPy": x.sum, "torch": torch.from_numpy(x).sum, "dpnp": lambda: dpnp.sum(resident)}
     targets = [within(1.3, "NumPy")] * large
-    if x.dtype == np.float64:
+    if x.dtype == np.float32:
+        targets += [faster(0.77, "torch")] * large
+    else:
         peers["xsum"] = lambda: xsum_of(x)
         targets += [faster(3, "xsum")] * large
     yield with_errors(f"sum, {name}", lambda: syclops.sum(x), peers, exact, x.nbytes, *targets)
@@ -78,7 +80,7 @@ def products(x, y):
         {"NumPy": lambda: np.dot(x, y)},
         rounded(exact_dot(x, y)),
         2 * x.nbytes,
-        within(3),
+        faster(0.5),
     )
     yield with_errors(
         f"norm, {name}",
@@ -86,7 +88,7 @@ def products(x, y):
         {"NumPy": lambda: np.linalg.norm(x)},
         rounded(math.sqrt(exact_dot(x, x))),
         x.nbytes,
-        within(3),
+        faster(0.4),
         allowed=1,  # the check itself rounds twice
     )
 

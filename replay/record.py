@@ -14,6 +14,11 @@ from syclops._backend.devices import Device, select_queue
 from syclops.selfcheck.agreement import disagreement
 from syclops.selfcheck.cases import FAMILIES
 
+
+def in_rows(function):
+    return lambda x, device: function(x.reshape(-1, 256), device=device)
+
+
 # Title, call, dtype, number of operands, and arrays' worth of memory traffic.
 TIMED = [
     ("abs_diff", syclops.abs_diff, "int32", 2, 3),
@@ -26,6 +31,16 @@ TIMED = [
     ("dot", syclops.dot, "float32", 2, 2),
     ("var", syclops.var, "float32", 1, 1),
     ("cumulative_sum", syclops.cumulative_sum, "float32", 1, 2),
+    ("exp", syclops.exp, "float32", 1, 2),
+    ("softmax", in_rows(syclops.softmax), "float32", 1, 2),
+    ("layer_norm", in_rows(syclops.layer_norm), "float32", 1, 2),
+    (
+        "matmul by 16 rows",
+        in_rows(lambda x, device: syclops.matmul(x, x[:16].T, device=device)),
+        "float32",
+        1,
+        1,
+    ),
     ("cast to int32", lambda x, device: syclops.cast(x, "int32", device=device), "int64", 1, 1.5),
     ("allclose", syclops.allclose, "float32", 2, 2),
     ("compare", syclops.compare, "float32", 2, 2),
@@ -93,7 +108,10 @@ class Recording:
         call = {"float64": simulation == "gpu", "buffers": buffers, "launches": device.launches}
         device.buffers = {}
         # Many calls are the same with and without float64.
-        if all({**call, "title": title, "float64": False} != other for other in self.calls):
+        twin = {**call, "title": title, "float64": False}
+        if twin in self.calls:
+            self.calls[self.calls.index(twin)]["either"] = True
+        else:
             self.calls.append({"title": title, **call, **timing})
 
     def add_family(self, family):

@@ -7,6 +7,7 @@ import numpy as np
 from syclops.casts.function import ROUNDINGS
 from syclops.selfcheck import samples
 from syclops.selfcheck.agreement import Case
+from syclops.selfcheck.cases import UNARY
 from tests.shared import DTYPES, RESULT_DTYPES
 
 INTEGERS = [name for name in DTYPES if "int" in name]
@@ -17,8 +18,9 @@ class Caller:
     def __init__(self, function, dtype, seed):
         self.function, self.dtype, self.random = function, dtype, np.random.default_rng(seed)
         self.other = self.pick(dtype, self.pick(*DTYPES))
-        self.target, self.labels = self.pick(*RESULT_DTYPES), self.pick(*INTEGERS)
+        self.target, self.labels = self.pick(*DTYPES), self.pick(*INTEGERS)
         self.result = self.pick({}, {}, {"dtype": self.target})
+        self.float_result = self.result if "float" in self.target else {}
         self.overflow, self.rounding = self.pick("raise", "saturate"), self.pick(*ROUNDINGS)
         if dtype in INTEGERS and self.target in INTEGERS:
             self.overflow = self.pick(self.overflow, "wrap") if function == "cast" else "raise"
@@ -143,6 +145,35 @@ def dot(c):
     return (c.x(shape), c.y((*c.broadcastable(shape[:-1]), shape[-1]))), c.result
 
 
+def matmul(c):
+    *batch, rows, depth = c.shape(2, 2, 3)
+    shape = (*c.broadcastable(tuple(batch)), depth, c.pick(0, 1, 2, 3, 5, 17))
+    bias = {"bias": c.y(c.broadcastable((rows, shape[-1])))} if c.masked else {}
+    return (c.x((*batch, rows, depth)), c.y(shape)), {**bias, **c.result}
+
+
+def unary(c):
+    options = {"approximate": "tanh"} if c.function == "gelu" and c.masked else {}
+    return (c.x(c.broadcastable((3, 7))),), {**options, **c.float_result}
+
+
+def short_rows(c):
+    shape = (c.pick(1, 2, 3), c.pick(0, 1, 2, 3, 5, 17))
+    return shape, c.axis(shape)
+
+
+def softmax(c):
+    shape, axis = short_rows(c)
+    return (c.x(shape), axis), {**c.where(shape), **c.float_result}
+
+
+def norm(c):
+    shape, axis = short_rows(c)
+    given = [c.y((shape[axis],)) for _ in range(1 + (c.function == "layer_norm"))] * bool(c.masked)
+    options = {"axis": axis, "eps": c.pick(1e-5, 0, 1e-300, 3), **c.float_result}
+    return (c.x(shape), *given), options
+
+
 def comparing(c):
     actual = c.x(c.shape())
     with np.errstate(all="ignore"):
@@ -156,6 +187,14 @@ def comparing(c):
     options |= {"rule": c.pick("sum", "either"), "equal_nan": c.flag()}
     if c.function == "compare" and c.quantiles:
         options["quantiles"] = (0.5, c.pick(0, 0.1, 0.99, 1))
+    if c.function != "isclose" and c.masked:
+        options["mask"] = np.asarray(c.random.random(actual.shape[: c.pick(0, 1, 9)]) < 0.8)
+    if c.swapped:
+        options["atol"] = c.random.random(c.broadcastable(actual.shape))
+    if c.function == "compare" and c.ord == 1:
+        options["baseline"] = c.x(actual.shape)
+    if c.function == "compare" and c.ord == math.inf:
+        options["figures"] = "nmse", "correlation", "min_row_cosine", "top2_agreement", "mean_kl"
     return (actual, c.laid_out(expected)), options
 
 
@@ -168,5 +207,9 @@ FUNCTIONS = {
     **dict.fromkeys(("group_min", "group_max", "group_sum"), groups),
     **dict.fromkeys(("sum", "mean", "norm", "var", "std"), total),
     "dot": dot,
+    "matmul": matmul,
+    **dict.fromkeys(UNARY, unary),
+    **dict.fromkeys(("softmax", "log_softmax", "logsumexp"), softmax),
+    **dict.fromkeys(("layer_norm", "rms_norm"), norm),
     **dict.fromkeys(("isclose", "allclose", "compare"), comparing),
 }

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -103,4 +104,15 @@ def test_ctrl_c_leaves_the_library_usable(device, function):
     with pytest.raises(KeyboardInterrupt):
         keep_calling(x)
     assert function(x[:9]) == small
+    assert_usable()
+
+
+def test_ctrl_c_stops_a_long_product_within_a_second():
+    x = np.broadcast_to(np.linspace(1, 2, 1 << 17, dtype="f4"), (1 << 12, 1 << 17))
+    syclops.matmul(x[:16, :16], x[:16, :16].T)
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        syclops.matmul(x, x.T)
+    assert time.monotonic() - start < 2
     assert_usable()

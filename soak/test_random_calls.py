@@ -1,4 +1,4 @@
-"""100,000 random calls against host_ref, each with host operands and with dpnp ones."""
+"""300,000 random calls against host_ref, each with host operands and with dpnp ones."""
 
 import os
 
@@ -9,7 +9,7 @@ from syclops._backend.devices import SIMULATIONS
 from syclops.selfcheck.agreement import disagreement
 from tests.shared import DTYPES
 
-CALLS = 100_000
+CALLS = 300_000
 SEED = int(os.environ.get("SOAK_SEED", "0"))
 # Every function meets every dtype. These two have the most pairs of dtypes, and go round again.
 ROUNDS = [*FUNCTIONS, *["abs_diff"] * 3, *["cast"] * 2]

@@ -8,6 +8,8 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, vmask counted) {
     return NO_LANE;
 }
 
+INLINE vmask THE(add_anyway)(THE(Lanes) *lanes, vmask counted) { return THE(add)(lanes, counted); }
+
 INLINE void THE(spill)(OWN Count *state, vmask counted, vmask refused) {}
 
 INLINE void THE(start)(OWN Count *state) { state->value = 0; }

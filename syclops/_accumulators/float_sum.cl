@@ -54,7 +54,7 @@ INLINE vmask THE(cascade)(THE(Lanes) *lanes, vreal rest, int first) {
     return THE(ROUNDS) ? MASK(fabs(sum) <= REAL_MAX) : IS_EXACT_SUM(last, rest, sum);
 }
 
-INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
+INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
     if (THE(SELDOM) && !RARELY(ANY(term.included))) return NO_LANE;
     vreal value, error;
     vmask exact = THE(split)(term, &value, &error) | ~term.included;
@@ -83,16 +83,14 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
 
     vmask fits = THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b);
     vmask special = term.included & fits & ~(THE(a_is_finite)(term.a) & SECOND(is_finite)(term.b));
-#if KEEPS_ESTIMATES
-    // A refused lane goes on with its rounded sum. docs/proofs.md, "Sums with a running bound".
-    vreal lost = fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(halfway) : (vreal)0);
-    lost = SELECT(real_sint, fits, fma(lost, (vreal)power_of_two(1 - REAL_DIGITS), (vreal)SMALLEST_SAFE), (vreal)INFINITY);
-    lanes->slack += SELECT(real_sint, exact | special, (vreal)0, lost);
-    if (!RARELY(ANY(special))) return ~exact;
-    vmask kept = ~special;
-#else
-    vmask kept = exact;
-#endif
+    if (keeps_estimate) {
+        // docs/proofs.md, "Sums with a running bound".
+        vreal lost = fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(halfway) : (vreal)0);
+        lost = fma(lost, (vreal)power_of_two(1 - REAL_DIGITS), (vreal)SMALLEST_SAFE);
+        lanes->slack += SELECT(real_sint, exact | special, (vreal)0, SELECT(real_sint, fits, lost, (vreal)INFINITY));
+        if (!RARELY(ANY(special))) return ~exact;
+    }
+    vmask kept = keeps_estimate ? ~special : exact;
 #pragma unroll
     for (int i = 0; i < THE(LEVELS); i++)
         lanes->level[i] = SELECT(real_sint, kept, lanes->level[i], before.level[i]);
@@ -100,6 +98,10 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
     lanes->flags |= special & (MASK(value != value) ? (vint)SAW_NAN : infinity);
     return ~exact & ~special;
 }
+
+INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) { return THE(try)(lanes, term, false); }
+
+INLINE vmask THE(add_anyway)(THE(Lanes) *lanes, THE(Term) term) { return THE(try)(lanes, term, true); }
 
 INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
     Number a = THE(a_number)(LANE(THE(a_uint), term.a, lane));

@@ -13,6 +13,7 @@
 // An accumulator has Lanes, which are fast and follow LANES lines at once, and a State, which
 // follows one line and can hold anything. No result depends on the order of the terms.
 //     vmask add(Lanes *, Term)                  returns the lanes that it refused, and left unchanged
+//     vmask add_anyway(Lanes *, Term)           with KEEPS_ESTIMATES: those lanes go on, with a slack
 //     void spill(OWN State *, Term, vmask)      takes those
 //     void start(OWN State *)
 //     void drain(OWN State *, const Lanes *, int lane)
@@ -68,10 +69,14 @@ OUTLINE void drain(OWN State *state, Lanes lanes, int first, int end) {
     for (int lane = first; lane < end; lane++) { FOR_ACCUMULATORS(DRAIN) }
 }
 
-// Returns the lanes that some accumulator refused, which are of no use from then on.
+// Returns the lanes that some accumulator refused, which are at best estimates from then on.
 INLINE vmask try_to_add(Lanes *lanes, Cursor cursor, const Parameters *parameters) {
     Terms all = terms(cursor, parameters);
+#if KEEPS_ESTIMATES
+#define TRY(name) | name##_add_anyway(&lanes->name, all.name)
+#else
 #define TRY(name) | name##_add(&lanes->name, all.name)
+#endif
     return HARD_LANES(all) FOR_ACCUMULATORS(TRY);
 }
 

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import gguf
@@ -98,7 +99,9 @@ def list_gguf(content: FileBytes) -> Contents:
         elif not key.startswith("GGUF."):
             found.metadata[key] = "metadata"
     if named := header.fields.get("general.architecture"):
-        found.translate = functools.partial(_translate, str(named.contents()), numbers)
+        found.translate = functools.partial(
+            _translate, content.path, str(named.contents()), numbers
+        )
     return found
 
 
@@ -119,7 +122,7 @@ def _dequantise(kind: GGMLQuantizationType, stored: Any) -> Any:
 
 
 def _translate(
-    architecture: str, numbers: dict[str, Any], own: Contents, others: Collection[str]
+    path: Path, architecture: str, numbers: dict[str, Any], own: Contents, others: Collection[str]
 ) -> list[Translation]:
     """Those of the Hugging Face names `others` that stand for a tensor of this file."""
 
@@ -129,7 +132,8 @@ def _translate(
     kinds = [kind for kind, name in gguf.MODEL_ARCH_NAMES.items() if name == architecture]
     if not kinds or kinds[0] not in gguf.MODEL_TENSORS:
         return []
-    blocks = _check_count(number("block_count"), MAX_BLOCKS, "blocks")
+    with reading(path):
+        blocks = _check_count(number("block_count"), MAX_BLOCKS, "blocks")
     table, found = gguf.get_tensor_name_map(kinds[0], blocks), []
     heads = {"attn_q": number("attention.head_count")}
     heads["attn_k"] = number("attention.head_count_kv", heads["attn_q"])

@@ -114,6 +114,8 @@ def comparing() -> Iterator[Case]:
     yield Case("allclose", actual, expected, atol=1e-4)
     yield Case("allclose", actual * np.float32(1e-6), expected * np.float32(1e-6))
     yield Case("compare", actual, expected, quantiles=(0.5, 0.99))
+    yield Case("compare", actual.astype("float64"), expected.astype("float64"))
+    yield Case("isclose", actual, expected)
     edges = edge_values("float32")[::3]
     yield Case("compare", *np.broadcast_arrays(edges[:, None], edges), ulp=1)
     yield Case(

@@ -1,0 +1,117 @@
+"""The routes that only large arrays take."""
+
+import math
+
+import numpy as np
+import pytest
+
+import syclops
+from syclops._backend import pool
+from syclops._backend.devices import Device, select_device
+from syclops._skeletons import pieces
+from syclops.selfcheck.samples import finite_bits, mask, ordinary, random_bits
+from tests.shared import same
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_ELEMENTS", 50)
+
+
+def test_pieces_change_no_result(check, small_pieces):
+    x = ordinary("float32", (3, 70, 2))
+    check("abs_diff", x, x[0, ::-1])
+    for axis in (None, 0, 1, (0, 2)):
+        check("sum", x, axis, where=mask((70, 1)), keepdims=axis == 1)
+    check("argmin", np.rint(x))
+    check("argmax", np.rint(x), 1)
+    check("compare", x, x[::-1])
+    assert syclops.ExactSum().add(x).result() == math.fsum(x.ravel().tolist())
+    for place in (np.asarray, syclops.asarray):
+        y = place(np.arange(200, dtype="i4"))
+        assert syclops.cast(y[::-1], "int32", out=y).tolist() == [*range(199, -1, -1)]
+
+
+def test_an_error_in_a_later_piece_has_its_place_in_the_whole(device, small_pieces):
+    x = np.zeros((9, 30), np.int64)
+    x[7, 3] = x[8, 5] = x[8, 6] = 2**62
+    out = np.ones(x.shape, np.int32)
+    with pytest.raises(OverflowError, match=r"at index \(7, 3\) .*\(3 values"):
+        syclops.cast(x, "int32", out=out)
+    assert out.all()
+    with pytest.raises(OverflowError, match="at index 8 "):
+        syclops.sum(x, 1)
+
+
+def test_a_gpu_is_asked_for_no_buffer_larger_than_a_piece(monkeypatch):
+    monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
+    monkeypatch.setattr(pieces, "PIECE_ELEMENTS", 1 << 16)
+    sizes, allocate = [], Device.allocate
+    monkeypatch.setattr(Device, "allocate", lambda d, n, *a: sizes.append(n) or allocate(d, n, *a))
+    x = ordinary("float32", 1 << 20)
+    assert (syclops.abs_diff(x, x).any(), syclops.min(x)) == (False, x.min())
+    assert max(sizes) == 4 << 16
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_long_sums_that_a_bound_cannot_settle(check, dtype):
+    x = ordinary(dtype, 4200)
+    for name in ("sum", "mean", "norm"):
+        check(name, x)
+    x[2000:4000], x[4000:] = -x[:2000], 0
+    check("sum", x)
+    for hair in (2.0**-90, -(2.0**-90), 0, np.inf):
+        x[[4001, 4100, 4199]] = 1, np.finfo(dtype).eps / 2, hair
+        check("sum", x)
+        check("dot", x, np.ones_like(x))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_columns_of_wide_ranging_values(check, dtype):
+    x = finite_bits(dtype, (8, 40)) * np.dtype(dtype).type(2**-8)
+    x[:, :3] = np.array([2.0**120, 2.0**60, 1, 2.0**-60, 2.0**-120, -(2.0**120), -(2.0**60), -1])[
+        :, None
+    ]
+    x[3, 1:3], x[2, 5] = (np.finfo(dtype).eps / 2, 0), np.nan
+    x[7, 1], x[:, 3] = 0, np.append([2.0**120, 2.0**60, 1, 2.0**-60, 2.0**-120], -x[:3, 0])
+    x[:, 4] = [2.0**100, 2.0**40, 2.0**-20, 2.0**-80, 3, -(2.0**100), -(2.0**40), 0]
+    for name in ("sum", "mean", "norm"):
+        check(name, x, 0)
+
+
+def test_products_of_large_integers(check):
+    x, y = random_bits("int64", (2, 5, 70))
+    check("dot", x, y, dtype="float64")
+    check("dot", x.view("u8"), y, 0, dtype="float64")
+    check("dot", np.append(x[0], x[0]), np.append(y[0], -y[0]))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_transposed_operands(dtype):
+    x, y = ordinary(dtype, (2, 523, 517)), ordinary(dtype, (2, 517, 523), 1).swapaxes(1, 2)
+    wanted = np.maximum(x, y) - np.minimum(x, y)
+    assert same(syclops.abs_diff(x, y), wanted)
+    assert same(
+        syclops.abs_diff(y, y[::-1], out=x), np.maximum(y, y[::-1]) - np.minimum(y, y[::-1])
+    )
+    y[...], y[1, 500, 3] = 0, 200
+    with pytest.raises(OverflowError, match=r"\(1, 500, 3\)"):
+        syclops.cast(y, "int8", out=np.empty(y.shape, "i1"))
+
+
+def test_usm_is_reused_only_when_nothing_refers_to_it():
+    x = syclops.asarray(np.arange(pool.SMALLEST + 64, dtype="i4"))
+    view = syclops.abs_diff(x, 0)[5:]
+    address = view.get_array().usm_data._pointer
+    other = syclops.abs_diff(x, x)
+    assert (int(view[0]), other.usm_type) == (5, x.usm_type)
+    del view
+    assert syclops.abs_diff(x, x).get_array().usm_data._pointer == address
+    held = [pool.lend(select_device(None), pool.LARGEST, "device") for _ in range(4)]
+    del held
+    assert sum(size for (_, size, _), _ in pool._idle) <= pool.MOST_KEPT
+
+
+def test_64_axes_work_or_are_refused_by_name(device):
+    x = np.ones((1,) * 61 + (2, 3, 4), "f4")
+    assert (syclops.abs_diff(x, 3).sum(), syclops.sum(x), syclops.softmax(x).sum()) == (48, 24, 6)
