@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import syclops
+from syclops._backend import launch
 from syclops._backend.devices import SIMULATIONS, is_usable, list_devices, select_device
 from syclops.selfcheck.agreement import Case, disagreement
 from tests import shared
@@ -30,12 +31,16 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="test every pair of dtypes")
+    parser.addoption(
+        "--full", action="store_true", help="test every pair of dtypes and every kernel"
+    )
     parser.addoption("--require-tools", action="store_true", help="fail if a GPU tool is missing")
 
 
 def pytest_configure(config):
     shared.FULL = config.getoption("--full")
+    if not shared.FULL and not any("soak" in argument for argument in config.args):
+        launch.SIMULATED_OPTIONS = "-cl-opt-disable"
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -262,8 +262,10 @@ def _steps_apart(a: int | float, e: int | float, dtype: DType) -> int | float:
         bits = int(np.asarray(abs(value)).astype(dtype).view(f"u{dtype.itemsize}"))
         return -bits if value < 0 else bits
 
-    rounded = convert(e, dtype, "nearest", "infinity")
-    return abs(place(a) - place(rounded)) if math.isfinite(rounded) else math.inf
+    try:
+        return abs(place(a) - place(convert(e, dtype, "nearest", "raise")))
+    except OverflowError:
+        return math.inf
 
 
 def _quantile_level(name: str) -> float | None:

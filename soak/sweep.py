@@ -44,6 +44,14 @@ def wrong_and_hard(name, x, dtype="float32"):
     return x[differ[~(np.isnan(got[differ]) & np.isnan(low[differ]))]], x[hard]
 
 
+def nearest_a_tie(name, x, count=8):
+    """The bits of those float32 inputs, in hexadecimal, as in tests/near_ties.txt."""
+    cut_off = IN_FLOAT64[name](torch.from_numpy(x.astype("f8"))).numpy().view("i8") % 2**29
+    return " ".join(
+        f"{bits:08x}" for bits in x.view("u4")[np.argsort(abs(cut_off - 2**28))[:count]]
+    )
+
+
 def narrowed(wide, dtype):
     if dtype != "bfloat16":
         return wide.astype(dtype)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from soak.sweep import IN_FLOAT64, wrong_and_hard
+from soak.sweep import IN_FLOAT64, nearest_a_tie, wrong_and_hard
 
 PIECE = 1 << 16  # so that it stays in the cache
 
@@ -17,5 +17,5 @@ def test_every_float32(name):
     for start in range(0, 2**32, PIECE):
         wrong, hard = wrong_and_hard(name, (first + np.uint32(start)).view("f4"))
         assert not wrong.size, wrong
-        nearest += hard.view("u4").tolist()
-    print(name, len(nearest), " ".join(f"{bits:08x}" for bits in nearest[:: len(nearest) // 8 + 1]))
+        nearest += hard.tolist()
+    print(name, nearest_a_tie(name, np.float32(nearest)))

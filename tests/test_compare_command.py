@@ -42,7 +42,7 @@ def test_any_format_against_another(files, write):
 
 
 def test_the_table_is_in_order_and_ends_with_the_first_failure(files):
-    result = run(*files())
+    result = run(*(paths := files()))
     lines = result.stdout.splitlines()
     rows = [["pass", "enc.weight"], ["FAIL", "head.logits"]]
     assert [line.split()[:2] for line in lines[1:3]] == rows
@@ -50,7 +50,7 @@ def test_the_table_is_in_order_and_ends_with_the_first_failure(files):
     assert lines[-3] == "first failure: head.logits"
     assert lines[-1] == "FAILED: 1 of 2 tensors differ"
     assert lines[:-1] == str(syclops.compare_all(ACTUAL, EXPECTED)).splitlines()[1:]
-    assert run(*files(), "--sort", "worst").stdout.splitlines()[1].split()[:2] == rows[1]
+    assert run(*paths, "--sort", "worst").stdout.splitlines()[1].split()[:2] == rows[1]
     assert "\x1b" not in result.output
 
 

@@ -61,7 +61,7 @@ def test_links_and_make_targets_exist(page):
     text = page.read_text("utf-8")
     for link in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / link).exists(), link
-    for target in re.findall(r"(?:^|`)make (\w+)", text, re.MULTILINE):
+    for target in re.findall(r"(?:^|`)make ([\w-]+)", text, re.MULTILINE):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text("utf-8")
 
 

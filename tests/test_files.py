@@ -195,11 +195,10 @@ def test_limits_on_what_a_small_file_may_unfold_to(tmp_path, monkeypatch):
             read_all(tmp_path / name)
 
 
-def test_two_tensors_of_one_name_are_refused(tmp_path):
+def test_two_files_of_one_stem_keep_their_extensions(tmp_path):
     np.save(tmp_path / "x.npy", np.ones(1))
-    np.ones(1).tofile(tmp_path / "x.bin")
-    with pytest.raises(FileError, match="two tensors are named 'x'"):
-        load(tmp_path, dtype="float64")
+    np.zeros(1).tofile(tmp_path / "x.bin")
+    assert dict(load(tmp_path, dtype="float64")) == {"x.bin": [0], "x.npy": [1]}
 
 
 def test_a_missing_shard_is_named(tmp_path):

@@ -1,5 +1,6 @@
 """The kernels that a GPU would get: valid, built by Intel's GPU compiler, and free of races."""
 
+import copy
 import functools
 import json
 import re
@@ -10,8 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from replay import record
 from replay.play import find_oclgrind
-from replay.record import TIMED, Recording
+from replay.record import Recording
 from syclops._backend.compiler import spirv
 from syclops._backend.launch import LARGE_BUFFERS
 from syclops._kernel.program import PACKAGE
@@ -65,6 +67,15 @@ def files_of(source):
     return frozenset(name for name in source.files if name.endswith(".cl"))
 
 
+def kinds(family, simulation):
+    """By digest, one program of each set of files and way of walking; with --full, all."""
+    found = {}
+    for key, program in recorded(family).sources[simulation].items():
+        kind = files_of(program), "#define ACROSS 1" in program.files["declared.h"]
+        found.setdefault(key if FULL else kind, (key, program))
+    return dict(found.values())
+
+
 def test_every_kernel_file_is_launched_and_the_recording_is_small(tmp_path):
     reached, size = set(), 0
     for family in FAMILIES:
@@ -107,11 +118,9 @@ def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(needs, famil
 )
 def test_intels_gpu_compiler_builds_every_kind(needs, tmp_path, family, gpu, simulation):
     needs("intel-opencl-icd")
-    kinds = {}
-    for program in recorded(family).sources[simulation].values():
-        kind = files_of(program), "#define ACROSS 1" in program.files["declared.h"]
-        kinds.setdefault(str(program) if FULL else kind, program)
-    for program in kinds.values():
+    programs = [*kinds(family, simulation).values()]
+    # The two without float64 get the same modules, and share them.
+    for program in programs if FULL or gpu == "pvc" else programs[gpu == "dg2" :: 2]:
         (tmp_path / "k.spv").write_bytes(spirv(program))
         arguments = ["-file", "k.spv", "-device", gpu, "-options", LARGE_BUFFERS["opencl"]]
         assert "Build succeeded" in tool(
@@ -144,17 +153,21 @@ def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkey
 @every_family
 def test_a_second_compiler_gives_the_same_bits(needs, play, family):
     needs("pocl-opencl-icd")
-    result = play(recorded(family), "--platform", "portable")
-    count = len(recorded(family).calls)
+    some, wanted = copy.copy(recorded(family)), kinds(family, "gpu")
+    some.calls = [
+        c for c in some.calls if FULL or any(s["source"] in wanted for s in c["launches"])
+    ]
+    result, count = play(some, "--platform", "portable"), len(some.calls)
     assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
 
 
-def test_large_arrays_are_made_on_the_spot(needs, play):
+def test_large_arrays_are_made_on_the_spot(needs, play, monkeypatch):
     needs("pocl-opencl-icd")
+    monkeypatch.setattr(record, "TIMED", timed := record.TIMED[:: 1 if FULL else 6])
     recording = Recording().add_timed(1 << 20)
     assert max(blob.size for blob in recording.blobs.values()) < 1 << 19
     result = play(recording, "--platform", "portable")
-    assert (result.stdout.count("of a copy's bandwidth"), result.returncode) == (len(TIMED), 0)
+    assert (result.stdout.count("of a copy's bandwidth"), result.returncode) == (len(timed), 0)
 
 
 @pytest.mark.parametrize(

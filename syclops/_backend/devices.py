@@ -32,6 +32,7 @@ class Device:
             raise DeviceError(problem + _cpu_advice())
         self.queue = queue
         self.name = describe(device) + (f", simulating {simulation}" if simulation else "")
+        self.is_simulated = bool(simulation)
         self.is_cpu: bool = device.is_cpu
         self.cpu_shape: bool = device.is_cpu and not simulation
         self.reads_host: bool = self.cpu_shape and device.has_aspect_usm_system_allocations

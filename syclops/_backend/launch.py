@@ -22,6 +22,8 @@ LARGE_BUFFERS = {
     "opencl": "-cl-intel-greater-than-4GB-buffer-required",
     "level_zero": "-ze-opt-greater-than-4GB-buffer-required",
 }
+# For a CPU that stands in for a GPU. Its optimiser takes long, so the quick tests turn that off.
+SIMULATED_OPTIONS = ""
 
 _building = threading.Lock()
 
@@ -76,7 +78,7 @@ def load_kernel(device: Device, source: Source) -> Kernel:
     sycl_device = device.queue.sycl_device
     with _building:
         module = compiler.spirv(source)
-        program = _build(device.queue.sycl_context, sycl_device, module)
+        program = _build(device.queue.sycl_context, sycl_device, module, device.is_simulated)
     if program is None:
         raise DeviceError(f"the driver of {device.name} refused {source.title}")
     handle = program.get_sycl_kernel(source.kernel)
@@ -92,12 +94,14 @@ def load_kernel(device: Device, source: Source) -> Kernel:
 
 
 @functools.cache
-def _build(context: Any, sycl_device: Any, module: bytes) -> Any:
+def _build(context: Any, sycl_device: Any, module: bytes, is_simulated: bool) -> Any:
     import dpctl.program
 
     queue = dpctl.get_device_cached_queue((context, sycl_device))
     is_intel_gpu = sycl_device.is_gpu and "Intel" in sycl_device.vendor
     options = LARGE_BUFFERS[sycl_device.backend.name] if is_intel_gpu else ""
+    if is_simulated and sycl_device.is_cpu:
+        options = SIMULATED_OPTIONS
     try:
         return dpctl.program.create_program_from_spirv(queue, module, options)
     except dpctl.program.SyclProgramCompilationError:

@@ -1,6 +1,7 @@
 """`syclops compare`."""
 
 import importlib.util
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,9 @@ def compare(actual: Path, expected: Path, **options: Any) -> int:
 def _print(report: Report, worst_first: bool, every_row: bool) -> None:
     lines = report.lines(worst_first=worst_first, every_row=every_row)
     coloured = [click.style(line, fg="red") if line.startswith("FAIL ") else line for line in lines]
-    click.echo("\n".join(coloured))
-    click.secho(report.verdict, fg="green" if report else "red", bold=True)
+    # Left to itself, click would write UTF-8 to a stream that is set to ASCII.
+    click.echo("\n".join(coloured), sys.stdout)
+    click.secho(report.verdict, sys.stdout, fg="green" if report else "red", bold=True)
 
 
 def _check_page(page: Path) -> None:

@@ -90,7 +90,8 @@ def tabulate(results: Mapping[str, Comparison], notes: Mapping[str, str]) -> Tab
     figures = [*dict.fromkeys(["snr", *figures, "max_abs_diff"])]
     marked, rows = marks(results), {}
     for path, result in results.items():
-        remarks = [f"<- {mark}" for mark in marked.get(path, ())] + _remarks(result)
+        remarks = [f"<- {'; '.join(marked[path])}"] if path in marked else []
+        remarks += _remarks(result)
         rows[path] = [
             "pass" if result else "FAIL",
             title(path),

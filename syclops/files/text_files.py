@@ -39,7 +39,7 @@ def list_text(file: str, content: Source, hints: Hints) -> Contents:
         raw.decode(json.detect_encoding(raw), "replace").replace("\r\n", "\n").replace("\r", "\n")
     )
     del raw
-    text = _COMMENT.sub("", text)
+    text = _COMMENT.sub("", text) if any(mark in text for mark in "#/%") else text
     for pattern, plain in _SPELLINGS:
         text = pattern.sub(plain, text)
     headings = [*itertools.islice(_headings(text), MAX_HEADING_LINES)]
