@@ -38,7 +38,7 @@ def properties(kernel):
     native = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(
         ("_ZNK4sycl3_V16kernel9getNativeEv", sycl)
     )
-    handle, found = native(kernel.handle.addressof_ref()), KernelProperties(stype=0x1E)
+    handle, found = native(kernel.handle().addressof_ref()), KernelProperties(stype=0x1E)
     loader = ctypes.CDLL("libze_loader.so.1")
     if status := loader.zeKernelGetProperties(ctypes.c_void_p(handle), ctypes.byref(found)):
         raise RuntimeError(f"zeKernelGetProperties gave {status:#x}")
@@ -63,7 +63,7 @@ def main(path):
     device, archive = select_device(None), np.load(path)
     traits = dpctl.utils.intel_device_info(device.queue.sycl_device)
     threads = device.compute_units * traits["gpu_hw_threads_per_eu"]
-    print(f"{device.name}: {threads:,} hardware threads\n lanes  private  spilled  MiB in all")
+    print(f"{device.name}: {threads:,} hardware threads\n lanes  private  spilled    MiB held")
     for call, step in launches(archive, device.has_float64):
         main, files = json.loads(archive[step["source"]].tobytes())
         kernel = launch.load_kernel(device, Source(step["kernel"], main, call["title"], files))
@@ -71,7 +71,7 @@ def main(path):
         groups = -(-step["items"] // kernel.work_group)
         device.submit(kernel, buffers, bytes.fromhex(step["job"]), groups)
         own = properties(kernel)
-        held = threads * (own.private + own.spilled) / 2**20
+        held = threads * own.private / 2**20
         figures = f"{own.lanes:6} {own.private:8} {own.spilled:8} {held:11.1f}"
         print(f"{figures}  {step['kernel']}: {call['title'][:60]}", flush=True)
     try:

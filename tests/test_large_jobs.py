@@ -115,3 +115,10 @@ def test_usm_is_reused_only_when_nothing_refers_to_it():
 def test_64_axes_work_or_are_refused_by_name(device):
     x = np.ones((1,) * 61 + (2, 3, 4), "f4")
     assert (syclops.abs_diff(x, 3).sum(), syclops.sum(x), syclops.softmax(x).sum()) == (48, 24, 6)
+
+
+def test_a_gpu_refuses_more_arguments_than_it_takes(monkeypatch):
+    monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
+    x = np.broadcast_to(np.ones((2, 1) * 12, "i1"), (2,) * 24)
+    with pytest.raises(ValueError, match="too many axes"):
+        syclops.matmul(x[..., None, None], x.T[..., None, None], bias=1)

@@ -83,6 +83,7 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
 
     vmask fits = THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b);
     vmask special = term.included & fits & ~(THE(a_is_finite)(term.a) & SECOND(is_finite)(term.b));
+#if KEEPS_ESTIMATES
     if (keeps_estimate) {
         // docs/proofs.md, "Sums with a running bound".
         vreal lost = fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(halfway) : (vreal)0);
@@ -90,6 +91,7 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
         lanes->slack += SELECT(real_sint, exact | special, (vreal)0, SELECT(real_sint, fits, lost, (vreal)INFINITY));
         if (!RARELY(ANY(special))) return ~exact;
     }
+#endif
     vmask kept = keeps_estimate ? ~special : exact;
 #pragma unroll
     for (int i = 0; i < THE(LEVELS); i++)
@@ -180,7 +182,10 @@ INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, 
 
 // The sum of each lane's finite terms.
 INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
-    vreal slack = KEEPS_ESTIMATES ? lanes->slack : (vreal)0;
+    vreal slack = 0;
+#if KEEPS_ESTIMATES
+    slack = lanes->slack;
+#endif
 #pragma unroll
     for (int i = 2; i < THE(LEVELS); i++) slack += fabs(lanes->level[i]);
     return estimate_of(lanes->level[0], THE(LEVELS) > 1 ? lanes->level[THE(LEVELS) > 1] : (vreal)0, slack);

@@ -46,6 +46,7 @@ def exact_sum(
     significant_bits: int | None = None,
     rounds: bool = False,
     seldom: bool = False,
+    has_slack: bool = False,
 ) -> Sum:
     """The sum of one dtype's values, or of the products of two.
 
@@ -55,6 +56,7 @@ def exact_sum(
         significant_bits: A term's, if that is fewer than the factors allow.
         rounds: Let the lanes' additions round.
         seldom: Most vectors have no term.
+        has_slack: Its lanes can go on as estimates, for an operation that survives refusals.
     """
     unit, top = bounds or term_bounds(*factors)
     unit -= 64  # a term may come as 64 digits, the last ones zero
@@ -70,7 +72,8 @@ def exact_sum(
         1 if rounds else max(2, -(-(min(digits, 2 * real.digits) + _USUAL_SPREAD) // real.digits))
     )
     defines |= {"LEVELS": levels, "TERM_DIGITS": digits, "ROUNDS": rounds, "SELDOM": seldom}
-    lanes = {"level": Lane("real", "NO_TERM", levels), "slack": Lane("real"), "flags": Lane("int")}
+    lanes = {"level": Lane("real", "NO_TERM", levels), "flags": Lane("int")}
+    lanes |= {"slack": Lane("real")} if has_slack else {}
     return Sum("_accumulators/float_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
 
 

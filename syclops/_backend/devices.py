@@ -72,7 +72,7 @@ class Device:
         try:
             # Not queue.wait(), which aborts the process if the driver reports a failure.
             return self.queue.submit(
-                kernel.handle, arguments, *ranges, self.pending_events(self.queue)
+                kernel.handle(), arguments, *ranges, self.pending_events(self.queue)
             )
         except self._submit_errors as error:
             raise DeviceError(f"{self.name} refused to run {kernel.source.title}") from error

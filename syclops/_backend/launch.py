@@ -3,18 +3,18 @@
 import functools
 import struct
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from syclops._backend import compiler, memory, transfers
 from syclops._backend.compiler import Source
-from syclops._backend.devices import Device
+from syclops._backend.devices import Device, describe
 from syclops._backend.memory import View
 from syclops._backend.runtime import DeviceError
 
-MAX_WORK_GROUP = 256
+MAX_WORK_GROUP, MAX_GPU_KERNELS = 256, 24
 # Intel's GPUs take 2,048 bytes of arguments; OpenCL promises 1,024.
 MAX_ARGUMENT_BYTES = 2048
 # Without it, Intel's GPU compiler may address a buffer with 32 bits.
@@ -30,7 +30,7 @@ _building = threading.Lock()
 
 class Kernel(NamedTuple):
     source: Source
-    handle: Any
+    handle: Callable[[], Any]  # a GPU may have to load it again
     work_group: int
     can_fault: bool
     starts: struct.Struct
@@ -78,23 +78,19 @@ def load_kernel(device: Device, source: Source) -> Kernel:
     sycl_device = device.queue.sycl_device
     with _building:
         module = compiler.spirv(source)
-        program = _build(device.queue.sycl_context, sycl_device, module, device.is_simulated)
-    if program is None:
+        key = device.queue.sycl_context, sycl_device, module, source.kernel, device.is_simulated
+        handle = (_build_for_cpu if device.is_cpu else _build_for_gpu)(*key)
+    if handle is None:
         raise DeviceError(f"the driver of {device.name} refused {source.title}")
-    handle = program.get_sycl_kernel(source.kernel)
-    if not handle.work_group_size:  # dpctl gives a null kernel, and no error
-        raise MemoryError(f"{device.name} has no room for the kernel {source.title}")
+    find = (lambda: handle) if device.is_cpu else functools.partial(_build_for_gpu, *key)
     limit = min(MAX_WORK_GROUP, handle.work_group_size, sycl_device.max_work_item_sizes1d[0])
     work_group = 1 if device.cpu_shape else 1 << (limit.bit_length() - 1)
     # The compiler keeps a static function, and its name, only if a kernel can reach it.
     can_fault = b"note_fault" in module
-    return Kernel(
-        source, handle, work_group, can_fault, struct.Struct(f"{len(source.buffers) + 2}q")
-    )
+    return Kernel(source, find, work_group, can_fault, struct.Struct(f"{len(source.buffers) + 2}q"))
 
 
-@functools.cache
-def _build(context: Any, sycl_device: Any, module: bytes, is_simulated: bool) -> Any:
+def _build(context: Any, sycl_device: Any, module: bytes, name: str, is_simulated: bool) -> Any:
     import dpctl.program
 
     queue = dpctl.get_device_cached_queue((context, sycl_device))
@@ -103,9 +99,19 @@ def _build(context: Any, sycl_device: Any, module: bytes, is_simulated: bool) ->
     if is_simulated and sycl_device.is_cpu:
         options = SIMULATED_OPTIONS
     try:
-        return dpctl.program.create_program_from_spirv(queue, module, options)
+        handle = dpctl.program.create_program_from_spirv(queue, module, options).get_sycl_kernel(
+            name
+        )
     except dpctl.program.SyclProgramCompilationError:
         return None
+    if not handle.work_group_size:  # dpctl gives a null kernel, and no error
+        raise MemoryError(f"{describe(sycl_device)} has no room for another kernel")
+    return handle
+
+
+_build_for_cpu = functools.cache(_build)
+# A loaded kernel holds private memory for every hardware thread, often 100 MiB in all.
+_build_for_gpu = functools.lru_cache(MAX_GPU_KERNELS)(_build)
 
 
 def run(

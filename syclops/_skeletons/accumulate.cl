@@ -88,10 +88,12 @@ INLINE bool add_or_spill(Lanes *lanes, OWN State *state, Cursor cursor,
 #endif
     Terms all = terms(cursor, parameters);
     bool spilled = false;
+// A term is copied out for the call, or all of them would have to live in memory.
 #define ADD_OR_SPILL(name)                                       \
     vmask refused_##name = name##_add(&lanes->name, all.name);   \
     if (RARELY(ANY(refused_##name))) {                           \
-        name##_spill(&state->name, all.name, refused_##name);    \
+        name##_Term alone = all.name;                            \
+        name##_spill(&state->name, alone, refused_##name);       \
         spilled = true;                                          \
     }
     FOR_ACCUMULATORS(ADD_OR_SPILL)

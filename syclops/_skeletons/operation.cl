@@ -59,13 +59,13 @@ INLINE vlong lane_positions(Cursor cursor) {
 }
 
 // Adds one to a bin of the operation's table.
-INLINE void count_in(Cursor cursor, long bin) { SHARED_ADD(cursor.table + bin, 1L); }
+INLINE void count_in(global long *table, long bin) { SHARED_ADD(table + bin, 1L); }
 
 INLINE void count_lanes(Cursor cursor, vint bins, vmask counted) {
     // A CPU counts the other lanes too, each in a spare bin before the first, to save a branch.
     UNPACK(int, each, counted ? bins : -1 - LANE_NUMBERS);
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++)
-        if (CPU_SHAPE || each[lane] >= 0) count_in(cursor, each[lane]);
+        if (CPU_SHAPE || each[lane] >= 0) count_in(cursor.table, each[lane]);
 }
 #endif

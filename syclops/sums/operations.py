@@ -98,7 +98,10 @@ def _total(
         operands=("x", "y") if term is Term.PRODUCT else ("x",),
         optional=("where",),
         result=result,
-        accumulators={"count": COUNT, "total": exact_sum(real, *factors, rounds=rounds)},
+        accumulators={
+            "count": COUNT,
+            "total": exact_sum(real, *factors, rounds=rounds, has_slack=True),
+        },
         defines={"TERM": term, "FINISH": finish, **usual_conversion(result)},
         types={"source": INT64} if are_integers else {},
         real=real,

@@ -10,7 +10,8 @@ enum { FINITE, INFINITE, UNDEFINED };
 // and the top bit of `digits` is set.
 typedef struct {
     ulong digits;
-    int exponent, negative, sticky, kind;
+    int exponent;
+    char negative, sticky, kind;
 } Number;
 
 // A dtype. Its finite values are multiples of 2^unit with at most `digits` significant bits.

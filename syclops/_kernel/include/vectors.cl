@@ -16,7 +16,12 @@
 #define VLOAD(array) VECTOR(vload)(0, array)
 // Declares an array that holds the lanes of v, for work on one lane at a time.
 #define UNPACK(type, array, v) type array[LANES]; VECTOR(vstore)(v, 0, array)
+#if CPU_SHAPE
 #define LANE(type, v, lane) (((union { VECTOR(type) whole; type each[LANES]; }){v}).each[lane])
+#else
+// A GPU would hold each such union in private memory, for every hardware thread.
+#define LANE(type, v, lane) ((type)((lane) == 0 ? (v).s0 : (lane) == 1 ? (v).s1 : (lane) == 2 ? (v).s2 : (v).s3))
+#endif
 
 #ifndef INLINE
 #define INLINE static inline __attribute__((always_inline))

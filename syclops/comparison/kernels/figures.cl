@@ -43,7 +43,7 @@ INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     return all;
 }
 
-OUTLINE void add_pair(OWN State *state, Cursor cursor, Witness pair) {
+OUTLINE void add_pair(OWN State *state, global long *table, Witness pair) {
     Number a = x_number(pair.x), e = y_number(pair.y), distance[2];
     distance_terms(distance, a, e, false);
     for (int i = 0; i < 2; i++) add_number(distances_fixed(&state->distances), distance[i]);
@@ -51,7 +51,7 @@ OUTLINE void add_pair(OWN State *state, Cursor cursor, Witness pair) {
     worst_offer(&state->worst, pair, 0);
 
     ulong key = size_key(absolute_difference(a, e));
-    count_in(cursor, key ? BIN(key) * WAYS : 0);
+    count_in(table, key ? BIN(key) * WAYS : 0);
     if (e.digits == 0) {
         state->off_zero.value += key != 0;
         return;
@@ -62,9 +62,12 @@ OUTLINE void add_pair(OWN State *state, Cursor cursor, Witness pair) {
     worst_relative_offer(&state->worst_relative, pair, key);
 }
 
-#define HAS_HARD_LANES
-OUTLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Parameters *tolerance) {
-    Elements some = elements(cursor, hard, x_load(cursor), y_load(cursor));
+OUTLINE void add_pairs(OWN State *state, global long *table, Elements some) {
     for (int lane = 0; lane < LANES; lane++)
-        if (LANE(int, hard, lane)) add_pair(state, cursor, witness_at(some, lane));
+        if (LANE(int, some.among, lane)) add_pair(state, table, witness_at(some, lane));
+}
+
+#define HAS_HARD_LANES
+INLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Parameters *tolerance) {
+    add_pairs(state, cursor.table, elements(cursor, hard, x_load(cursor), y_load(cursor)));
 }
