@@ -129,5 +129,5 @@ def run():
         yield from passing(dtype)
         yield from hard(dtype)
     call = "syclops.compare(x[:n], x[::-1][:n], quantiles=(0.5, 0.99))"
-    setup = f"x = np.arange(2**27, dtype='f8'); n = 2**18; {call}; n = x.size"
+    setup = f"x = np.arange(2**27, dtype='f8'); n = 2**24; {call}; n = x.size"
     yield memory_ceiling("memory of compare with quantiles, 1 GiB", setup, call, 32)

@@ -103,6 +103,7 @@ def test_softmax(check, name, dtype):
     x, inf = awkward_rows(dtype), np.inf
     check(name, x)
     check(name, x[:, :1])
+    check(name, np.stack([x[5, :24] * 0, -(2.0 ** -np.arange(90, 210, 5))], 1).astype(dtype))
     check(name, x[:, :0])
     check(name, x[:, :5], 0)
     special = [

@@ -64,6 +64,11 @@ def test_long_sums_that_a_bound_cannot_settle(check, dtype):
         x[[4001, 4100, 4199]] = 1, np.finfo(dtype).eps / 2, hair
         check("sum", x)
         check("dot", x, np.ones_like(x))
+    # One lane meets these in turn, and loses the third even with its errors kept.
+    x = np.zeros(4096, dtype)
+    x[:96:16] = 2.0**120, 2.0**60, 1, -(2.0**120), -(2.0**60), 0
+    x[4001] = 3
+    check("sum", x)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -44,6 +44,8 @@ class Device:
             raise DeviceError(f"{self.name} has no 64-bit atomics, which every kernel needs")
         self.compute_units: int = device.max_compute_units
         self.vector_bytes: int = 4 * device.native_vector_width_float
+        if "avx2" in os.environ.get("CL_CONFIG_CPU_TARGET_ARCH", ""):
+            self.vector_bytes = 32  # the driver obeys that switch, and still reports its widest
         self._allocators = {
             "device": dpctl.memory.MemoryUSMDevice,
             "shared": dpctl.memory.MemoryUSMShared,

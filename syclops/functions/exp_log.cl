@@ -64,7 +64,10 @@ OUTLINE Ball small_log1p(Ball t) {
 // For a ball above zero.
 OUTLINE Ball log_of(Ball x) {
     int power = ball_top(x) + (x.high >> 62 == 3);
-    Ball t = minus(times_two_to(x, -power), ball_of_long(1));
+    Ball near_one = times_two_to(x, -power), t = minus(near_one, ball_of_long(1));
+    // So small a t may be all radius, and is its own log1p to within its square.
+    if (power && is_sharp(x) && (has_no_digits(t) || ball_top(t) < -100))
+        return widened(minus(plus(times(ball_of_long(power), LN_2), near_one), ball_of_long(1)), -198);
     if (!is_sharp(x) || has_no_digits(x)) t.radius = INFINITY;
     return plus(times(ball_of_long(power), LN_2), small_log1p(t));
 }
