@@ -181,3 +181,12 @@ def test_rare_safetensors_dtypes(tmp_path, dtype):
     x = torch.arange(256, dtype=torch.uint8).view(getattr(torch, dtype))
     safetensors.torch.save_file({"x": x}, tmp_path / "x.safetensors")
     syclops.assert_close(load(tmp_path / "x.safetensors")["x"], x.float(), atol=0, equal_nan=True)
+
+
+def test_a_baseline_does_not_hide_a_trainers_state(tmp_path):
+    for side, step in (("a", 3), ("e", 4), ("b", None)):
+        saved(tmp_path / side / "model.safetensors", LLAMA)
+        if step:
+            saved(tmp_path / side / "optimizer.pt", {"step": step})
+    status, failing, _ = judged(tmp_path / "a", tmp_path / "e", "--baseline", tmp_path / "b")
+    assert (status, failing) == (1, ["optimizer/step"])

@@ -67,3 +67,10 @@ def test_a_column_with_decimal_commas_is_not_taken_for_a_mismatch(tmp_path):
     np.save(tmp_path / "y.npy", [1.5, 2.25])
     done = run(tmp_path / "x.csv", tmp_path / "y.npy")
     assert (done.exit_code, "decimal comma" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("other", "status"), [("run 2 loss 0.5", 0), ("run 1 loss 0.9", 1)])
+def test_a_result_in_a_heading_is_compared(tmp_path, other, status):
+    read(tmp_path, "run 1 loss 0.5\n1\n2\n")
+    (tmp_path / "y.csv").write_text(f"{other}\n1\n2\n")
+    assert run(tmp_path / "x.csv", tmp_path / "y.csv").exit_code == status

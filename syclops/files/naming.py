@@ -18,7 +18,8 @@ _TRAINER_STATE = re.compile(r"(optimizer|scheduler|scaler|rng_state(_\d+)?)\.(pt
 def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> list[Contents]:
     """A tensor of a folder is file/tensor, unless each side is one model under another name."""
     listings = [_without(side, _named_by(ignore), "ignored") for side in listings]
-    if not all(any(map(_is_trainer_state, side.files)) for side in listings):
+    # A third side is a baseline, which has no say in what is compared.
+    if not all(any(map(_is_trainer_state, side.files)) for side in listings[:2]):
         reason = "a trainer's state, which the other side lacks"
         listings = [_without(side, _is_trainer_state, reason) for side in listings]
     stems = {file.stem for side in listings for file in side.files}

@@ -44,6 +44,11 @@ def list_text(file: str, content: Source, hints: Hints) -> Contents:
         text = pattern.sub(plain, text)
     headings = [*itertools.islice(_headings(text), MAX_HEADING_LINES)]
     found.metadata = {f"line {n}": f"a heading, {line[:60]!r}" for n, line in headings}
+    for n, line in headings:
+        # A whole number may name a run or a layer, but "loss 0.5" is a result.
+        if results := re.findall(r"-?\d+(?:\.\d+(?:[eE][-+]?\d+)?|[eE][-+]\d+)", line):
+            name = f"line {n}"
+            found.add_setting(name, file, np.array(results, np.float64), found.metadata[name])
     start = sum(map(len, itertools.islice(io.StringIO(text), headings[-1][0] if headings else 0)))
     table = _Table("\n" * text.count("\n", 0, start) + text[start:])
     values = table.read()
