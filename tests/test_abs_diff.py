@@ -230,3 +230,15 @@ def test_bad_arguments(options, error, message):
 def test_importing_the_module_keeps_the_function(python, statement):
     result = python("-c", f"{statement}; import syclops; print(callable(syclops.abs_diff))")
     assert result.stdout.strip() == "True"
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_a_result_dtype_that_dpnp_lacks(check, dtype):
+    edges = edge_values(dtype)
+    check("abs_diff", edges[:, None], edges, dtype=dtype, overflow="saturate")
+    check("abs_diff", ordinary(dtype, 99), ordinary(dtype, 99, 1), dtype=dtype)
+    if dtype == "float8_e4m3fn":
+        for x in np.float32([np.inf, 464, 465, np.nan]):
+            for overflow in ("raise", "saturate"):
+                options = {"dtype": dtype, "overflow": overflow, "may_raise": (OverflowError,)}
+                check("abs_diff", x, np.float32(0), **options)

@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import scaled
 from syclops._kernel.declarations import Accumulator, Define, Lane
@@ -30,6 +33,14 @@ class Sum(Accumulator):
     def read(self, state: Mapping[str, Any]) -> Fraction:
         """The exact sum of the finite terms."""
         return scaled(self.multiple(state), self.unit)
+
+    def read_each(self, digits: NDArray[np.int64]) -> tuple[list[int], int]:
+        """From the digits of many States: their sums as multiples of 2**unit, and that unit."""
+        used = np.flatnonzero(digits.any(0)).tolist() or [0]
+        *lower, totals = digits[:, used[0] : used[-1] + 1].T.tolist()
+        for column in reversed(lower):
+            totals = [(total << 32) + digit for total, digit in zip(totals, column)]
+        return totals, self.unit + 32 * used[0]
 
     @staticmethod
     def multiple(state: Mapping[str, Any]) -> int:

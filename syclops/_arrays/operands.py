@@ -55,6 +55,8 @@ def is_python_number(value: Any) -> bool:
 
 def take(value: Any) -> Operand:
     """Accept an operand, or refuse it with the cause."""
+    if type(value) is np.ndarray:
+        return Operand(value, dtype_of(value.dtype), False)
     if isinstance(value, np.ndarray):
         if is_instance(value, "numpy.ma", "MaskedArray"):
             raise TypeError(_MASKED)

@@ -1,5 +1,6 @@
 """Structs that Python and a kernel share. Every scalar is one 64-bit word, so nothing is padded."""
 
+import functools
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -26,18 +27,18 @@ class Array(NamedTuple):
 
 
 Field: TypeAlias = "Scalar | Array | Struct"
+_FILLER: dict[str, Field] = {"unused": LONG}  # C has no empty struct
 
 
 class Struct:
     def __init__(self, name: str, /, **fields: Field):
-        # C has no empty struct.
         self.name, self.fields = name, fields
         self.words: int = sum(field.words for field in fields.values()) or 1
 
     def declarations(self) -> Iterator[str]:
         """Those of the structs inside come first."""
         members = []
-        for name, field in (self.fields or {"unused": LONG}).items():
+        for name, field in (self.fields or _FILLER).items():
             item = field.item if isinstance(field, Array) else field
             if isinstance(item, Struct):
                 yield from item.declarations()
@@ -45,7 +46,7 @@ class Struct:
             members.append(f"    {item.name} {name}{length};\n")
         yield f"typedef struct {{\n{''.join(members)}}} {self.name};"
 
-    @property
+    @functools.cached_property
     def dtype(self) -> np.dtype[Any]:
         return _numpy(self)
 
@@ -70,7 +71,8 @@ def _numpy(field: Field) -> np.dtype[Any]:
         return np.dtype(np.int64 if field.lowest else np.uint64)
     if isinstance(field, Array):
         return np.dtype((_numpy(field.item), (field.length,)))
-    return np.dtype([(name, _numpy(inner)) for name, inner in field.fields.items()])
+    fields = field.fields or _FILLER
+    return np.dtype([(name, _numpy(inner)) for name, inner in fields.items()])
 
 
 def _pack(field: Field, value: Any) -> bytes:

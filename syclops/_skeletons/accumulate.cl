@@ -7,6 +7,8 @@
 //     out_vbits shortcut(const Lanes *, const Parameters *, vmask *settled)
 // With HAS_HARD_LANES it leaves the lanes in Terms.hard out of its terms, and adds them itself:
 //     void add_hard(OWN State *, Cursor, vmask, const Parameters *)
+// With HAS_BLOCKS a CPU offers it gapless vectors many at a time, and visits those whose bits it returns:
+//     ulong add_block(OWN State *, Cursor, int vectors, const Parameters *)
 // With HAS_EARLY_END a reduction skips elements once
 //     bool is_decided(const Lanes *)
 //

@@ -24,6 +24,7 @@ class Limits(NamedTuple):
     items: int
     spans: int  # per line
     team: int
+    may_cross: bool = True
 
 
 class Tasks(NamedTuple):
@@ -71,7 +72,7 @@ def plan_lines(
     lines, length = (math.prod(axis.extent for axis in axes) for axes in (kept, reduced))
     columns = len(strides) + 2
     items = min(machine.work_items(max(lines * length, lines)), limits.items)
-    across = _prefers_across(kept, reduced, length, machine)
+    across = limits.may_cross and _prefers_across(kept, reduced, length, machine)
 
     if across:
         row, lane = pop_axis(reduced, columns), pop_axis(kept, columns)

@@ -5,7 +5,7 @@
 //     x_BITS, x_DIGITS, x_UNIT, x_TOP, x_IS_FLOAT, x_IS_SIGNED, x_HAS_INFINITY
 //     x_int, x_uint, x_sint, x_vbits, x_format(), x_number(bits)
 //     x_magnitude, x_ordered, x_is_finite, x_is_nan
-//     x_fits_real, x_real_value, x_widen, x_nearest_steps
+//     x_fits_real, x_real_value, x_widen
 // For each operand (operand.cl): x_load(cursor) and x_store(cursor, bits).
 // For each accumulator, such as total (accumulators.h): total_Term, total_Lanes, total_State, and
 // the fields of that name in Terms, Lanes and State.
@@ -19,6 +19,7 @@
 #include "types.h"
 
 #define NOWHERE LONG_MAX  // the position of no element
+#define BLOCK_VECTORS 64  // the most that add_block is given
 
 // A work-item's States are private on a CPU. A GPU's driver would hold that memory for every
 // hardware thread, and until the process ends.
@@ -58,14 +59,16 @@ INLINE vlong lane_positions(Cursor cursor) {
     return cursor.at.position + CONVERT(long, LANE_NUMBERS) * cursor.step.position;
 }
 
+#if HAS_TABLE
 // Adds one to a bin of the operation's table.
 INLINE void count_in(global long *table, long bin) { SHARED_ADD(table + bin, 1L); }
 
 INLINE void count_lanes(Cursor cursor, vint bins, vmask counted) {
     // A CPU counts the other lanes too, each in a spare bin before the first, to save a branch.
-    UNPACK(int, each, counted ? bins : -1 - LANE_NUMBERS);
+    UNPACK(int, each, counted ? bins + LANE_NUMBERS % WAYS * cursor.way_step : -1 - LANE_NUMBERS);
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++)
         if (CPU_SHAPE || each[lane] >= 0) count_in(cursor.table, each[lane]);
 }
+#endif
 #endif

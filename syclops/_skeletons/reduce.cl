@@ -77,6 +77,18 @@ INLINE void visit(Work *work, Cursor cursor, long column) {
     work->spilled |= add_or_spill(work->lanes, work->state, cursor, work->parameters);
 }
 
+#ifdef HAS_BLOCKS
+// Returns a bit for each vector that is still to be visited.
+INLINE ulong visit_block(Work *work, Cursor cursor, int elements) {
+    int whole = elements / LANES;
+    ulong all = ULONG_MAX >> (BLOCK_VECTORS - (elements + LANES - 1) / LANES);
+    // A short block is not worth the adding of its totals to the State.
+    if (whole < 4 || !(true FOR_OPERANDS(AND_IS_DENSE))) return all;
+    ulong tail = elements % LANES ? 1UL << whole : 0;
+    return add_block(work->state, cursor, whole, work->parameters) | tail;
+}
+#endif
+
 // Leaves the team's total with its first member.
 INLINE void merge_team(OWN State *state, const Layout *layout) {
 #if !CPU_SHAPE
@@ -95,6 +107,9 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
     Parameters parameters = arguments->parameters;
     start(state);
     long slot = 0;
+#if HAS_TABLE
+    if (!is_idle(task)) cursor.table += tile_corner(layout, task.first_tile).slot * job->line_step;
+#endif
     // Lanes start afresh with each batch, so that one outlier does not slow all that follows.
     for (long tile = task.first_tile; tile < task.end_tile;) {
         Lanes lanes;
@@ -129,8 +144,9 @@ KERNEL(reduce) {
     DECLARE_CURSOR;
     DECLARE_STATES(state, 1);
 #if HAS_TABLE
-    cursor.table = BUFFER(long, table) + get_global_id(0) % arguments.job.copies * arguments.job.width +
-                   SPARE_BINS;
+    cursor.table = BUFFER(long, table) + SPARE_BINS;
+    cursor.table += get_global_id(0) % arguments.job.copies * arguments.job.copy_step;
+    cursor.way_step = arguments.job.way_step;
 #endif
     Faults faults = NO_FAULTS;
     for (long turn = 0; turn < arguments.job.tasks.per_team; turn++)

@@ -21,7 +21,9 @@ from syclops._skeletons.lines import TASKS, Limits, Lines, line_positions, plan_
 from syclops._skeletons.merge import Merger
 from syclops._skeletons.pieces import is_cut, moved, parts, pieces
 from syclops._skeletons.work import (
+    SPARE_BINS,
     STATE_BUDGET,
+    WAYS,
     Description,
     Work,
     describe,
@@ -37,8 +39,14 @@ from syclops.typing import Result
 
 # One core finishes less work than this before a second launch could merge its parts.
 _WORTH_A_MERGE = 1 << 19
-# A table's rows have so many bins more, for the lanes that count nothing.
-SPARE_BINS = 16
+
+
+class Tables(NamedTuple):
+    """The shape of a buffer of counts, but for the width of a row."""
+
+    lines: int = 0
+    copies: int = 0  # for the work-items of a line
+    ways: int = 0  # of a copy
 
 
 def reduce_to_new(
@@ -99,18 +107,33 @@ def reduce_to_states(device: Device, work: Work, inputs: dict[str, View], axes: 
 
 def reduce_all(device: Device, work: Work, inputs: dict[str, View]) -> dict[str, Any]:
     """The State of all the elements, by accumulator. Its table, if it has one, is under "table"."""
+    states, tables = reduce_to_records(device, work, inputs)
+    return {**work.operation.state.unpack(states.view(np.int64).tolist()), "table": tables[0]}
+
+
+def reduce_to_records(
+    device: Device, work: Work, inputs: dict[str, View], *, by_row: bool = False
+) -> tuple[NDArray[Any], NDArray[np.int64]]:
+    """The State and the table of each of some short rows, or else one of all the elements."""
     operation, shape = work.operation, next(iter(inputs.values())).shape
-    state, table = new_states(device, operation), None
+    lines, width = shape[0] if by_row else 1, operation.bins + SPARE_BINS
+    states, table, counts = (
+        new_states(device, operation, lines),
+        None,
+        np.zeros((lines, 0), np.int64),
+    )
     if operation.bins:
-        width = operation.bins + SPARE_BINS
         affordable = min(STATE_BUDGET, 4 * math.prod(shape)) // (8 * width)
         copies = max(1, min(machine_of(device).work_items(math.prod(shape)), affordable, 256))
-        table = memory.send(device, np.zeros((copies, width), np.int64))
-    run_reduce(device, work, inputs, tuple(range(len(shape))), state, keep=True, table=table)
-    found = operation.state.unpack(memory.fetch(device, state).tolist())
+        ways = WAYS if affordable >= WAYS * copies else 1
+        layout = (lines, 1, 1) if by_row else (1, copies, ways)
+        table = memory.send(device, np.zeros((*layout, width), np.int64))
+    axes = tuple(range(by_row, len(shape)))
+    run_reduce(device, work, inputs, axes, states, keep=True, table=table)
     if table:
-        found["table"] = memory.fetch(device, table).sum(0)[SPARE_BINS:]
-    return found
+        counts = memory.fetch(device, table).reshape(lines, -1, width)[..., SPARE_BINS:]
+        counts = counts.sum(1) if counts.shape[1] > 1 else counts[:, 0]
+    return memory.fetch(device, states).view(operation.state.dtype)[:, 0], counts
 
 
 def merge_states(
@@ -165,8 +188,8 @@ def run_reduce(
         launch.require_spirv(device)
         return NO_FAULTS
     shape, operands = next(iter(inputs.values())).shape, describe(inputs)
-    copies = table.shape[0] if table else 0
-    prepared = _prepare(device, work.operation, operands, shape, axes, keep, copies, first_position)
+    tables = Tables(*table.shape[:-1]) if table else Tables()
+    prepared = _prepare(device, work.operation, operands, shape, axes, keep, tables, first_position)
     tasks = prepared.lines.tasks
     if tasks.spans == 1:
         return prepared.launch(device, work, inputs, target, table)
@@ -183,23 +206,28 @@ def _prepare(
     shape: Shape,
     axes: Shape,
     keep: bool,
-    copies: int,
+    tables: Tables,
     first_position: int,
 ) -> Prepared:
     machine, words = machine_of(device), operation.state.words
     # A State's size tells roughly what an element costs.
     is_brief = machine.cpu_shape and math.prod(shape) * words < _WORTH_A_MERGE
     spans = 1 if is_brief else STATE_BUDGET // (8 * words * math.prod(reduced_shape(shape, axes)))
-    # On a CPU each work-item has a copy of the table to itself.
-    items = copies if copies and machine.cpu_shape else state_items(machine, words)
+    items = state_items(machine, words)
+    # On a CPU each work-item has a table to itself: its own copy, or that of a whole line.
+    if tables.lines > 1:
+        spans = 1
+    elif tables.copies and machine.cpu_shape:
+        items = tables.copies
+    limits = Limits(items, spans, 1, may_cross=not operation.bins)
     plan = functools.partial(
         plan_lines, shape, strides_of(operands), axes, line_positions(shape, axes), machine
     )
-    kernel, job = _kernel(device, operation, operands, plan(Limits(items, spans, 1)))
-    lines = plan(Limits(items, spans, kernel.work_group))
+    kernel, job = _kernel(device, operation, operands, plan(limits))
+    lines = plan(limits._replace(team=kernel.work_group))
     lines = lines._replace(layout=lines.layout._replace(first_position=first_position))
     return _prepared(
-        kernel, job, operands, lines, keep or lines.tasks.spans > 1, copies, operation.bins
+        kernel, job, operands, lines, keep or lines.tasks.spans > 1, tables, operation.bins
     )
 
 
@@ -207,7 +235,9 @@ def prepare_spans(
     device: Device, operation: Operation, operands: Description, lines: Lines
 ) -> Prepared:
     """The launch that leaves the State of every span of a plan."""
-    return _prepared(*_kernel(device, operation, operands, lines), operands, lines, True)
+    return _prepared(
+        *_kernel(device, operation, operands, lines), operands, lines, True, Tables(), 0
+    )
 
 
 def _kernel(
@@ -220,12 +250,14 @@ def _kernel(
         tasks=TASKS,
         keep=LONG,
         copies=LONG,
-        width=LONG,
+        way_step=LONG,
+        copy_step=LONG,
+        line_step=LONG,
     )
     others = ["target"]
     others += [] if device.cpu_shape else ["own"]
     others += ["table"] if operation.bins else []
-    defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device)), "SPARE_BINS": SPARE_BINS}
+    defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device))}
     defines["KEEPS_ESTIMATES"] = lines.across and operation.survives_refusals
     buffers = (*names, *others)
     return make_kernel(
@@ -239,15 +271,18 @@ def _prepared(
     operands: Description,
     lines: Lines,
     keep: bool,
-    copies: int = 0,
-    bins: int = 0,
+    tables: Tables,
+    bins: int,
 ) -> Prepared:
     layout = lines.layout.fields(names_of(operands), lines.layout.room)
+    width = bins + SPARE_BINS
     packed = job.pack(
         layout=layout,
         tasks=lines.tasks._asdict(),
         keep=keep,
-        copies=copies,
-        width=bins + SPARE_BINS,
+        copies=tables.copies,
+        way_step=width * (tables.ways > 1),
+        copy_step=width * tables.ways,
+        line_step=width * tables.ways * tables.copies,
     )
     return Prepared(kernel, lines, packed)

@@ -9,6 +9,7 @@
 
 struct Work;
 INLINE void visit(struct Work *work, Cursor cursor, long column);
+INLINE ulong visit_block(struct Work *work, Cursor cursor, int elements);
 
 // Following a line for a band of rows keeps its running values in registers that long.
 #if CPU_SHAPE && ACROSS
@@ -37,7 +38,21 @@ INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Of
         long column = (member & (team_columns - 1)) * LANES;
         cursor.step = layout->lane.stride;
         cursor.at = advance(advance(corner, layout->row.stride, row), cursor.step, column);
-#if CPU_SHAPE
+#ifdef HAS_BLOCKS
+        while (column < columns) {
+            int span = min(columns - column, (long)BLOCK_VECTORS * LANES);
+            for (ulong left = visit_block(work, cursor, span); left; left &= left - 1) {
+                Cursor one = cursor;
+                int skipped = (63 - clz(left & -left)) * LANES;
+                one.at = advance(cursor.at, cursor.step, skipped);
+                one.count = min(span - skipped, LANES);
+                visit(work, one, column + skipped);
+            }
+            column += span;
+            cursor.at = advance(cursor.at, cursor.step, span);
+        }
+        continue;
+#elif CPU_SHAPE
         if (true FOR_OPERANDS(AND_IS_DENSE)) {
             FOR_OPERANDS(MAKE_DENSE)
             cursor.count = LANES;

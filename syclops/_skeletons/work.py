@@ -17,6 +17,10 @@ from syclops._skeletons.layout import Machine, offsets_struct
 
 # The most memory that the States of spans take.
 STATE_BUDGET = 8 << 20
+# A table's rows have so many bins more, for the lanes that count nothing.
+SPARE_BINS = 16
+# Neighbouring lanes count in different rows of it, so that they do not wait for each other.
+WAYS = 4
 # What a plan may know of each operand: its name, dtype, whether it is byte-swapped, its strides.
 Description = tuple[tuple[str, DType, bool, Shape], ...]
 
@@ -73,6 +77,8 @@ def make_kernel(
         "SCATTERS": False,
         "KEEPS_ESTIMATES": False,
     }
+    if operation.bins:
+        common |= {"SPARE_BINS": SPARE_BINS, "WAYS": WAYS}
     structs = (offsets_struct(names_of(operands)),)
     program = Program(
         f"_skeletons/{skeleton}.cl", operation, arguments, buffers, job, common | defines, structs

@@ -46,21 +46,23 @@ def abs_diff(
         )
     if result.is_float:
         values = dpnp.where(dpnp.isnan(values), dpnp.nan, values)
-    return _deliver(call, values.reshape(shape), out)
+    return _deliver(call, values.reshape(shape), result, out)
 
 
-def _deliver(call: Call, values: Any, out: Operand | None) -> Any:
+def _deliver(call: Call, values: Any, result: DType, out: Operand | None) -> Any:
     import dpnp
 
     if out is None and call.usm_type:
         return dpnp.asarray(values, usm_type=call.usm_type)
-    if out is None:
-        return memory.to_host(take(values))[()]
-    if out.on_device:
+    if out is not None and out.on_device:
         target = dpnp.asarray(out.array)
         target[...] = dpnp.asarray(values, sycl_queue=target.sycl_queue)
-    else:
-        out.array[...] = memory.to_host(take(values))
+        return None
+    # A dtype that dpnp lacks was held as float32, and has been rounded already.
+    host = memory.to_host(take(values)).astype(result.numpy, copy=False)
+    if out is None:
+        return host[()]
+    out.array[...] = host
     return None
 
 
@@ -131,9 +133,11 @@ def _convert(high: Any, low: Any, other: Any, result: DType, overflow: str) -> t
     if result.is_float:
         if result is not FLOAT64:
             total = dpnp.where(dpnp.isfinite(total), _round(_to_odd(total, error), result), total)
-        too_large = (total > float(result.highest)) & dpnp.isfinite(high) & dpnp.isfinite(other)
+        too_large = total > float(result.highest)
+        if result.has_infinity:
+            too_large &= dpnp.isfinite(high) & dpnp.isfinite(other)
         limit = float(result.highest) if overflow == "saturate" else dpnp.inf
-        values = dpnp.where(too_large, limit, total).astype(result.numpy)
+        values = dpnp.where(too_large, limit, total).astype(result.as_result.numpy)
         return values, too_large * Fault.OUT_OF_RANGE.value if overflow == "raise" else None
 
     undefined = dpnp.isnan(total)

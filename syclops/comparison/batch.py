@@ -1,16 +1,19 @@
 """Judging many pairs in one call: which criteria each gets, and what cannot be read."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from syclops.comparison.attachments import Attacher, fits
 from syclops.comparison.criteria import OPTIONS, Criteria
 from syclops.comparison.judge import judge, plainly_passes
 from syclops.comparison.leaves import Leaves
+from syclops.comparison.measures import find_row_verdicts, measure_rows
 from syclops.comparison.pairs import Pair, Side
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
+from syclops.comparison.stacks import MeasureRows, measure_stacked
 
+T = TypeVar("T")
 Options = Mapping[str, Any]
 Patterns = str | Iterable[str]
 _NO_TOLERANCE = dict.fromkeys(("rtol", "atol", "ulp"))
@@ -65,7 +68,7 @@ class Batch:
             is_exact = has_floats and isinstance(pair, Pair) and pair.is_integer
             own = _overridden(exact if is_exact else options, changes.get(path, ()))
             criteria = shared.get(id(own)) or Criteria.parse(**own)
-            if isinstance(pair, Pair):
+            if isinstance(pair, Pair) and criteria.has_arrays:
                 pair = self._try(path, self._attach, path, pair, own)
             if pair is not None:
                 self.cases[path] = Case(pair, criteria)
@@ -76,10 +79,11 @@ class Batch:
     ) -> Report:
         """`on_progress` is told the share that is done."""
         results: dict[str, Comparison] = {}
+        tallies = {} if fail_fast else self._stacked(measure_rows)
         for done, (path, (pair, criteria)) in enumerate(self.cases.items()):
             if on_progress and isinstance(pair, Pair):
                 pair.on_progress = lambda share, n=done: on_progress((n + share) / len(self.cases))
-            result = self._try(path, judge, pair, criteria)
+            result = self._try(path, judge, pair, criteria, tallies.get(path))
             if isinstance(pair, Pair):
                 pair.on_progress = None
             if result is not None:
@@ -100,11 +104,21 @@ class Batch:
     def demand(self, msg: str | Callable[[str], str] | None) -> None:
         """Raise AssertionError unless all pass. Figures are computed only if they are needed."""
         __tracebackhide__ = True
-        if self.cases and not self._errors and all(plainly_passes(*c) for c in self.cases.values()):
-            return
+        if self.cases and not self._errors:
+            verdicts = self._stacked(find_row_verdicts)
+            if all(plainly_passes(*case, verdicts.get(path)) for path, case in self.cases.items()):
+                return
         if not (report := self.judge()):
             text = str(report)
             raise AssertionError(msg(text) if callable(msg) else f"{msg}\n{text}" if msg else text)
+
+    def _stacked(self, measure: MeasureRows[T]) -> dict[str, T]:
+        pairs = {
+            path: (pair, criteria.tolerance)
+            for path, (pair, criteria) in self.cases.items()
+            if isinstance(pair, Pair)
+        }
+        return measure_stacked(pairs, measure, self._survive) if len(pairs) > 1 else {}
 
     def _try(self, path: str, step: Callable[..., Any], *arguments: Any) -> Any:
         try:

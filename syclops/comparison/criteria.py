@@ -70,6 +70,7 @@ class Criteria(NamedTuple):
     data_range: Number | None
     check_dtype: bool
     offers_mask: bool  # whether one was given, even if it does not fit
+    has_baseline: bool
 
     @classmethod
     @in_default_mode
@@ -112,7 +113,13 @@ class Criteria(NamedTuple):
             peak,
             bool(check_dtype),
             mask is not None,
+            baseline is not None,
         )
+
+    @property
+    def has_arrays(self) -> bool:
+        """Whether any option is an array, which then goes with the pair."""
+        return self.offers_mask or self.has_baseline or bool(self.tolerance.arrays)
 
     @property
     def row_figures(self) -> list[str]:

@@ -19,10 +19,11 @@ from syclops._skeletons.call import Call
 from syclops.comparison import suspects
 from syclops.comparison.criteria import Criteria
 from syclops.comparison.judge import is_within, judge
+from syclops.comparison.measures import find_verdict, measure_totals
 from syclops.comparison.pairs import Pair, Piece
 from syclops.comparison.result import Comparison
 from syclops.comparison.suspects import Alteration, Arrays, Finding
-from syclops.comparison.tally import Verdict, find_verdict, measure_totals
+from syclops.comparison.tally import Verdict
 from syclops.comparison.tolerance import Tolerance
 from syclops.extrema import functions as extrema
 

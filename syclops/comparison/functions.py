@@ -15,11 +15,11 @@ from syclops.comparison.attachments import Attacher
 from syclops.comparison.criteria import OPTIONS, Criteria
 from syclops.comparison.diagnosis import find_causes
 from syclops.comparison.judge import follow_data, judge
+from syclops.comparison.measures import find_verdict
 from syclops.comparison.pairs import Pair, Piece
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
 from syclops.comparison.suspects import Finding
-from syclops.comparison.tally import find_verdict
 from syclops.comparison.tolerance import Tolerance
 from syclops.typing import ArrayInput, DeviceChoice, Result, Rule
 

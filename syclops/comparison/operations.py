@@ -10,7 +10,6 @@ from syclops._kernel.structs import LONG, ULONG, Array, Struct
 from syclops.comparison.tolerance import TOLERANCE
 
 FIRST_COUNT = 10
-WAYS = 4
 KEY_BIAS = 1200  # of the exponent in the key of a size
 ENERGY_BITS = 30
 MAX_SEARCHES, DIGITS = 8, 4096
@@ -130,8 +129,8 @@ def figures(x: DType, y: DType, real: DType) -> Operation:
             "relatives": sizes(bounds=(-100, top - y.unit_exponent), significant_bits=24),
             **product_sums(x, y, real),
         },
-        bins=(top - unit + 2) * WAYS,
-        defines={"KEY_BIAS": KEY_BIAS, "WAYS": WAYS},
+        bins=top - unit + 2,
+        defines={"KEY_BIAS": KEY_BIAS},
         real=real,
     )
 

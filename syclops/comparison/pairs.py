@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syclops._arrays.axes import Box, Shape, box_shape, boxes, memory_order
 from syclops._arrays.dtypes import DType
@@ -45,6 +46,14 @@ class Piece(NamedTuple):
     def place(cls, choice: Any, operands: dict[str, Operand], origin: Shape) -> "Piece":
         call = Call(choice, *operands.values())
         return cls(call.device, call.place_all(operands, operands["x"].shape), origin)
+
+    @property
+    def shape(self) -> Shape:
+        return self.views["x"].shape
+
+    @property
+    def dtypes(self) -> tuple[DType, DType]:
+        return self.views["x"].dtype, self.views["y"].dtype
 
     @property
     def real(self) -> DType:
@@ -129,6 +138,15 @@ class Pair:
     def fold(self, measure: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         return functools.reduce(merge, map(measure, self._pieces()))
 
+    def host_arrays(self, most: int) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """Both arrays, if they lie on the host, have up to so many elements, and come alone."""
+        shape = self.actual.shape
+        if len(self.sides) > 2 or self.expected.shape != shape or not 0 < math.prod(shape) <= most:
+            return None
+        actual, expected = _whole(self.actual), _whole(self.expected)
+        on_host = isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray)
+        return (actual, expected) if on_host else None
+
     def window(self, box: Box) -> Self:
         """The part of this pair that lies in a box. Positions stay those of the whole."""
         pair = copy.copy(self)
@@ -190,6 +208,12 @@ class Pair:
             if self.on_progress:
                 done += math.prod(box_shape(box))
                 self.on_progress(done / max(1, math.prod(self.actual.shape)))
+
+
+def _whole(side: Side) -> Any:
+    if not isinstance(side, Operand):
+        side = side.read(tuple([slice(0, extent) for extent in side.shape]))
+    return side.array
 
 
 def _within(window: Box, most: int) -> Iterator[Box]:

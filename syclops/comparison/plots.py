@@ -133,7 +133,7 @@ def _profile(axes: Axes, grid: Grid, axis: int, pooled: Pooled) -> None:
 
 
 def _histogram(axes: Axes, result: Comparison) -> None:
-    counts = dict(result.tally.histogram)
+    counts = result.tally.histogram
     equal, octave = counts.pop(None, 0), math.log10(2)
     lefts = [power * octave for power in counts if power is not None]
     axes.bar(lefts, list(counts.values()), octave, align="edge", color=_BLUE, edgecolor=_BLUE)

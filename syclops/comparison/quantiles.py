@@ -26,7 +26,7 @@ def select_quantiles(
 ) -> dict[tuple[bool, float], Fraction]:
     """By (relative, level), each rounded up to 24 bits."""
     exponents = np.zeros(DIGITS, np.int64)
-    for power, count in tally.histogram:
+    for power, count in tally.histogram.items():
         exponents[0 if power is None else power + KEY_BIAS] = count
     # Each wanted value: the bits of its key found so far, and its rank among keys that start so.
     wanted = {

@@ -167,5 +167,5 @@ class Report(Mapping[str, Comparison]):
     def _notable(self, count: int) -> list[str]:
         """The first failure, and then the worst."""
         first = [] if self.first_failure is None else [self.first_failure]
-        differing = {path: r for path, r in self.items() if not r or r.tally.sums.distances}
+        differing = {path: r for path, r in self.items() if not r or r.tally.sums.differ}
         return [*dict.fromkeys([*first, *table.worst_first(differing)])][:count]

@@ -10,7 +10,7 @@ from typing import Any
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.float_mode import in_default_mode
-from syclops._arrays.rounding import Number, exact, exact_value, scaled, to_float
+from syclops._arrays.rounding import Number, exact, scaled, to_float
 from syclops.comparison import text
 from syclops.comparison.criteria import (
     BASELINE_LIMITS,
@@ -83,8 +83,8 @@ class Comparison:
         criteria, counts = self.criteria, self.tally.counts
         missed = counts.mismatches and criteria.every_element_counts
         missed = missed or (counts.zero_mismatches and criteria.zero_references_count)
-        problem = self.reason or self.baseline_problem
-        return not (problem or missed or self.nonfinite_mismatches or self.broken_limits)
+        problem = self.reason or self.baseline_problem or (criteria.limits and self.broken_limits)
+        return not (problem or missed or counts.nonfinite_mismatches)
 
     @functools.cached_property
     def broken_limits(self) -> dict[str, Number]:
@@ -139,7 +139,7 @@ class Comparison:
         return dict(
             sorted(
                 (0 if power is None else _power_of_two(power), n)
-                for power, n in self.tally.histogram
+                for power, n in self.tally.histogram.items()
             )
         )
 
@@ -157,8 +157,8 @@ class Comparison:
 
     @property
     def cosine(self) -> float | None:
-        _, _, actual, expected, products = self.tally.sums
-        return _cosine(products, actual, expected)
+        sums = self.tally.sums
+        return _cosine(sums.products, sums.actual_squares, sums.expected_squares)
 
     @property
     def psnr(self) -> float | None:
@@ -204,12 +204,12 @@ class Comparison:
 
     @property
     def baseline_problem(self) -> str | None:
-        signal, limits = self.tally.sums.expected_squares, dict(self.criteria.limits)
-        if self.tally.baseline is None or not signal:
+        if self.tally.baseline is None or not (signal := self.tally.sums.expected_squares):
             return None
+        limits = dict(self.criteria.limits)
         of_zeros = (
             _root_ratio(signal, self._honest.squares),
-            _ratio(self._largest_expected, self._honest.largest),
+            _ratio(self.tally.peak, self._honest.largest),
         )
         if any(ratio > limits[name] for ratio, name in zip(of_zeros, BASELINE_LIMITS)):
             return None
@@ -303,21 +303,12 @@ class Comparison:
         return self.tally.sums.squared_error
 
     @property
-    def _largest_expected(self) -> Fraction:
-        dtype = self.dtypes[1]
-        return (
-            exact_value(self.tally.peak_bits, dtype)
-            if dtype.is_float
-            else Fraction(self.tally.peak_bits)
-        )
-
-    @property
     def _peak(self) -> Fraction:
         dtype = self.dtypes[1]
         if self.criteria.data_range is not None:
             return exact(self.criteria.data_range)
         is_image = not dtype.is_float and dtype.bits <= 16 and dtype is not BOOL
-        return Fraction(dtype.highest - dtype.lowest) if is_image else self._largest_expected
+        return Fraction(dtype.highest - dtype.lowest) if is_image else self.tally.peak
 
     @functools.cached_property
     def _honest(self) -> Error:
@@ -327,7 +318,7 @@ class Comparison:
         least_squares = self.tally.sums.expected_squares * unit**2 / 4
         return Error(
             max(baseline.squares, least_squares),
-            max(baseline.largest, unit * self._largest_expected),
+            max(baseline.largest, unit * self.tally.peak),
         )
 
     def _mean(self, total: Fraction, count: int) -> float | None:

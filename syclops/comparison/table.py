@@ -5,9 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from syclops._arrays.rounding import to_float
 from syclops.comparison.result import Comparison
-from syclops.comparison.tally import Sums
 from syclops.comparison.text import brief, printable
 
 _DECIBELS_PER_BIT = 6.02
@@ -38,19 +36,9 @@ def worst_first(results: Mapping[str, Comparison]) -> list[str]:
     def goodness(path: str) -> tuple[bool, bool, float]:
         result = results[path]
         is_measured = result.shape is not None and not result.nonfinite_mismatches
-        return (
-            result.passed,
-            is_measured or result.passed,
-            _clarity(result.tally.sums),
-        )
+        return (result.passed, is_measured or result.passed, result.tally.sums.clarity)
 
     return sorted(results, key=goodness)
-
-
-def _clarity(sums: Sums) -> float:
-    """It orders as the SNR does, and takes no logarithm."""
-    error = sums.squared_error
-    return to_float(sums.expected_squares / error) if error else math.inf
 
 
 def capped_snr(result: Comparison) -> float | None:

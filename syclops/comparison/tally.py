@@ -4,25 +4,16 @@ import math
 import operator
 from collections import Counter
 from fractions import Fraction
-from typing import Any, NamedTuple, cast
-
-import numpy as np
+from typing import NamedTuple
 
 from syclops._accumulators.simple import NOWHERE
-from syclops._accumulators.sums import Sum
 from syclops._arrays.axes import Shape, unravel
-from syclops._arrays.dtypes import FLOAT64
+from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.rounding import Number, decode, exact, exact_value, scaled
-from syclops._backend import memory
-from syclops._kernel.declarations import Operation
-from syclops._skeletons.reduce import reduce_all
-from syclops._skeletons.work import Work
-from syclops.comparison import operations
-from syclops.comparison.operations import FIRST_COUNT, WAYS
-from syclops.comparison.pairs import Piece
-from syclops.comparison.tolerance import Tolerance, pack_tolerance
+from syclops.comparison.operations import FIRST_COUNT
 
-ENDLESS_STEPS, _SMALL = 2**64 - 1, 1 << 14
+ENDLESS_STEPS = 2**64 - 1
+SUMS = "distances", "relatives", "actual_squares", "expected_squares", "products"
 
 
 class Element(NamedTuple):
@@ -37,6 +28,28 @@ class Element(NamedTuple):
         return abs(exact(self.actual) - exact(self.expected))
 
 
+class Frame(NamedTuple):
+    """What gives a kernel's positions and bits their meaning."""
+
+    shape: Shape
+    origin: Shape  # or nothing, for a whole array
+    dtypes: tuple[DType, DType]
+    held_as: tuple[DType, DType]  # by the kernel
+
+    def element(self, position: int, actual: int, expected: int) -> Element | None:
+        if position == NOWHERE:
+            return None
+        index = unravel(position, self.shape)
+        if self.origin:
+            index = tuple(map(operator.add, self.origin, index))
+        values = map(decode, (actual, expected), self.held_as)
+        return Element(index, *[v if d.is_float else int(v) for v, d in zip(values, self.dtypes)])
+
+
+# An element as a kernel gave it. Of a model's many, few are ever looked at.
+Witness = tuple[Frame, tuple[int, int, int]]
+
+
 class Counts(NamedTuple):
     included: int = 0
     mismatches: int = 0
@@ -48,17 +61,51 @@ class Counts(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """Exact, over the finite pairs."""
+    """Exact, over the finite pairs: of the distances, the relative ones, and three products."""
 
-    distances: Fraction = Fraction(0)
-    relatives: Fraction = Fraction(0)
-    actual_squares: Fraction = Fraction(0)
-    expected_squares: Fraction = Fraction(0)
-    products: Fraction = Fraction(0)
+    multiples: tuple[int, ...] = (0,) * len(SUMS)  # of 2**unit
+    unit: int = 0
+
+    @property
+    def differ(self) -> bool:
+        return self.multiples[0] != 0
+
+    @property
+    def distances(self) -> Fraction:
+        return scaled(self.multiples[0], self.unit)
+
+    @property
+    def relatives(self) -> Fraction:
+        return scaled(self.multiples[1], self.unit)
+
+    @property
+    def actual_squares(self) -> Fraction:
+        return scaled(self.multiples[2], self.unit)
+
+    @property
+    def expected_squares(self) -> Fraction:
+        return scaled(self.multiples[3], self.unit)
+
+    @property
+    def products(self) -> Fraction:
+        return scaled(self.multiples[4], self.unit)
 
     @property
     def squared_error(self) -> Fraction:
-        return self.actual_squares - 2 * self.products + self.expected_squares
+        *_, actual, expected, products = self.multiples
+        return scaled(actual - 2 * products + expected, self.unit)
+
+    @property
+    def clarity(self) -> float:
+        """It orders as the SNR does, and takes no logarithm."""
+        *_, actual, expected, products = self.multiples
+        error = actual - 2 * products + expected
+        return (expected << 256) // error if error else math.inf
+
+    def merge(self, other: "Sums") -> "Sums":
+        unit = min(self.unit, other.unit)
+        aligned = [[n << sums.unit - unit for n in sums.multiples] for sums in (self, other)]
+        return Sums(tuple(map(operator.add, *aligned)), unit)
 
 
 class Error(NamedTuple):
@@ -71,11 +118,12 @@ class Error(NamedTuple):
 class Tally(NamedTuple):
     counts: Counts = Counts()
     sums: Sums = Sums()
-    histogram: tuple[tuple[int | None, int], ...] = ()  # by floor(log2 |difference|); None for zero
+    powers: tuple[int | None, ...] = ()  # each floor(log2 |difference|) that occurs; None for zero
+    frequencies: tuple[int, ...] = ()  # of those
     steps: int = 0
-    peak_bits: int = 0
-    worst: Element | None = None
-    worst_relative: Element | None = None
+    peak_bits: tuple[DType, int] = BOOL, 0  # of the largest |expected|
+    worst_witness: Witness | None = None
+    relative_witness: Witness | None = None
     relative_key: int = 0
     first: tuple[Element, ...] = ()
     baseline: Error | None = None
@@ -84,20 +132,45 @@ class Tally(NamedTuple):
     @property
     def finite(self) -> int:
         """The number of pairs in which both values are finite."""
-        return sum([count for _, count in self.histogram])
+        return sum(self.frequencies)
+
+    @property
+    def peak(self) -> Fraction:
+        dtype, bits = self.peak_bits
+        return exact_value(bits, dtype) if dtype.is_float else Fraction(bits)
+
+    @property
+    def histogram(self) -> dict[int | None, int]:
+        return dict(zip(self.powers, self.frequencies))
+
+    @property
+    def worst(self) -> Element | None:
+        return _element(self.worst_witness)
+
+    @property
+    def worst_relative(self) -> Element | None:
+        return _element(self.relative_witness)
+
+
+def _element(witness: Witness | None) -> Element | None:
+    return witness[0].element(*witness[1]) if witness else None
 
 
 def merge_tallies(a: Tally, b: Tally) -> Tally:
-    worsts = sorted(filter(None, (a.worst, b.worst)), key=lambda e: (-e.distance, e.index))
-    relatives = sorted((-t.relative_key, t.worst_relative) for t in (a, b) if t.worst_relative)
+    worsts = {(-e.distance, e.index): t.worst_witness for t in (a, b) if (e := t.worst)}
+    relatives = {
+        (-t.relative_key, e.index): t.relative_witness for t in (a, b) if (e := t.worst_relative)
+    }
+    histogram = Counter(a.histogram) + Counter(b.histogram)
     return Tally(
         Counts(*map(operator.add, a.counts, b.counts)),
-        Sums(*map(operator.add, a.sums, b.sums)),
-        tuple((Counter(dict(a.histogram)) + Counter(dict(b.histogram))).items()),
+        a.sums.merge(b.sums),
+        tuple(histogram),
+        tuple(histogram.values()),
         max(a.steps, b.steps),
-        max(a.peak_bits, b.peak_bits),
-        worsts[0] if worsts else None,
-        relatives[0][1] if relatives else None,
+        a.peak_bits if a.peak >= b.peak else b.peak_bits,
+        worsts[min(worsts)] if worsts else None,
+        relatives[min(relatives)] if relatives else None,
         max(a.relative_key, b.relative_key),
         tuple(sorted(a.first + b.first)[:FIRST_COUNT]),
         a.baseline
@@ -120,93 +193,3 @@ class Verdict(NamedTuple):
             self.included + other.included,
             self.least_energy + other.least_energy,
         )
-
-
-def find_verdict(tolerance: Tolerance, piece: Piece) -> Verdict:
-    """If the piece has a view named "passes", each element's verdict is stored there."""
-    state = _run(operations.all_close(piece.real), tolerance, piece)
-    energy = scaled(state["energy"]["scaled"], -operations.ENERGY_BITS)
-    return Verdict(state["failed"]["value"] > 0, state["included"]["value"], energy)
-
-
-def find_verdict_in_doubles(tolerance: Tolerance, piece: Piece) -> Verdict:
-    """Small host arrays go in as float64, so that one compiled kernel serves all dtypes."""
-    views = piece.only("x", "y")
-    if piece.real is FLOAT64 and tolerance.ulp is None and math.prod(views["x"].shape) <= _SMALL:
-        for name, view in views.items():
-            if (
-                isinstance(view.array, np.ndarray)
-                and view.dtype is not FLOAT64
-                and FLOAT64.holds(view.dtype)
-            ):
-                with np.errstate(invalid="ignore"):  # a signalling NaN
-                    wide = memory.send(piece.device, view.array.astype(np.float64))
-                views[name] = wide.broadcast_to(view.shape)
-    return find_verdict(tolerance, piece._replace(views=piece.views | views))
-
-
-def expected_energy(piece: Piece) -> tuple[Fraction, int]:
-    """The sum of the finite expected squares, and their number."""
-    views = piece.only("y", "where")
-    operation = operations.energy(views["y"].dtype, piece.real)
-    state = reduce_all(piece.device, Work(operation), views)
-    return read_sum(operation, state, "squares"), state["count"]["value"]
-
-
-def read_sum(operation: Operation, state: dict[str, Any], name: str) -> Fraction:
-    return cast(Sum, operation.accumulators[name]).read(state[name])
-
-
-def _run(operation: Operation, tolerance: Tolerance, piece: Piece) -> dict[str, Any]:
-    dtypes = piece.views["x"].dtype, piece.views["y"].dtype
-    work = Work(operation, pack_tolerance(tolerance, piece.real, *dtypes))
-    return reduce_all(piece.device, work, piece.only("x", "y", *operation.optional))
-
-
-def measure(tolerance: Tolerance, piece: Piece) -> Tally:
-    x, y = piece.views["x"], piece.views["y"]
-    operation = operations.figures(x.dtype, y.dtype, piece.real)
-    state = _run(operation, tolerance, piece)
-
-    def element(witness: dict[str, int]) -> Element | None:
-        if witness["position"] == NOWHERE:
-            return None
-        index = tuple(map(operator.add, piece.origin, unravel(witness["position"], x.shape)))
-        return Element(index, decode(witness["x"], x.dtype), decode(witness["y"], y.dtype))
-
-    sums = {name: read_sum(operation, state, name) for name in Sums._fields}
-    sums["distances"] += read_sum(operation, state, "distance_errors")
-    counts = state["table"].reshape(-1, WAYS).sum(1)
-    used, below = counts.nonzero()[0], min(x.dtype.unit_exponent, y.dtype.unit_exponent) - 1
-    powers = [i + below if i else None for i in used.tolist()]
-    most_steps = 2 ** operations.step_bits(x.dtype) - 1
-    return Tally(
-        Counts(**{name: state[name]["value"] for name in operations.COUNTS}),
-        Sums(**sums),
-        tuple(zip(powers, counts[used].tolist())),
-        most_steps - state["steps"]["key"] if state["steps"]["key"] else ENDLESS_STEPS,
-        2**y.dtype.bits - 1 - state["peak"]["key"],
-        element(state["worst"]["element"]),
-        element(state["worst_relative"]["element"]),
-        state["worst_relative"]["key"],
-        tuple(filter(None, map(element, state["first"]["elements"]))),
-    )
-
-
-def measure_baseline(piece: Piece) -> Error:
-    views = {"x": piece.views["baseline"], **piece.only("y", "where")}
-    dtypes = views["x"].dtype, views["y"].dtype
-    operation = operations.baseline(*dtypes, piece.real)
-    state = reduce_all(piece.device, Work(operation), views)
-    sums = Sums(
-        **{name: read_sum(operation, state, name) for name in Sums._fields if name in state}
-    )
-    worst = state["worst"]["element"]
-    distance = exact_value(worst["x"], dtypes[0]) - exact_value(worst["y"], dtypes[1])
-    return Error(sums.squared_error, abs(distance))
-
-
-def measure_totals(piece: Piece) -> tuple[Fraction, Fraction]:
-    operation = operations.totals(piece.views["x"].dtype, piece.views["y"].dtype, piece.real)
-    state = reduce_all(piece.device, Work(operation), piece.only("x", "y", "where"))
-    return read_sum(operation, state, "actual"), read_sum(operation, state, "expected")

@@ -156,7 +156,7 @@ def _first(result: "Comparison") -> list[str]:
 
 def _histogram(result: "Comparison") -> list[str]:
     """The largest differences get a row for each power of two, and the rest one row."""
-    counts = dict(result.tally.histogram)
+    counts = result.tally.histogram
     powers = sorted(power for power in counts if power is not None)
     if not powers:
         return []

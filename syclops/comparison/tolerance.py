@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syclops._arrays.dtypes import FLOAT32, DType
+from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import (
     Number,
@@ -38,10 +38,12 @@ _BELOW_THE_DATA = 1000
 _BOUND = Struct("Bound", floor=ULONG, added=ULONG, factor=ULONG)
 # (high * 2**64 + low) * 2**exponent.
 _ALLOWANCE = Struct("Allowance", high=ULONG, low=ULONG, exponent=LONG)
+_FORMAT = Struct("FloatFormat", bits=LONG, digits=LONG, unit=LONG, has_infinity=LONG)
 TOLERANCE = Struct(
     "Tolerance",
     **dict.fromkeys(
-        ("below", "above", "exact", "below_in_floats", "rounded_down_to_floats"), _BOUND
+        ("below", "above", "exact", "below_in_floats", "above_in_floats", "rounded_down_to_floats"),
+        _BOUND,
     ),
     exact_is_valid=LONG,  # whether reals hold atol and rtol
     atol=_ALLOWANCE,
@@ -50,6 +52,7 @@ TOLERANCE = Struct(
     equal_nan=LONG,
     has_ulp=LONG,
     ulp=ULONG,
+    actual=_FORMAT,  # in which steps are counted
 )
 
 
@@ -119,7 +122,10 @@ class Tolerance(NamedTuple):
 
     def suits(self, energy: Fraction, count: int) -> bool:
         """Whether `atol` stands for so many values whose squares add up to at least `energy`."""
-        return self.given or energy >= count * _ordinary_square(self.atol)
+        if self.given:
+            return True
+        top, bottom = _ordinary_square(self.atol)
+        return energy.numerator * bottom >= count * top * energy.denominator
 
     def for_energy(self, energy: Fraction, count: int, dtypes: tuple[DType, ...]) -> "Tolerance":
         """The defaults for so many finite expected values, whose squares add up to `energy`."""
@@ -161,8 +167,8 @@ def _defaults(dtypes: tuple[DType, ...]) -> tuple[Number, Number]:
 
 
 @functools.cache
-def _ordinary_square(atol: Number) -> Fraction:
-    return (exact(atol) * _BELOW_THE_DATA) ** 2
+def _ordinary_square(atol: Number) -> tuple[int, int]:
+    return ((exact(atol) * _BELOW_THE_DATA) ** 2).as_integer_ratio()
 
 
 def _digits(value: Number) -> tuple[int, int]:
@@ -209,14 +215,16 @@ def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[bytes, b
 @functools.lru_cache(maxsize=256)
 def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
     below, above, rounded_down = _bounds(tolerance, real, not (x.is_float or y.is_float))
-    below_in_floats, _, floats = _bounds(tolerance, FLOAT32, False)
+    below_in_floats, above_in_floats, floats = _bounds(tolerance, FLOAT32, False)
     values = exact(tolerance.atol), exact(tolerance.rtol)
     held = [exact_value(round_to_bits(value, real, towards_zero=True), real) for value in values]
+    own = x if x.is_float else FLOAT64
     return TOLERANCE.pack(
         below=below,
         above=above,
         exact=rounded_down,
         below_in_floats=below_in_floats,
+        above_in_floats=above_in_floats,
         rounded_down_to_floats=floats,
         exact_is_valid=tuple(held) == values,
         atol=_allowance(tolerance.atol),
@@ -225,4 +233,7 @@ def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> byt
         equal_nan=tolerance.equal_nan,
         has_ulp=tolerance.ulp is not None,
         ulp=min(tolerance.ulp or 0, 2**64 - 2),
+        actual=_FORMAT.pack(
+            bits=own.bits, digits=own.digits, unit=own.unit_exponent, has_infinity=own.has_infinity
+        ),
     )

@@ -50,6 +50,9 @@ def _walk(
         raise ValueError(f"the containers nest more than {MAX_DEPTH} deep, or contain themselves")
     if actual is None and expected is None:
         return
+    if _is_plain_array(actual) and _is_plain_array(expected):  # as nearly all leaves are
+        yield keys, functools.partial(_open, keys, make_pair, actual, expected)
+        return
     actual = as_container(actual, expected)
     expected = as_container(expected, actual)
     kinds = _kind(actual), _kind(expected)
@@ -79,6 +82,10 @@ def _walk(
             yield from _walk((*keys, str(key)), actual[key], expected[key], make_pair)
         else:
             yield (*keys, str(key)), functools.partial(str, MISSING if key in expected else EXTRA)
+
+
+def _is_plain_array(value: Any) -> bool:
+    return type(value) is np.ndarray and value.dtype.kind in "fiub"
 
 
 def _describe(value: Any, kind: str) -> str:

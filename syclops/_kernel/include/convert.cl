@@ -30,7 +30,7 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
 #elif out_IS_FLOAT
 INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     Format f = out_format();
-    VECTOR(real_uint) steps = out_nearest_steps(value);
+    VECTOR(real_uint) steps = nearest_steps(value, out_format());
 #if out_BITS < REAL_BITS
     vmask fits = MASK(steps <= (real_uint)largest_float_bits(f));
     if (ROUNDING != ROUND_NEAREST) {

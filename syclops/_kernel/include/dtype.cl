@@ -84,26 +84,3 @@ INLINE vreal THE(real_value)(THE(vbits) bits) {
     return (vreal)0;
 #endif
 }
-
-#if THE(IS_FLOAT) && THE(BITS) <= REAL_BITS
-// As float_steps, rounding to nearest: the bits of the value of this dtype nearest |value|.
-INLINE VECTOR(real_uint) THE(nearest_steps)(vreal value) {
-    VECTOR(real_uint) bits = AS(real_uint, fabs(value));
-#if THE(DIGITS) == REAL_DIGITS
-    return bits;
-#else
-    const int shift = REAL_DIGITS - THE(DIGITS), lowest_normal = THE(UNIT) + THE(DIGITS) - 1;
-    VECTOR(real_uint) normal =
-        (bits + (real_uint)low_bits(shift - 1) + (bits >> shift & 1)) >> shift;
-    normal -= (real_uint)(lowest_normal + REAL_TOP - 2) << (THE(DIGITS) - 1);
-#if THE(TOP) == REAL_TOP
-    return normal;
-#else
-    // Adding a power of two whose last place is the dtype's unit rounds to that unit.
-    vreal magic = power_of_two(THE(UNIT) + REAL_DIGITS - 1);
-    VECTOR(real_uint) subnormal = AS(real_uint, fabs(value) + magic) - AS(real_uint, magic);
-    return fabs(value) < power_of_two(lowest_normal) ? subnormal : normal;
-#endif
-#endif
-}
-#endif

@@ -50,6 +50,21 @@ INLINE Format real_format(void) {
     return f;
 }
 
+// As float_steps, rounding to nearest: the bits of the value nearest |value| in a format that is
+// no wider than a real.
+INLINE VECTOR(real_uint) nearest_steps(vreal value, Format f) {
+    VECTOR(real_uint) bits = AS(real_uint, fabs(value));
+    if (f.digits == REAL_DIGITS) return bits;
+    int shift = REAL_DIGITS - f.digits, lowest_normal = f.unit + f.digits - 1;
+    VECTOR(real_uint) normal = (bits + (real_uint)low_bits(shift - 1) + (bits >> shift & 1)) >> shift;
+    if (lowest_normal == 2 - REAL_TOP) return normal;
+    normal -= (real_uint)(lowest_normal + REAL_TOP - 2) << (f.digits - 1);
+    // Adding a power of two whose last place is the format's unit rounds to that unit.
+    vreal magic = power_of_two(f.unit + REAL_DIGITS - 1);
+    VECTOR(real_uint) subnormal = AS(real_uint, fabs(value) + magic) - AS(real_uint, magic);
+    return fabs(value) < power_of_two(lowest_normal) ? subnormal : normal;
+}
+
 INLINE Number decode(ulong bits, Format f) {
     int negative = f.is_signed && bits >> (f.bits - 1);
     if (!f.is_float)

@@ -22,8 +22,12 @@ OUTLINE void THE(offer)(OWN Earliest *state, Witness other) {
     state->elements[i] = other;
 }
 
+INLINE bool THE(may_take)(OWN Earliest *state, long position) {
+    return position < state->elements[THE(COUNT) - 1].position;
+}
+
 OUTLINE void THE(spill)(OWN Earliest *state, Elements some, vmask refused) {
-    if (some.position >= state->elements[THE(COUNT) - 1].position) return;
+    if (!THE(may_take)(state, some.position)) return;
     for (int lane = 0; lane < LANES; lane++)
         if (LANE(int, refused, lane)) THE(offer)(state, witness_at(some, lane));
 }

@@ -3,8 +3,28 @@
 #include "comparison/kernels/verdict.cl"
 
 // The table's bin 0 counts equal pairs, and bin 1 the smallest power of two that there can be.
-// Neighbouring lanes count in different WAYS, so that they do not wait for each other.
 #define BIN(keys) (((keys) >> 24) - (KEY_BIAS + min(x_UNIT, y_UNIT) - 1))
+
+// Doubles may stand in for narrower values, whose steps are still those of actual's own dtype.
+#define MAY_STAND_IN (REAL_BITS == 64 && x_DIGITS == REAL_DIGITS && y_DIGITS == REAL_DIGITS)
+
+INLINE Format actual_format(const Tolerance *tolerance) {
+    const FloatFormat *own = &tolerance->actual;
+    Format format = {own->bits, own->digits, own->unit, true, true, own->has_infinity};
+    return MAY_STAND_IN ? format : x_format();
+}
+
+INLINE vsteps steps_of(x_vbits x, y_vbits y, Sizes s, const Tolerance *tolerance) {
+#if MAY_STAND_IN
+    Format format = actual_format(tolerance);
+    if (RARELY(format.digits != REAL_DIGITS)) {
+        vulong from = nearest_steps(s.a, format), to = nearest_steps(s.e, format);
+        vulong steps = AS(long, x ^ y) < 0 ? from + to : max(from, to) - min(from, to);
+        return to > largest_float_bits(format) ? (vulong)ENDLESS_STEPS : steps;
+    }
+#endif
+    return lanes_steps_apart(x, y, s.e);
+}
 
 INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     Terms all;
@@ -30,7 +50,7 @@ INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     all.hard = finite & ~s.ordinary;
     all.references = s.has_reference;
     all.off_zero = ~s.has_reference & MASK(s.size != 0);
-    all.steps = ~SELECT(steps_sint, s.ordinary, lanes_steps_apart(x, y, s.e), (vsteps)0);
+    all.steps = ~SELECT(steps_sint, s.ordinary, steps_of(x, y, s, tolerance), (vsteps)0);
     all.worst = worst_term(elements(cursor, s.ordinary, x, y), s.size, s.error);
     all.worst_relative = worst_relative_term(elements(cursor, s.has_reference, x, y), s.relative, 0);
     // The lanes that are not ordinary hold zeros.
@@ -39,19 +59,19 @@ INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     all.relatives = relatives_value(AS(real_uint, s.relative), EVERY_LANE);
 
     vint bins = SELECT(int, MASK(s.size != 0), CONVERT(int, BIN(s.size_keys)), (vint)0);
-    count_lanes(cursor, bins * WAYS + (LANE_NUMBERS & (WAYS - 1)), s.ordinary);
+    count_lanes(cursor, bins, s.ordinary);
     return all;
 }
 
-OUTLINE void add_pair(OWN State *state, global long *table, Witness pair) {
+OUTLINE void add_pair(OWN State *state, global long *table, Witness pair, Format format) {
     Number a = x_number(pair.x), e = y_number(pair.y), distance[2];
     distance_terms(distance, a, e, false);
     for (int i = 0; i < 2; i++) add_number(distances_fixed(&state->distances), distance[i]);
-    if (x_IS_FLOAT) state->steps.key = min(state->steps.key, (ulong)(steps_uint)~steps_apart(a, e));
+    if (x_IS_FLOAT) state->steps.key = min(state->steps.key, (ulong)(steps_uint)~steps_apart(a, e, format));
     worst_offer(&state->worst, pair, 0);
 
     ulong key = size_key(absolute_difference(a, e));
-    count_in(table, key ? BIN(key) * WAYS : 0);
+    count_in(table, key ? BIN(key) : 0);
     if (e.digits == 0) {
         state->off_zero.value += key != 0;
         return;
@@ -62,12 +82,17 @@ OUTLINE void add_pair(OWN State *state, global long *table, Witness pair) {
     worst_relative_offer(&state->worst_relative, pair, key);
 }
 
-OUTLINE void add_pairs(OWN State *state, global long *table, Elements some) {
+OUTLINE void add_pairs(OWN State *state, global long *table, Elements some, Format format) {
     for (int lane = 0; lane < LANES; lane++)
-        if (LANE(int, some.among, lane)) add_pair(state, table, witness_at(some, lane));
+        if (LANE(int, some.among, lane)) add_pair(state, table, witness_at(some, lane), format);
 }
 
 #define HAS_HARD_LANES
 INLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Parameters *tolerance) {
-    add_pairs(state, cursor.table, elements(cursor, hard, x_load(cursor), y_load(cursor)));
+    Elements some = elements(cursor, hard, x_load(cursor), y_load(cursor));
+    add_pairs(state, cursor.table, some, actual_format(tolerance));
 }
+
+#if CPU_SHAPE && REAL_BITS == 64 && x_BITS <= 32 && y_BITS <= 32
+#include "comparison/kernels/figures_block.cl"
+#endif

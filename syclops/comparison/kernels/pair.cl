@@ -45,12 +45,12 @@ INLINE void distance_terms(Number *terms, Number a, Number e, bool negative) {
     terms[1].negative ^= flip;
 }
 
-// Steps of x's float dtype between finite values, y being rounded to that dtype first.
-INLINE ulong steps_apart(Number a, Number e) {
+// Steps of a's float format between finite values, e being rounded to that format first.
+INLINE ulong steps_apart(Number a, Number e, Format format) {
     bool inexact;
-    ulong from = float_steps(a, x_format(), ROUND_NEAREST, &inexact);
-    ulong to = float_steps(e, x_format(), ROUND_NEAREST, &inexact);
-    if (to > largest_float_bits(x_format())) return ENDLESS_STEPS;
+    ulong from = float_steps(a, format, ROUND_NEAREST, &inexact);
+    ulong to = float_steps(e, format, ROUND_NEAREST, &inexact);
+    if (to > largest_float_bits(format)) return ENDLESS_STEPS;
     return a.negative == e.negative ? max(from, to) - min(from, to) : from + to;
 }
 
@@ -69,8 +69,8 @@ INLINE vsteps lanes_steps_apart(x_vbits x, y_vbits y, vreal e) {
     vsteps from = CONVERT(steps_uint, x_magnitude(x)), to = CONVERT(steps_uint, y_magnitude(y));
     vmask endless = NO_LANE;
     if (!SAME_DTYPE) {
-        to = CONVERT(steps_uint, x_nearest_steps(e));
-        endless = MASK(x_nearest_steps(e) > (real_uint)largest_float_bits(x_format()));
+        to = CONVERT(steps_uint, nearest_steps(e, x_format()));
+        endless = MASK(nearest_steps(e, x_format()) > (real_uint)largest_float_bits(x_format()));
     }
     vmask opposite =
         MASK(AS(x_sint, x) < (x_sint)0) ^ (y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE);

@@ -17,7 +17,7 @@ OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
     if (a.kind != FINITE || e.kind != FINITE)
         return a.kind == e.kind &&
                (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
-    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e) <= tolerance->ulp) return true;
+    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e, x_format()) <= tolerance->ulp) return true;
 
     Number terms[8];
     distance_terms(terms, a, e, true);
@@ -57,20 +57,28 @@ INLINE vmask within(vreal size, vreal error, vreal reference, vreal atol, vreal 
 
 INLINE float float_from(long bits) { return as_float((uint)bits); }
 
-// Narrow floats need not become doubles if they pass with room to spare, or with nothing rounded.
-INLINE bool all_pass_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+INLINE vfloat float_bound_at(const Bound *bound, vfloat reference) {
+    vfloat sum = float_from(bound->added) + float_from(bound->factor) * reference;
+    return sum > float_from(bound->floor) ? sum : (vfloat)float_from(bound->floor);
+}
+
+// Narrow floats need not become doubles if each is well inside or outside the tolerance, or passes
+// with nothing rounded. Tells whether `passes` holds the verdicts.
+INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, vmask *passes) {
 #if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
-    const Bound *below = &tolerance->below_in_floats, *down = &tolerance->rounded_down_to_floats;
+    const Bound *down = &tolerance->rounded_down_to_floats;
     vfloat a = x_widen(x), e = y_widen(y), difference = a - e, size = fabs(difference);
-    vfloat sum = float_from(below->added) + float_from(below->factor) * fabs(e);
-    vmask passes = (a == e) | (size < sum) | (size < float_from(below->floor));
-    if (!RARELY(!ALL(passes))) return true;
+    *passes = (a == e) | (size < float_bound_at(&tolerance->below_in_floats, fabs(e)));
+    if (!RARELY(!ALL(*passes))) return true;
+    vmask fails = size > float_bound_at(&tolerance->above_in_floats, fabs(e));
+    if (!tolerance->has_ulp && ALL(*passes | fails)) return true;
 
     // fma rounds once, so its sign is exact, even that of a zero after an underflow.
     vfloat added = float_from(down->added), rest = size - added;
     vmask fits = AS(int, fma((vfloat)float_from(down->factor), fabs(e), -rest)) >= 0;
     fits = (fits & IS_EXACT_SUM(size, -added, rest)) | (size <= float_from(down->floor));
-    return ALL(passes | (fits & IS_EXACT_SUM(a, -e, difference)));
+    *passes |= fits & IS_EXACT_SUM(a, -e, difference);
+    return ALL(*passes);
 #else
     return false;
 #endif
@@ -86,10 +94,11 @@ INLINE vmask passing_otherwise(x_vbits x, y_vbits y, vmask fits, const Tolerance
 }
 
 INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
-    if (all_pass_as_floats(x, y, tolerance)) return EVERY_LANE;
+    vmask passes;
+    if (decide_as_floats(x, y, tolerance, &passes)) return passes;
     vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
     vmask fits = x_fits_real(x) & y_fits_real(y);
-    vmask passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
+    passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
 #if SAME_DTYPE && x_DIGITS > REAL_DIGITS
     passes |= MASK(x == y) & x_is_finite(x);
 #endif
