@@ -48,6 +48,17 @@ def test_the_constants():
         assert words == "".join(f"{int(v * 2**bits):0{bits // 4}x}" for v, bits in values)
 
 
+def test_the_quotient_that_is_fitted_to_the_normal_tail():
+    text = (ROOT / "syclops/functions/quick.cl").read_text()
+    body = text[text.index("quick_gelu") :].partition("Power p")[0]
+    top, bottom = ([*map(float, re.findall(r"\d\.[\de-]+", part))] for part in body.split("top"))
+    with mpmath.workprec(100):
+        for t in mpmath.linspace(0, 4, 1001):
+            t *= t
+            tail = mpmath.polyval(top, t) / mpmath.polyval(bottom, t) * mpmath.exp(-t * t / 2)
+            assert abs(tail / mpmath.ncdf(-t) - 1) < 2**-45.5
+
+
 @pytest.mark.parametrize("name", IN_FLOAT64)
 def test_every_16_and_8_bit_input(name):
     for narrow in ("float16", "bfloat16", "float8_e4m3fn", "float8_e5m2"):

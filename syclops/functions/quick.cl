@@ -1,4 +1,4 @@
-// exp, tanh, log and sine in doubles, to about 2^-44. docs/proofs.md, "Unary functions".
+// exp, tanh, gelu, log and sine in doubles, to about 2^-44. docs/proofs.md, "Unary functions".
 #include "vectors.cl"
 
 #define ROUNDER 0x1.8p52  // adding it rounds to an integer, which is then in the low bits
@@ -36,6 +36,22 @@ INLINE vreal quick_tanh(vreal x) {
     Power p = power_of_e(2 * fabs(x));
     vreal less = p.scale - 1, more = p.scale + 1;
     return copysign(fma(less, p.even, more * p.odd) / fma(more, p.even, less * p.odd), x);
+}
+
+// The share of a normal distribution that lies beyond t is e^(-t^2 / 2) times a fitted quotient.
+INLINE vreal quick_gelu(vreal x) {
+    vreal t = at_most(fabs(x), 16), series = 3.3424345685188425e-05;
+    NEXT(0.0006781824398631286) NEXT(0.006597635818954418) NEXT(0.039294621371497154)
+    NEXT(0.15394504266557907) NEXT(0.39767668613908885) NEXT(0.6345138258556443)
+    NEXT(0.49999999999999056)
+    vreal top = series;
+    series = 8.378241090887898e-05;
+    NEXT(0.0016999511840498666) NEXT(0.01662160725857032) NEXT(0.10019683761436766)
+    NEXT(0.40225563606209497) NEXT(1.0918905766749867) NEXT(1.944510715246765)
+    NEXT(2.066912212511261) NEXT(1.0)
+    Power p = power_of_e(-0.5 * t * t);
+    vreal tail = p.scale * (p.even + p.odd) * top / ((p.even - p.odd) * series);
+    return x < 0 ? -t * tail : x * (1 - tail);
 }
 
 // For a normal x above zero.

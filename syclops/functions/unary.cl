@@ -83,7 +83,7 @@ INLINE Ball tanh_of(Ball x) {
 
 #elif FUNCTION == FUNCTION_GELU
 #define EDGES GATED_EDGES
-#define QUICK 0.5 * at_least(x, -16) * erfc(at_most(at_least(x, -16), 16) * -M_SQRT1_2)
+#define QUICK quick_gelu(x)
 INLINE Ball normal_share(Ball x) {
     Ball t = times(x, ROOT_HALF);
     return times_two_to(is_below(x, -6) ? large_erfc(negated(t)) : plus(ONE, erf_of(t)), -1);
