@@ -39,7 +39,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     shared.FULL = config.getoption("--full")
-    if not shared.FULL and not any("soak" in argument for argument in config.args):
+    if not any("soak" in argument for argument in config.args):
         launch.SIMULATED_OPTIONS = "-cl-opt-disable"
 
 

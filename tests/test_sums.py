@@ -285,3 +285,31 @@ def test_bad_arguments():
         syclops.dot([1, 2], [1])
     with pytest.raises(TypeError, match="use add"):
         syclops.ExactSum().merge([1])
+
+
+def awkward_lines():
+    """Lines that a bound settles, then lines that it must leave to the exact sum."""
+    lines = ordinary("float32", (24, 1040))
+    lines[:4] *= np.exp2(12 * lines[4:8].clip(-5, 5))
+    lines[8:18] = 0
+    lines[9, 5], lines[10, :2], lines[11, :2] = np.nan, np.inf, (np.inf, -np.inf)
+    lines[12, :2], lines[13, :3], lines[14] = (1, 2**-24), (1, 2**-24, 2**-80), 3e38
+    lines[15, :2], lines[16, :2] = (np.inf, np.nan), (5, -5)
+    doubtful = np.zeros((3, 1040), "f4")
+    doubtful[0], doubtful[1, :65:16] = -0.0, (2**70, 1, 2**-24, 2**-100, -(2**70))
+    doubtful[2, :65:16] = 2**100, 1, 2**-60, -1, -(2**100)
+    return lines, doubtful
+
+
+@pytest.mark.parametrize("function", ["sum", "mean", "norm"])
+def test_many_long_lines(check, function):
+    lines, doubtful = awkward_lines()
+    check(function, lines, 1)
+    check(function, lines.T.copy(), 0)
+    for line in doubtful:
+        check(function, np.vstack([lines[7:], line]), 1)
+
+
+def test_a_long_line_with_nothing_included_adds_up_to_plus_zero(check):
+    lines = awkward_lines()[0]
+    check("sum", lines, 1, where=np.arange(24)[:, None] % 2 == 0)

@@ -1,5 +1,6 @@
 // An accumulator: a sum of values or products in doubles, with a bound on its error. It refuses
 // nothing; an infinity or a NaN just leaves no bound. docs/proofs.md, "Sums with a running bound".
+// With IS_NARROW no product rounds, and no sum overflows.
 #include "_accumulators/estimate.cl"
 #include "_skeletons/operation.cl"
 
@@ -9,7 +10,7 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
 #if THE(COMPENSATES)
     vreal product = term.a * term.b, sum = lanes->high + product;
     vreal error = rounding_error(lanes->high, product, sum);
-    lanes->low += THE(IS_PRODUCT) ? error + fma(term.a, term.b, -product) : error;
+    lanes->low += THE(IS_PRODUCT) && !THE(IS_NARROW) ? error + fma(term.a, term.b, -product) : error;
     lanes->high = sum;
     lanes->rounded += fabs(lanes->low);
 #else
@@ -21,7 +22,10 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
 
 INLINE void THE(spill)(OWN Bounded *state, THE(Term) term, vmask refused) {}
 
-INLINE void THE(start)(OWN Bounded *state) { state->high = state->low = state->rounded = 0; }
+INLINE void THE(start)(OWN Bounded *state) {
+    state->high = as_ulong(NO_TERM);
+    state->low = state->rounded = 0;
+}
 
 INLINE void THE(take)(OWN Bounded *state, real high, real low, real rounded) {
     real before = as_double(state->high), sum = before + high, lows = as_double(state->low) + low;
@@ -40,5 +44,6 @@ INLINE void THE(merge)(OWN Bounded *state, global const Bounded *other) {
 }
 
 INLINE Estimate THE(estimate)(OWN Bounded *state) {
-    return estimate_of(as_double(state->high), as_double(state->low), as_double(state->rounded) * 0x1p-51 + 0x1p-1000);
+    real slack = as_double(state->rounded) * 0x1p-51 + (THE(IS_NARROW) ? 0 : 0x1p-1000);
+    return estimate_of(as_double(state->high), as_double(state->low), slack);
 }

@@ -89,14 +89,14 @@ def exact_sum(
 
 
 @functools.cache
-def bounded_sum(is_product: bool, compensates: bool) -> Accumulator:
+def bounded_sum(is_product: bool, compensates: bool, is_narrow: bool) -> Accumulator:
     """Doubles with a bound on their error. With `compensates` they have twice the digits."""
     fields = "high", "low", "rounded"
     return Accumulator(
         "_accumulators/bounded_sum.cl",
         Struct("Bounded", **dict.fromkeys(fields, ULONG)),
-        dict.fromkeys(fields, Lane("real")),
-        {"IS_PRODUCT": is_product, "COMPENSATES": compensates},
+        {"high": Lane("real", "NO_TERM"), "low": Lane("real"), "rounded": Lane("real")},
+        {"IS_PRODUCT": is_product, "COMPENSATES": compensates, "IS_NARROW": is_narrow},
         enums=(Saw,),
     )
 

@@ -22,7 +22,7 @@ LARGE_BUFFERS = {
     "opencl": "-cl-intel-greater-than-4GB-buffer-required",
     "level_zero": "-ze-opt-greater-than-4GB-buffer-required",
 }
-# For a CPU that stands in for a GPU. Its optimiser takes long, so the quick tests turn that off.
+# For a CPU that stands in for a GPU. Its optimiser takes long, so only the soak leaves that on.
 SIMULATED_OPTIONS = ""
 
 _building = threading.Lock()

@@ -1,12 +1,13 @@
 """The map skeleton: each element of the result comes from the same element of each input."""
 
 import functools
+import math
 
 import numpy as np
 
 from syclops._arrays.axes import Shape, box_shape, dense_strides, memory_order
 from syclops._arrays.operands import Operand, take
-from syclops._backend import launch, memory
+from syclops._backend import launch, memory, pool
 from syclops._backend.devices import Device
 from syclops._backend.launch import NO_FAULTS, Kernel
 from syclops._backend.memory import View
@@ -27,7 +28,7 @@ from syclops._skeletons.work import (
 from syclops.typing import Result
 
 # An `out` of this size would only push the inputs out of the CPU's cache, so stores bypass it.
-# Not so a new result, whose pages are in the cache from having just been zeroed.
+# Not so a result too large for the pool, whose pages are cached from having just been zeroed.
 _STREAMING_BYTES = 8 << 20
 _WORTH_TURNING = 1 << 18
 _COPY = Work(Operation("_skeletons/copy.cl"))
@@ -38,7 +39,10 @@ def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape)
         return _map_in_pieces(call, work, inputs, shape)
     views = call.place_all(inputs, shape)
     result = call.new_result(shape, work.operation.out, shared_order(views, shape))
-    run_map(call.device, work, views, result)
+    is_reused = (
+        call.usm_type and _STREAMING_BYTES <= math.prod(shape) * result.dtype.size <= pool.LARGEST
+    )
+    run_map(call.device, work, views, result, stream=bool(is_reused))
     return call.deliver(result)
 
 

@@ -4,7 +4,7 @@
 
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     vmask included = included_lanes(cursor);
-    vreal x = SELECT(long, included, x_real_value(x_load(cursor)), (vreal)0);
+    vreal x = SELECT(long, included, x_real_value(x_load(cursor)), (vreal)NO_TERM);
 #if TERM == TERM_PRODUCT
     vreal other = SELECT(long, included, y_real_value(y_load(cursor)), (vreal)0);
 #else
@@ -15,10 +15,14 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
 
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
     Estimate sum = total_estimate(&state->total);
+    real plain = as_double(state->total.high);
     if (FINISH == FINISH_MEAN) sum = divided(sum, (real)state->count.value);
     if (FINISH == FINISH_ROOT) sum = rooted(sum);
-    vmask settled = EVERY_LANE;
-    out_uint result = interval_to_out(sum, NO_LANE, &settled).s0;
+    vmask settled = EVERY_LANE, special = total_IS_NARROW && !isfinite(plain) ? EVERY_LANE : NO_LANE;
+    if (special.s0) sum.high = plain;
+    out_uint result = interval_to_out(sum, special, &settled).s0;
+    // The sum of no terms is -0 here too.
+    if (state->total.high == as_ulong(NO_TERM)) settled = NO_LANE;
     if (!settled.s0) *fault = FAULT_UNDECIDED;
     return result;
 }

@@ -25,8 +25,8 @@ from syclops.typing import (
     Result,
 )
 
-# A bound is tried first for at most so many results, of at least so many terms each.
-_FEW_LINES, _LONG_LINE = 16, 1 << 12
+# A bound is tried first for results of at least so many terms.
+_LONG_LINE, _FEW_LINES = 1 << 10, 16
 
 
 def sum(
@@ -232,8 +232,9 @@ def _total(
     call = Call(choice, *inputs.values())
     work = statistic(kind, dtypes, dtype, call.device.has_float64, bool(consistent), correction)
     length = math.prod([shape[a] for a in axes])
-    is_long = length >= _LONG_LINE and math.prod(shape) <= _FEW_LINES * length
-    if is_long and call.device.has_float64 and (cheap := attempt(kind, dtypes, work.operation.out)):
+    many = math.prod(shape) > _FEW_LINES * length
+    may_try = length >= _LONG_LINE and call.device.has_float64
+    if may_try and (cheap := attempt(kind, dtypes, work.operation.out, many)):
         with contextlib.suppress(ArithmeticError):
             return reduce_to_new(call, cheap, inputs, shape, axes, keepdims)
     return reduce_to_new(call, work, inputs, shape, axes, keepdims)

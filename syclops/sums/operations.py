@@ -111,17 +111,24 @@ def _total(
 
 
 @functools.cache
-def attempt(kind: str, dtypes: tuple[DType, ...], result: DType) -> Work | None:
-    """A cheaper kernel in doubles, which faults unless it can prove its result."""
+def attempt(kind: str, dtypes: tuple[DType, ...], result: DType, many: bool) -> Work | None:
+    """A cheaper kernel in doubles, which faults unless it can prove its result.
+
+    One doubtful result among `many` would waste them all, so these get twice the digits they need.
+    """
     if kind not in _KINDS or not all(dtype.is_float for dtype in (*dtypes, result)):
         return None
+    is_narrow = FLOAT64 not in dtypes
+    if many and (result is FLOAT64 or not is_narrow):
+        return None
     term, finish = _KINDS[kind]
+    total = bounded_sum(term >= Term.SQUARE, many or result is FLOAT64, is_narrow)
     operation = Operation(
         "sums/attempt.cl",
         operands=("x", "y") if term is Term.PRODUCT else ("x",),
         optional=("where",),
         result=result,
-        accumulators={"count": COUNT, "total": bounded_sum(term >= Term.SQUARE, result is FLOAT64)},
+        accumulators={"count": COUNT, "total": total},
         defines={"TERM": term, "FINISH": finish, **usual_conversion(result)},
         real=FLOAT64,
     )
