@@ -1,14 +1,16 @@
 """The routes that only large arrays take."""
 
+import itertools
 import math
 
 import numpy as np
 import pytest
 
 import syclops
-from syclops._backend import pool
+from syclops._backend import launch, pool
 from syclops._backend.devices import Device, select_device
-from syclops._skeletons import pieces
+from syclops._skeletons import pieces, segments
+from syclops._skeletons.layout import Machine
 from syclops.selfcheck.samples import finite_bits, mask, ordinary, random_bits
 from tests.shared import same
 
@@ -41,6 +43,42 @@ def test_an_error_in_a_later_piece_has_its_place_in_the_whole(device, small_piec
     assert out.all()
     with pytest.raises(OverflowError, match="at index 8 "):
         syclops.sum(x, 1)
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """The names of the kernels that a GPU with very short launches runs."""
+    monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
+    monkeypatch.setattr(pieces, "PIECE_ELEMENTS", 500)
+    monkeypatch.setattr(segments, "_MOST_GPU_STEPS", 5)
+    monkeypatch.setattr(Machine, "work_items", lambda *_: 3)
+    names, run = [], launch.run
+    monkeypatch.setattr(
+        launch, "run", lambda d, k, *a: names.append(k.source.kernel) or run(d, k, *a)
+    )
+    return names
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3001,), 0), ((401, 9), 0), ((401, 9), 1), ((5, 701), 1)]
+)
+def test_a_long_scan_takes_several_launches(launches, shape, axis):
+    x = random_bits("int16", shape)
+    assert same(syclops.cumulative_sum(x, axis), x.cumsum(axis))
+    assert launches.count("scan") >= x.size // 1000
+    x = np.zeros(shape, "i2")
+    x.flat[-2:] = 200
+    with pytest.raises(OverflowError, match="2 values"):
+        syclops.cumulative_sum(x, axis, dtype="int8")
+
+
+def test_long_segments_take_several_launches(launches):
+    x, ends = random_bits("int16", 211), [0, 0, 3, 4, 150, 150, 151, 209]
+    wanted = [x[start:end].sum() for start, end in itertools.pairwise(ends)]
+    assert syclops.segment_sum(x, ends).tolist() == wanted
+    assert launches.count("segments") > 20
+    with pytest.raises(ValueError, match="index 7 is 100"):
+        syclops.segment_sum(x, [*ends[:-1], 100])
 
 
 def test_a_gpu_is_asked_for_no_buffer_larger_than_a_piece(monkeypatch):

@@ -107,7 +107,9 @@ sizes = st.integers(0, 2**40)
 
 @given(length=sizes, count=sizes, machine=machines, words=st.integers(1, 300))
 def test_shares_and_tables_cover_all_within_their_budgets(length, count, machine, words):
-    steps, items = plan_shares(length, count, machine, words)
+    steps, items, at_once = plan_shares(length, count, machine, words)
+    assert at_once <= items
+    assert machine.cpu_shape or steps * at_once <= 2**29
     assert (items - 1) * steps < length + count + 1 <= items * steps
     copies, window = scatter.plan_table(length, count, machine, words)
     assert 8 * words * copies * window <= 40 * max(2**20, count)

@@ -2,34 +2,11 @@
 //
 // Each lane has LEVELS reals whose exact total is its sum. Each level passes its rounding error
 // down, and the last checks that it made none. With ROUNDS there is one, and it just adds.
-#include "_accumulators/estimate.cl"
-#include "_accumulators/fixed.cl"
+#include "_accumulators/sum_terms.cl"
 
-#if THE(FACTORS) == 2
-#define SECOND(trait) THE(b_##trait)
-#else
-#define SECOND(trait) THE(a_##trait)
-#endif
 #define IS_PRODUCT (THE(FACTORS) == 2)
 #define HAS_ERROR (IS_PRODUCT && THE(TERM_DIGITS) > REAL_DIGITS)
 #define MAY_BE_SMALL (IS_PRODUCT && (HAS_ERROR || THE(a_UNIT) + SECOND(UNIT) <= 2 - REAL_TOP))
-
-typedef struct {
-    THE(a_vbits) a;
-    SECOND(vbits) b;
-    vmask included;
-} THE(Term);
-
-FIXED_VERBS
-
-INLINE THE(Term) THE(product)(THE(a_vbits) a, SECOND(vbits) b, vmask included) {
-    THE(Term) term = {a, b, included};
-    return term;
-}
-
-#if THE(FACTORS) == 1
-INLINE THE(Term) THE(value)(THE(a_vbits) a, vmask included) { return THE(product)(a, a, included); }
-#endif
 
 // The term as value + error. Returns the lanes in which that is exact, unless `value` is not finite.
 INLINE vmask THE(split)(THE(Term) term, vreal *value, vreal *error) {

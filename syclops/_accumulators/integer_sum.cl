@@ -3,32 +3,9 @@
 // A lane holds its sum modulo 2^64, and the sum of its terms' upper halves. The lower halves of a
 // span's 2^26 terms add up to less than 2^58, so the two tell the sum. Products of more than
 // 64 bits also count in multiples of 2^64 and 2^96, `beyond`.
-#include "_accumulators/estimate.cl"
-#include "_accumulators/fixed.cl"
+#include "_accumulators/sum_terms.cl"
 
-#if THE(FACTORS) == 2
-#define SECOND(trait) THE(b_##trait)
-#else
-#define SECOND(trait) THE(a_##trait)
-#endif
 #define TERM_BITS (THE(a_BITS) + (THE(FACTORS) == 2 ? SECOND(BITS) : 0))
-
-typedef struct {
-    THE(a_vbits) a;
-    SECOND(vbits) b;
-    vmask included;
-} THE(Term);
-
-FIXED_VERBS
-
-INLINE THE(Term) THE(product)(THE(a_vbits) a, SECOND(vbits) b, vmask included) {
-    THE(Term) term = {a, b, included};
-    return term;
-}
-
-#if THE(FACTORS) == 1
-INLINE THE(Term) THE(value)(THE(a_vbits) a, vmask included) { return THE(product)(a, a, included); }
-#endif
 
 // By long multiplication, in digits of 32 bits.
 INLINE void THE(add_wide)(THE(Lanes) *lanes, THE(Term) term) {

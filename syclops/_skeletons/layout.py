@@ -11,7 +11,7 @@ from syclops._kernel.structs import LONG, Array, Struct
 # Vector lanes per work-item: a cache line of float32 on a CPU, one 16-byte load on a GPU.
 CPU_LANES, GPU_LANES = 16, 4
 # Room for this many tile axes is always compiled in, so that rank seldom costs a compile.
-_USUAL_AXES = 4
+USUAL_AXES = 4
 _CPU_TILE = 1 << 14
 # An Axis has a stride for each operand, in bytes, and then these. layout.cl says what they mean.
 COUNTERS = ("position", "slot", "row", "column")
@@ -65,10 +65,10 @@ class Layout(NamedTuple):
 
     @property
     def room(self) -> int:
-        return max(_USUAL_AXES, len(self.tile_axes))
+        return max(USUAL_AXES, len(self.tile_axes))
 
     def struct(self, operands: tuple[str, ...]) -> Struct:
-        axis = Struct("Axis", extent=LONG, stride=offsets_struct(operands))
+        axis = axis_struct(operands)
         sizes = dict.fromkeys(("tile_rows", "tile_columns", "team_rows", "team_columns"), LONG)
         return Struct(
             "Layout",
@@ -80,9 +80,7 @@ class Layout(NamedTuple):
         )
 
     def fields(self, operands: tuple[str, ...], room: int) -> dict[str, Any]:
-        def named(axis: Axis) -> dict[str, Any]:
-            return {"extent": axis.extent, "stride": offsets(operands, axis.strides)}
-
+        named = functools.partial(axis_fields, operands)
         counted = [axis for axis in reversed(self.tile_axes) if axis.extent != 1]
         return {
             "tile_rows": self.tiling.tile_rows,
@@ -104,6 +102,14 @@ def offsets_struct(operands: tuple[str, ...]) -> Struct:
 def offsets(operands: tuple[str, ...], strides: Sequence[int]) -> dict[str, int]:
     names = (*operands, *COUNTERS)
     return dict.fromkeys(names, 0) | dict(zip(names, strides))
+
+
+def axis_struct(operands: tuple[str, ...]) -> Struct:
+    return Struct("Axis", extent=LONG, stride=offsets_struct(operands))
+
+
+def axis_fields(operands: tuple[str, ...], axis: Axis) -> dict[str, Any]:
+    return {"extent": axis.extent, "stride": offsets(operands, axis.strides)}
 
 
 def _tiles_along(axis: Axis, tile: int, corner: tuple[int, int]) -> Axis:

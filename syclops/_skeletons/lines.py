@@ -25,6 +25,7 @@ class Limits(NamedTuple):
     spans: int  # per line
     team: int
     may_cross: bool = True
+    launch: int = 0  # about the most elements in one launch, if that is limited
 
 
 class Tasks(NamedTuple):
@@ -37,6 +38,8 @@ class Tasks(NamedTuple):
     tiles_per_bundle: int
     tiles_per_span: int
     tiles_per_batch: int
+    first: int  # of the tasks in a launch
+    end: int
 
 
 TASKS = Struct("Tasks", **dict.fromkeys(Tasks._fields, LONG))
@@ -47,6 +50,13 @@ class Lines(NamedTuple):
     layout: Layout
     tasks: Tasks
     items: int
+
+    def launches(self) -> list[Tasks]:
+        tasks = self.tasks
+        each = self.items // self.layout.team * tasks.per_team
+        return [
+            tasks._replace(first=n, end=min(n + each, tasks.end)) for n in range(0, tasks.end, each)
+        ]
 
 
 def strip(machine: Machine) -> int:
@@ -99,7 +109,9 @@ def plan_lines(
 
     teams = ceil_div(items, math.prod(team))
     affordable = min(teams // bundles, limits.spans, length // 64)
-    spans = max(affordable, ceil_div(2 * length, MAX_SPAN), 1)
+    # A team's share of a launch, in elements of one line.
+    share = max(64, limits.launch // teams // (width if across else 1)) if limits.launch else 2**62
+    spans = max(affordable, ceil_div(2 * length, MAX_SPAN), ceil_div(length, share), 1)
     area = max(1, min(ceil_div(length, spans), MAX_SPAN // 2 if across else BATCH))
     if across:
         tiling = Tiling(row, lane, max(1, min(area, row.extent)), width)
@@ -116,10 +128,14 @@ def plan_lines(
     tiles_per_span = min(ceil_div(tiles, spans), MAX_SPAN // area)
     spans = ceil_div(tiles, tiles_per_span)
     per_team = ceil_div(bundles * spans, teams)
+    teams = ceil_div(bundles * spans, per_team)
+    per_team = min(per_team, max(1, share // (tiles_per_span * area)))
     tiles_per_batch = max(1, BATCH * math.prod(team) // area)
-    tasks = Tasks(lines, bundles, spans, per_team, tiles, tiles_per_span, tiles_per_batch)
+    tasks = Tasks(
+        lines, bundles, spans, per_team, tiles, tiles_per_span, tiles_per_batch, 0, bundles * spans
+    )
     layout = Layout(tiling, [*outer, *inner], *team)
-    return Lines(across, layout, tasks, ceil_div(bundles * spans, per_team) * layout.team)
+    return Lines(across, layout, tasks, teams * layout.team)
 
 
 def _split_axes(shape: Shape, columns: list[Shape], along: Shape) -> tuple[list[Axis], list[Axis]]:

@@ -32,6 +32,7 @@ from syclops._skeletons.work import (
     names_of,
     new_states,
     own_states,
+    run_jobs,
     state_items,
     strides_of,
 )
@@ -155,7 +156,7 @@ def merge_states(
 class Prepared(NamedTuple):
     kernel: Kernel
     lines: Lines
-    job: bytes
+    jobs: list[bytes]
 
     def launch(
         self,
@@ -167,9 +168,7 @@ class Prepared(NamedTuple):
     ) -> Faults:
         own = own_states(device, self.kernel, work.operation, self.lines.items, 1)
         buffers = {**inputs, "target": target, "own": own, "table": table or own}
-        return launch.run(
-            device, self.kernel, buffers, self.job + work.parameters, self.lines.items
-        )
+        return run_jobs(device, self.kernel, work, buffers, self.jobs, self.lines.items)
 
 
 def run_reduce(
@@ -276,13 +275,13 @@ def _prepared(
 ) -> Prepared:
     layout = lines.layout.fields(names_of(operands), lines.layout.room)
     width = bins + SPARE_BINS
-    packed = job.pack(
-        layout=layout,
-        tasks=lines.tasks._asdict(),
-        keep=keep,
-        copies=tables.copies,
-        way_step=width * (tables.ways > 1),
-        copy_step=width * tables.ways,
-        line_step=width * tables.ways * tables.copies,
-    )
+    steps = {
+        "way_step": width * (tables.ways > 1),
+        "copy_step": width * tables.ways,
+        "line_step": width * tables.ways * tables.copies,
+    }
+    packed = [
+        job.pack(layout=layout, tasks=tasks._asdict(), keep=keep, copies=tables.copies, **steps)
+        for tasks in lines.launches()
+    ]
     return Prepared(kernel, lines, packed)

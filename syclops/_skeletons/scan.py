@@ -14,6 +14,7 @@ from syclops._backend.launch import NO_FAULTS, Faults, Kernel
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import Struct
+from syclops._skeletons import pieces
 from syclops._skeletons.call import Call
 from syclops._skeletons.faults import Failure
 from syclops._skeletons.lines import TASKS, Limits, Lines, plan_lines, strip
@@ -30,6 +31,7 @@ from syclops._skeletons.work import (
     names_of,
     new_states,
     own_states,
+    run_jobs,
     state_items,
     strides_of,
 )
@@ -62,7 +64,7 @@ def run_scan(device: Device, work: Work, inputs: dict[str, View], axis: int, out
         launch.require_spirv(device)
         return NO_FAULTS
     views, operation = {**inputs, "out": out}, work.operation
-    kernel, lines, job, totals = _prepare(device, operation, describe(views), out.shape, axis)
+    kernel, lines, jobs, totals = _prepare(device, operation, describe(views), out.shape, axis)
     before = memory.nothing(device)
     if totals:
         before = new_states(device, operation, lines.tasks.spans, lines.tasks.lines)
@@ -73,14 +75,14 @@ def run_scan(device: Device, work: Work, inputs: dict[str, View], axis: int, out
         "before": before,
         "own": own_states(device, kernel, operation, lines.items, 2),
     }
-    return launch.run(device, kernel, buffers, job + work.parameters, lines.items)
+    return run_jobs(device, kernel, work, buffers, jobs, lines.items)
 
 
 class _Scan(NamedTuple):
     kernel: Kernel
     lines: Lines
-    job: bytes
-    totals: Prepared | None  # the launch that comes first, if lines have several spans
+    jobs: list[bytes]
+    totals: Prepared | None  # what comes first, if lines have several spans
 
 
 @functools.lru_cache(maxsize=1024)
@@ -91,14 +93,15 @@ def _prepare(
     spans = STATE_BUDGET // (8 * words * (math.prod(shape) // shape[axis]))
     # Each work-item scans spans of its own, so no team waits at a barrier for a slow value.
     limits = Limits(state_items(machine, 2 * words), spans, 1)
+    if pieces.is_cut(device, shape):
+        limits = limits._replace(launch=pieces.PIECE_ELEMENTS)
     lines = plan_lines(
         shape, strides_of(operands), (axis,), dense_strides(shape, 1), machine, limits
     )
     job = Struct("ScanJob", layout=lines.layout.struct(names), tasks=TASKS)
     buffers, defines = (*names, "before", "own"), {"ACROSS": lines.across, "STRIP": strip(machine)}
     kernel = make_kernel(device, "scan", operation, operands, job, buffers, ("out",), **defines)
-    packed = job.pack(
-        layout=lines.layout.fields(names, lines.layout.room), tasks=lines.tasks._asdict()
-    )
+    layout = lines.layout.fields(names, lines.layout.room)
+    packed = [job.pack(layout=layout, tasks=tasks._asdict()) for tasks in lines.launches()]
     totals = prepare_spans(device, operation, operands, lines) if lines.tasks.spans > 1 else None
     return _Scan(kernel, lines, packed, totals)

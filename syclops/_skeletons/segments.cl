@@ -23,8 +23,8 @@ INLINE long bounded_offset(Cursor cursor, const Job *job, long segment) {
 }
 
 // Their positions are negative, so that they come before any fault of a result.
-INLINE void check_offsets(Cursor cursor, const Job *job, Faults *faults) {
-    long share = job->segments / get_global_size(0) + 1, first = get_global_id(0) * share;
+INLINE void check_offsets(Cursor cursor, const Job *job, long item, Faults *faults) {
+    long share = job->segments / job->items + 1, first = item * share;
     for (long i = first; i < min(first + share, job->segments + 1); i++) {
         long offset = offset_at(cursor, job, i), floor = i ? offset_at(cursor, job, i - 1) : 0;
         if (offset < max(floor, 0L) || offset > job->length)
@@ -79,10 +79,10 @@ KERNEL(segments) {
     Faults faults = NO_FAULTS;
     cursor.step = job->stride;
 
-    long item = get_global_id(0), first_step = item * job->share, end_step = first_step + job->share;
-    long segment = item < job->items ? segments_before(cursor, job, first_step) : job->segments;
+    long item = job->first_item + get_global_id(0), first_step = item * job->share, end_step = first_step + job->share;
+    long segment = item < job->end_item ? segments_before(cursor, job, first_step) : job->segments;
     long at = max(first_step - segment, bounded_offset(cursor, job, segment));
-    if (!job->joining) check_offsets(cursor, job, &faults);
+    if (!job->joining && item < job->end_item) check_offsets(cursor, job, item, &faults);
     for (; segment < job->segments && at + segment < end_step; segment++) {
         long start_step = bounded_offset(cursor, job, segment) + segment;
         long end = bounded_offset(cursor, job, segment + 1);

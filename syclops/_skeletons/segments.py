@@ -21,6 +21,7 @@ from syclops._skeletons.work import (
     names_of,
     new_states,
     own_states,
+    run_jobs,
     state_items,
     strides_of,
 )
@@ -28,6 +29,8 @@ from syclops.typing import Result
 
 # One work-item merges all the parts of a segment.
 _MOST_ITEMS = 8192
+# A GPU's driver resets a long launch, so a longer path takes several.
+_MOST_GPU_STEPS = 1 << 16
 
 
 class Shares(NamedTuple):
@@ -35,13 +38,14 @@ class Shares(NamedTuple):
 
     steps: int
     items: int
+    at_once: int  # in one launch
 
 
 def plan_shares(length: int, segments: int, machine: Machine, state_words: int) -> Shares:
     path = length + segments + 1
     items = min(machine.work_items(path), state_items(machine, 3 * state_words), _MOST_ITEMS)
-    steps = ceil_div(path, items)
-    return Shares(steps, ceil_div(path, steps))
+    steps = min(ceil_div(path, items), path if machine.cpu_shape else _MOST_GPU_STEPS)
+    return Shares(steps, ceil_div(path, steps), min(items, ceil_div(path, steps)))
 
 
 def segments_to_new(call: Call, work: Work, inputs: dict[str, Operand], bounds: Operand) -> Result:
@@ -53,16 +57,16 @@ def segments_to_new(call: Call, work: Work, inputs: dict[str, Operand], bounds: 
         )
     result = call.new_result((bounds.size - 1,), operation.out)
     views = {**call.place_all(inputs, x.shape), "offsets": call.place(bounds)}
-    kernel, items, jobs = _prepare(device, operation, describe(views), x.size, bounds.size - 1)
+    kernel, shares, passes = _prepare(device, operation, describe(views), x.size, bounds.size - 1)
     buffers = {
         **views,
         "target": result,
-        "ends": new_states(device, operation, items, 2),
-        "own": own_states(device, kernel, operation, items, 1),
+        "ends": new_states(device, operation, shares.items, 2),
+        "own": own_states(device, kernel, operation, shares.at_once, 1),
     }
     faults = launch.NO_FAULTS
-    for job in jobs:
-        faults = faults.merge(launch.run(device, kernel, buffers, job + work.parameters, items))
+    for jobs in passes:
+        faults = faults.merge(run_jobs(device, kernel, work, buffers, jobs, shares.at_once))
         if faults.first < 0:
             index = faults.first // FAULT_KINDS + bounds.size
             raise ValueError(
@@ -76,15 +80,21 @@ def segments_to_new(call: Call, work: Work, inputs: dict[str, Operand], bounds: 
 @functools.lru_cache(maxsize=1024)
 def _prepare(
     device: Device, operation: Operation, operands: Description, length: int, segments: int
-) -> tuple[Kernel, int, list[bytes]]:
+) -> tuple[Kernel, Shares, list[list[bytes]]]:
     names = names_of(operands)
-    steps, items = plan_shares(length, segments, machine_of(device), operation.state.words)
-    sizes = {"length": length, "segments": segments, "share": steps, "items": items}
-    job = Struct(
-        "SegmentsJob", stride=offsets_struct(names), joining=LONG, **dict.fromkeys(sizes, LONG)
-    )
+    shares = plan_shares(length, segments, machine_of(device), operation.state.words)
+    sizes = {"length": length, "segments": segments, "share": shares.steps, "items": shares.items}
+    fields = dict.fromkeys((*sizes, "joining", "first_item", "end_item"), LONG)
+    job = Struct("SegmentsJob", stride=offsets_struct(names), **fields)
     buffers = (*names, "target", "ends", "own")
     kernel = make_kernel(device, "segments", operation, operands, job, buffers, ("offsets",))
     stride = offsets(names, [*(step for (step,) in strides_of(operands)), 1])
-    passes = (False, True) if items > 1 else (False,)
-    return kernel, items, [job.pack(stride=stride, joining=joining, **sizes) for joining in passes]
+    pack = functools.partial(job.pack, stride=stride, **sizes)
+    passes = [
+        [
+            pack(joining=joining, first_item=n, end_item=min(n + shares.at_once, shares.items))
+            for n in range(0, shares.items, shares.at_once)
+        ]
+        for joining in ((False, True) if shares.items > 1 else (False,))
+    ]
+    return kernel, shares, passes

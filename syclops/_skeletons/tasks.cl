@@ -9,14 +9,14 @@ typedef struct {
 
 // A team that has run out of work gets no tiles, and still comes to every barrier.
 INLINE Task take_task(const Tasks *tasks, const Layout *layout, long turn) {
-    long number = team_number(layout) * tasks->per_team + turn;
+    long number = tasks->first + team_number(layout) * tasks->per_team + turn;
     long bundle = tasks->spans == 1 ? number : number / tasks->spans;
     Task task;
     task.span = number - bundle * tasks->spans;
     long skipped = task.span * tasks->tiles_per_span;
     long tiles = min(tasks->tiles_per_span, tasks->tiles_per_bundle - skipped);
     task.first_tile = bundle * tasks->tiles_per_bundle + skipped;
-    task.end_tile = task.first_tile + (bundle < tasks->bundles ? tiles : 0);
+    task.end_tile = task.first_tile + (number < tasks->end ? tiles : 0);
     return task;
 }
 

@@ -16,7 +16,14 @@ from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Array, Struct
 from syclops._skeletons.call import Call
-from syclops._skeletons.layout import Machine, Tiling, ceil_div, offsets, offsets_struct
+from syclops._skeletons.layout import (
+    USUAL_AXES,
+    Machine,
+    Tiling,
+    axis_fields,
+    axis_struct,
+    ceil_div,
+)
 from syclops._skeletons.work import (
     Description,
     Work,
@@ -31,7 +38,7 @@ from syclops.typing import Result
 
 # Multiplications: the most in a tile, what a work-item does in a launch, and what is worth a core.
 _MOST_IN_A_TILE, _CPU_BUDGET, _GPU_BUDGET, _WORTH_A_CORE = 1 << 27, 1 << 33, 1 << 18, 1 << 20
-_ALL_ROOMS_BYTES, _ALL_STATES_BYTES, _USUAL_AXES, _ROW_TILE = 112 << 20, 48 << 20, 4, 1 << 14
+_ALL_ROOMS_BYTES, _ALL_STATES_BYTES, _ROW_TILE = 112 << 20, 48 << 20, 1 << 14
 
 
 class Blocking(NamedTuple):
@@ -157,8 +164,8 @@ def _prepare(
 ) -> tuple[Kernel, bytes, int, int]:
     machine, blocking, names = machine_of(device), Blocking.of(device), names_of(operands)
     plan = planner(shape, strides_of(operands), machine, blocking.side)
-    tile_axes = plan.tile_axes + [Axis(1, ())] * (_USUAL_AXES - len(plan.tile_axes))
-    axis = Struct("Axis", extent=LONG, stride=offsets_struct(names))
+    tile_axes = plan.tile_axes + [Axis(1, ())] * (USUAL_AXES - len(plan.tile_axes))
+    axis = axis_struct(names)
     numbers = dict.fromkeys(("tile_rows", "tile_columns", "tile_count", "items", "budget"), LONG)
     axes = dict.fromkeys(("row", "column", "depth"), axis)
     job = Struct("TilesJob", **axes, tiles=Array(axis, len(tile_axes)), **numbers)
@@ -172,10 +179,7 @@ def _prepare(
         most = min(
             machine.work_items(math.prod(shape)), _ALL_STATES_BYTES // (8 * operation.state.words)
         )
-
-    def named(axis: Axis) -> dict[str, object]:
-        return {"extent": axis.extent, "stride": offsets(names, axis.strides)}
-
+    named = functools.partial(axis_fields, names)
     packed = job.pack(
         row=named(plan.tiling.row),
         column=named(plan.tiling.lane),

@@ -1,5 +1,6 @@
 """What all skeletons share: an operation with its parameters, and making its kernel."""
 
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import INT64, DType
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import Kernel
+from syclops._backend.launch import Faults, Kernel
 from syclops._backend.memory import View
 from syclops._kernel.declarations import NO_PARAMETERS, Define, Operation
 from syclops._kernel.program import Argument, Program
@@ -84,6 +85,19 @@ def make_kernel(
         f"_skeletons/{skeleton}.cl", operation, arguments, buffers, job, common | defines, structs
     )
     return device.kernels.setdefault(key, launch.load_kernel(device, program.source()))
+
+
+def run_jobs(
+    device: Device,
+    kernel: Kernel,
+    work: Work,
+    buffers: Mapping[str, View],
+    jobs: list[bytes],
+    items: int,
+) -> Faults:
+    """One launch for each."""
+    found = [launch.run(device, kernel, buffers, job + work.parameters, items) for job in jobs]
+    return functools.reduce(Faults.merge, found)
 
 
 def state_items(machine: Machine, words: int) -> int:
