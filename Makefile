@@ -20,7 +20,8 @@ test: $(VENV)/.dev
 
 # Needs 16 GiB of memory. SOAK_SEED picks other random calls.
 soak: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal soak/test_random_calls.py soak/test_mutated_files.py
+	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal \
+		soak/test_random_calls.py soak/test_same_answers.py soak/test_mutated_files.py
 	$(BIN)/pytest -q -n auto --maxprocesses 8 soak/test_every_float32.py
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling

@@ -77,6 +77,13 @@ def passing(dtype):
         lambda result: result["passed"] and result["max_abs_diff"] == sizes.max(),
     )
     if dtype == "float32":
+        wide = expected.astype("f8")
+        yield race(
+            "compare, float32 against float64",
+            lambda: syclops.compare(actual, wide),
+            {"the usual case": lambda: syclops.compare(actual, expected)},
+            lambda result: result.max_abs_diff == sizes.max(),
+        )
         rivals["our allclose"] = lambda: syclops.allclose(actual, expected, **tolerance)
         yield case("compare, beside allclose", syclops.compare, {"our allclose": 0.2}, bool)
     yield case(

@@ -42,6 +42,8 @@ class Caller:
         rank = self.pick(*ranks or (0, 1, 1, 2, 2, 2, 3, 4))
         if rank in (1, 2) and self.random.random() < 0.0005:
             return (70_001,) if rank == 1 else self.pick((271, 263), (5, 14_001), (14_001, 5))
+        if rank == 2 and self.random.random() < 0.004:
+            return self.pick((17, 1025), (1025, 17))  # many lines that a bound is tried on
         shape = tuple(self.pick(*EXTENTS) for _ in range(rank))
         return shape if math.prod(filter(None, shape)) <= 300 else self.shape(rank)
 

@@ -6,6 +6,7 @@ import pytest
 
 from soak.calls import FUNCTIONS, Caller
 from syclops._backend.devices import SIMULATIONS
+from syclops.comparison import judge
 from syclops.selfcheck.agreement import disagreement
 from tests.shared import DTYPES
 
@@ -25,6 +26,8 @@ def batches():
 @pytest.mark.parametrize(("function", "dtype", "simulation", "turn"), [*batches()])
 def test_no_disagreement(monkeypatch, function, dtype, simulation, turn):
     monkeypatch.setenv("SYCLOPS_SIMULATE", simulation)
+    if DTYPES.index(dtype) % 2:
+        monkeypatch.setattr(judge, "MOST_WIDENED", 0)
     caller = Caller(function, dtype, [SEED, turn, DTYPES.index(dtype)])
     for _ in range(CALLS // (len(ROUNDS) * len(DTYPES)) + 1):
         assert disagreement(caller()) is None
