@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape
 from syclops._arrays.float_mode import in_default_mode
-from syclops._arrays.operands import take
+from syclops._arrays.operands import Operand
 from syclops.comparison.pairs import PIECE_BYTES, Pair, Piece
 from syclops.comparison.tolerance import Tolerance
 
@@ -38,8 +38,8 @@ def measure_stacked(
     for asked, rows in _stacks(pairs, unreadable):
         paths, (pair, *_), actuals, expecteds = zip(*rows)
         operands = {
-            name: take(np.concatenate(arrays, axis=None).reshape(len(rows), -1))
-            for name, arrays in (("x", actuals), ("y", expecteds))
+            name: Operand(np.concatenate(arrays, axis=None).reshape(len(rows), -1), dtype, False)
+            for name, arrays, dtype in zip("xy", (actuals, expecteds), pair.dtypes)
         }
         piece = Piece.place(pair.choice, operands, (0, 0))
         shapes = [array.shape for array in actuals]
@@ -59,7 +59,7 @@ def _stacks(
         if arrays is None:
             continue
         actual, expected = arrays
-        kind = tolerance, actual.dtype, expected.dtype, actual.size, pair.scalars
+        kind = tolerance, pair.dtypes, actual.size, pair.scalars
         stack = stacks.setdefault(kind, [])
         stack.append(_Row(path, pair, actual, expected))
         held += actual.nbytes + expected.nbytes
