@@ -90,11 +90,13 @@ def test_each_file_compiles_alone():
     sources = [source for family in FAMILIES for source in recorded(family).sources["gpu"].values()]
     for name, source in {name: each for each in sources for name in files_of(each)}.items():
         files = dict(source.files)
-        for header in ("types.h", "operands.h", "accumulators.h"):
+        include = f'#include "{name}"'
+        # One that other templates include takes the place of the first of those.
+        places = [include, *(f'#include "{n}"' for n in files_of(source) if include in files[n])]
+        for header in ("types.h", "operands.h", "accumulators.h") * ("THE(" in files[name]):
             lines = files[header].splitlines()
-            if f'#include "{name}"' in lines and "THE(" in files[name]:
-                end = lines.index(f'#include "{name}"') + 1
-                files["alone.h"] = "\n".join([*lines[:end], "#endif"])
+            if found := [lines.index(place) for place in places if place in lines]:
+                files["alone.h"] = "\n".join([*lines[: min(found)], include, "#endif"])
         main = "alone.h" if "alone.h" in files else name
         assert spirv(source._replace(main=main, files=files)), name
 

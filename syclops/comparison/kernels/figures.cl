@@ -1,5 +1,6 @@
 // All that a Comparison is made from, in one pass.
 #include "accumulators.h"
+#include "comparison/kernels/figures_block.cl"
 #include "comparison/kernels/verdict.cl"
 
 // The table's bin 0 counts equal pairs, and bin 1 the smallest power of two that there can be.
@@ -92,7 +93,3 @@ INLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Paramete
     Elements some = elements(cursor, hard, x_load(cursor), y_load(cursor));
     add_pairs(state, cursor.table, some, actual_format(tolerance));
 }
-
-#if CPU_SHAPE && REAL_BITS == 64 && x_BITS <= 32 && y_BITS <= 32
-#include "comparison/kernels/figures_block.cl"
-#endif

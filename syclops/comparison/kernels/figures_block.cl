@@ -2,15 +2,21 @@
 //
 // It takes the vectors whose values are zero or within a window below the block's largest. Their
 // sums cannot round, so none is checked: docs/proofs.md, "A block of figures".
+#include "accumulators.h"
+#include "comparison/kernels/verdict.cl"
+
+#if CPU_SHAPE && REAL_BITS == 64 && x_BITS <= 32 && y_BITS <= 32
 #define HAS_BLOCKS
 #define WINDOW 20
+// Doubles go in halves of a vector, so that the sums fit AVX2's registers.
 #define HALVES (2 * BLOCK_VECTORS)
 #define HALVES_BITS 7
 // A pair in the window has a relative difference of zero, or between 2^-33 and this power of two.
 #define RELATIVE_TOP (WINDOW + 1)
 #define RELATIVE_UNIT -57
 
-#define FOLD(join, v) join(join(join((v).s0, (v).s1), join((v).s2, (v).s3)), join(join((v).s4, (v).s5), join((v).s6, (v).s7)))
+#define FOLD_FOUR(join, v) join(join((v).s0, (v).s1), join((v).s2, (v).s3))
+#define FOLD(join, v) FOLD_FOUR(join, join((v).lo, (v).hi))
 #define PLUS(a, b) ((a) + (b))
 
 typedef struct {
@@ -204,3 +210,4 @@ OUTLINE ulong add_block(OWN State *state, Cursor cursor, int vectors, const Para
     count_sizes(&block, cursor);
     return left;
 }
+#endif
