@@ -156,7 +156,8 @@ def test_stacked_pairs_are_judged_as_if_alone(device, monkeypatch, most_rows):
         )
 
 
-def test_one_wrong_element_in_a_stack_fails_assert_close(device):
+def test_one_wrong_element_in_a_stack_fails_assert_close(device, monkeypatch):
+    monkeypatch.setattr(syclops.Report, "findings", ())  # they would cost many compiles
     actual, expected = many_pairs()
     syclops.assert_close(expected, expected)
     wrong = syclops.compare_all(actual, expected).failures

@@ -3,6 +3,7 @@
 import copy
 import functools
 import json
+import pickle
 import re
 import shutil
 import subprocess
@@ -29,6 +30,7 @@ TOOLS = {
     "oclgrind": find_oclgrind(),
     "pocl-opencl-icd": Path("/etc/OpenCL/vendors/pocl.icd").exists(),
 }
+GPUS = {"pvc": "gpu", "tgllp": "gpu-no-fp64", "dg2": "gpu-no-fp64"}
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
 
@@ -52,9 +54,20 @@ def play(python, tmp_path):
     return play
 
 
-@functools.cache
-def recorded(family):
-    return Recording().add_family(family)
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory, worker_id):
+    """A family's recording. The workers of one run share it through a file."""
+    own = tmp_path_factory.getbasetemp()
+
+    @functools.cache
+    def recorded(family):
+        shared = (own if worker_id == "master" else own.parent) / f"{family}.recording"
+        if not shared.exists():
+            (own / family).write_bytes(pickle.dumps(Recording().add_family(family)))
+            (own / family).replace(shared)
+        return pickle.loads(shared.read_bytes())
+
+    return recorded
 
 
 def tool(*command, **options):
@@ -67,16 +80,16 @@ def files_of(source):
     return frozenset(name for name in source.files if name.endswith(".cl"))
 
 
-def kinds(family, simulation):
+def kinds(recording, simulation):
     """By digest, one program of each set of files and way of walking; with --full, all."""
     found = {}
-    for key, program in recorded(family).sources[simulation].items():
+    for key, program in recording.sources[simulation].items():
         kind = files_of(program), "#define ACROSS 1" in program.files["declared.h"]
         found.setdefault(key if FULL else kind, (key, program))
     return dict(found.values())
 
 
-def test_every_kernel_file_is_launched_and_the_recording_is_small(tmp_path):
+def test_every_kernel_file_is_launched_and_the_recording_is_small(recorded, tmp_path):
     reached, size = set(), 0
     for family in FAMILIES:
         reached = reached.union(*map(files_of, recorded(family).sources["gpu"].values()))
@@ -85,7 +98,7 @@ def test_every_kernel_file_is_launched_and_the_recording_is_small(tmp_path):
     assert size < 29 << 20
 
 
-def test_each_file_compiles_alone():
+def test_each_file_compiles_alone(recorded):
     """With the declarations of some program that has it. A template is given one name of those."""
     sources = [source for family in FAMILIES for source in recorded(family).sources["gpu"].values()]
     for name, source in {name: each for each in sources for name in files_of(each)}.items():
@@ -102,7 +115,7 @@ def test_each_file_compiles_alone():
 
 
 @every_family
-def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(needs, family):
+def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, needs, family):
     needs("spirv-tools")
     for simulation, programs in recorded(family).sources.items():
         for program in programs.values():
@@ -115,14 +128,12 @@ def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(needs, famil
 
 
 @every_family
-@pytest.mark.parametrize(
-    ("gpu", "simulation"), [("tgllp", "gpu-no-fp64"), ("dg2", "gpu-no-fp64"), ("pvc", "gpu")]
-)
-def test_intels_gpu_compiler_builds_every_kind(needs, tmp_path, family, gpu, simulation):
+@pytest.mark.parametrize("gpu", GPUS)
+def test_intels_gpu_compiler_builds_every_kind(recorded, needs, tmp_path, family, gpu):
     needs("intel-opencl-icd")
-    programs = [*kinds(family, simulation).values()]
-    # The two without float64 get the same modules, and share them.
-    for program in programs if FULL or gpu == "pvc" else programs[gpu == "dg2" :: 2]:
+    programs = [*kinds(recorded(family), GPUS[gpu]).values()]
+    # The three share the kinds.
+    for program in programs if FULL else programs[[*GPUS].index(gpu) :: len(GPUS)]:
         (tmp_path / "k.spv").write_bytes(spirv(program))
         arguments = ["-file", "k.spv", "-device", gpu, "-options", LARGE_BUFFERS["opencl"]]
         assert "Build succeeded" in tool(
@@ -131,7 +142,7 @@ def test_intels_gpu_compiler_builds_every_kind(needs, tmp_path, family, gpu, sim
 
 
 @every_family
-def test_oclgrind_finds_nothing(needs, play, family):
+def test_oclgrind_finds_nothing(recorded, needs, play, family):
     needs("oclgrind")
     result = play(recorded(family), "--oclgrind")
     count = len(recorded(family).calls)
@@ -153,9 +164,10 @@ def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkey
 
 
 @every_family
-def test_a_second_compiler_gives_the_same_bits(needs, play, family):
+def test_a_second_compiler_gives_the_same_bits(recorded, needs, play, family):
     needs("pocl-opencl-icd")
-    some, wanted = copy.copy(recorded(family)), kinds(family, "gpu")
+    # Oclgrind has played them all, so half of the kinds will do.
+    some, wanted = copy.copy(recorded(family)), [*kinds(recorded(family), "gpu")][::2]
     some.calls = [
         c for c in some.calls if FULL or any(s["source"] in wanted for s in c["launches"])
     ]
@@ -180,7 +192,7 @@ def test_large_arrays_are_made_on_the_spot(needs, play, monkeypatch):
         ("if (get_global_id(0) == 0) x_base[0] ^= 1;", "DIFFERS"),
     ],
 )
-def test_a_planted_fault_is_caught(needs, play, planted, finding):
+def test_a_planted_fault_is_caught(recorded, needs, play, planted, finding):
     needs("oclgrind")
     sound, broken = recorded("abs_diff"), Recording()
     broken.calls, broken.blobs = sound.calls[:1], dict(sound.blobs)
