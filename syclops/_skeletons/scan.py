@@ -20,7 +20,7 @@ from syclops._skeletons.faults import Failure
 from syclops._skeletons.lines import TASKS, Limits, Lines, plan_lines, strip
 from syclops._skeletons.map import copy
 from syclops._skeletons.merge import Merger
-from syclops._skeletons.reduce import Prepared, prepare_spans
+from syclops._skeletons.reduce_launch import Prepared, prepare_spans
 from syclops._skeletons.work import (
     STATE_BUDGET,
     Description,

@@ -14,7 +14,7 @@ from syclops._kernel.declarations import Operation, usual_conversion, widest_rea
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call
 from syclops._skeletons.faults import Explanation
-from syclops._skeletons.reduce import run_reduce
+from syclops._skeletons.reduce_launch import run_reduce
 from syclops._skeletons.tiles import Blocking, plan_product, run_tiles
 from syclops._skeletons.work import Work
 from syclops.sums.operations import statistic, total_dtype

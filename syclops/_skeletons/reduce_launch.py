@@ -1,0 +1,175 @@
+"""Planning and launching reduce.cl, and merging the spans that it leaves."""
+
+import functools
+import math
+from typing import NamedTuple
+
+from syclops._arrays.axes import Shape, reduced_shape
+from syclops._backend import launch
+from syclops._backend.devices import Device
+from syclops._backend.launch import NO_FAULTS, Faults, Kernel
+from syclops._backend.memory import View
+from syclops._kernel.declarations import Operation
+from syclops._kernel.structs import LONG, Struct
+from syclops._skeletons.lines import TASKS, Limits, Lines, line_positions, plan_lines, strip
+from syclops._skeletons.merge import Merger
+from syclops._skeletons.work import (
+    SPARE_BINS,
+    STATE_BUDGET,
+    Description,
+    Work,
+    describe,
+    machine_of,
+    make_kernel,
+    names_of,
+    new_states,
+    own_states,
+    run_jobs,
+    state_items,
+    strides_of,
+)
+
+# One core finishes less work than this before a second launch could merge its parts.
+_WORTH_A_MERGE = 1 << 19
+
+
+class Tables(NamedTuple):
+    """The shape of a buffer of counts, but for the width of a row."""
+
+    lines: int = 0
+    copies: int = 0  # for the work-items of a line
+    ways: int = 0  # of a copy
+
+
+class Prepared(NamedTuple):
+    kernel: Kernel
+    lines: Lines
+    jobs: list[bytes]
+
+    def launch(
+        self,
+        device: Device,
+        work: Work,
+        inputs: dict[str, View],
+        target: View,
+        table: View | None = None,
+    ) -> Faults:
+        own = own_states(device, self.kernel, work.operation, self.lines.items, 1)
+        buffers = {**inputs, "target": target, "own": own, "table": table or own}
+        return run_jobs(device, self.kernel, work, buffers, self.jobs, self.lines.items)
+
+
+def run_reduce(
+    device: Device,
+    work: Work,
+    inputs: dict[str, View],
+    axes: Shape,
+    target: View,
+    *,
+    keep: bool = False,
+    table: View | None = None,
+    first_position: int = 0,
+) -> Faults:
+    """Fill a C-ordered `target` with results, or with States if it is to `keep` them."""
+    if 0 in target.shape:
+        launch.require_spirv(device)
+        return NO_FAULTS
+    shape, operands = next(iter(inputs.values())).shape, describe(inputs)
+    tables = Tables(*table.shape[:-1]) if table else Tables()
+    prepared = _prepare(device, work.operation, operands, shape, axes, keep, tables, first_position)
+    tasks = prepared.lines.tasks
+    if tasks.spans == 1:
+        return prepared.launch(device, work, inputs, target, table)
+    states = new_states(device, work.operation, tasks.spans, tasks.lines)
+    prepared.launch(device, work, inputs, states, table)
+    return Merger(device, work, operands).merge(states, target, keep=keep)
+
+
+@functools.lru_cache(maxsize=1024)
+def _prepare(
+    device: Device,
+    operation: Operation,
+    operands: Description,
+    shape: Shape,
+    axes: Shape,
+    keep: bool,
+    tables: Tables,
+    first_position: int,
+) -> Prepared:
+    machine, words = machine_of(device), operation.state.words
+    # A State's size tells roughly what an element costs.
+    is_brief = machine.cpu_shape and math.prod(shape) * words < _WORTH_A_MERGE
+    spans = 1 if is_brief else STATE_BUDGET // (8 * words * math.prod(reduced_shape(shape, axes)))
+    items = state_items(machine, words)
+    # On a CPU each work-item has a table to itself: its own copy, or that of a whole line.
+    if tables.lines > 1:
+        spans = 1
+    elif tables.copies and machine.cpu_shape:
+        items = tables.copies
+    limits = Limits(items, spans, 1, may_cross=not operation.bins)
+    plan = functools.partial(
+        plan_lines, shape, strides_of(operands), axes, line_positions(shape, axes), machine
+    )
+    kernel, job = _kernel(device, operation, operands, plan(limits))
+    lines = plan(limits._replace(team=kernel.work_group))
+    lines = lines._replace(layout=lines.layout._replace(first_position=first_position))
+    return _prepared(
+        kernel, job, operands, lines, keep or lines.tasks.spans > 1, tables, operation.bins
+    )
+
+
+def prepare_spans(
+    device: Device, operation: Operation, operands: Description, lines: Lines
+) -> Prepared:
+    """The launch that leaves the State of every span of a plan."""
+    return _prepared(
+        *_kernel(device, operation, operands, lines), operands, lines, True, Tables(), 0
+    )
+
+
+def _kernel(
+    device: Device, operation: Operation, operands: Description, lines: Lines
+) -> tuple[Kernel, Struct]:
+    names = names_of(operands)
+    job = Struct(
+        "ReduceJob",
+        layout=lines.layout.struct(names),
+        tasks=TASKS,
+        keep=LONG,
+        copies=LONG,
+        way_step=LONG,
+        copy_step=LONG,
+        line_step=LONG,
+    )
+    others = ["target"]
+    others += [] if device.cpu_shape else ["own"]
+    others += ["table"] if operation.bins else []
+    defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device))}
+    defines["KEEPS_ESTIMATES"] = lines.across and operation.survives_refusals
+    buffers = (*names, *others)
+    return make_kernel(
+        device, "reduce", operation, operands, job, buffers, ("out",), **defines
+    ), job
+
+
+def _prepared(
+    kernel: Kernel,
+    job: Struct,
+    operands: Description,
+    lines: Lines,
+    keep: bool,
+    tables: Tables,
+    bins: int,
+) -> Prepared:
+    layout = lines.layout.fields(names_of(operands), lines.layout.room)
+    width = bins + SPARE_BINS
+    steps = {
+        "way_step": width * (tables.ways > 1),
+        "copy_step": width * tables.ways,
+        "line_step": width * tables.ways * tables.copies,
+    }
+    packed = [
+        job.pack(layout=layout, tasks=tasks._asdict(), keep=keep, copies=tables.copies, **steps)
+        for tasks in lines.launches()
+    ]
+    return Prepared(kernel, lines, packed)
