@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import syclops
 from replay import record
 from replay.play import find_oclgrind
 from replay.record import Recording
@@ -159,6 +160,15 @@ def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkey
             case = Case(function, ordinary("float32", (7, length)), 1)
             with recording.call(repr(case), "gpu") as device:
                 assert disagreement(case, device, resident=False) is None
+    result = play(recording, "--oclgrind")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_oclgrind_finds_nothing_in_a_stack_of_pairs(needs, play):
+    needs("oclgrind")
+    recording, (actual, expected) = Recording(), ordinary("float32", (2, 3, 150))
+    with recording.call("compare_all", "gpu") as device:
+        assert len(syclops.compare_all([*actual], [*expected], device=device).failures) == 3
     result = play(recording, "--oclgrind")
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -30,8 +30,8 @@ typedef struct {
     int count;
     int skip;            // how many of the first lanes were visited before
     int stream;          // whether stores should bypass the cache
+    int way_step;        // from one of the table's WAYS to the next
     global long *table;  // this work-item's copy of the operation's table
-    int way_step;        // from one of its WAYS to the next
 } Cursor;
 
 #define TAKE_POINTER(name) cursor.name = BUFFER(uchar, name);

@@ -7,7 +7,7 @@ from syclops._accumulators.sums import exact_sum
 from syclops._arrays.dtypes import DType
 from syclops._kernel.declarations import Accumulator, Lane, Operation
 from syclops._kernel.structs import LONG, ULONG, Array, Struct
-from syclops.comparison.tolerance import TOLERANCE
+from syclops.comparison.tolerance import tolerance_struct
 
 FIRST_COUNT = 10
 KEY_BIAS = 1200  # of the exponent in the key of a size
@@ -67,7 +67,7 @@ def all_close(real: DType) -> Operation:
     return on_pairs(
         f"{FOLDER}/all_close.cl",
         optional=("where", "passes", *TOLERANCES),
-        parameters=TOLERANCE,
+        parameters=tolerance_struct(real),
         accumulators={"included": COUNT, "failed": COUNT, "energy": _LEAST_ENERGY},
         real=real,
     )
@@ -114,7 +114,7 @@ def figures(x: DType, y: DType, real: DType) -> Operation:
     sizes = functools.partial(exact_sum, real, real, significant_bits=max(x.digits, y.digits))
     return on_pairs(
         f"{FOLDER}/figures.cl",
-        parameters=TOLERANCE,
+        parameters=tolerance_struct(real),
         accumulators={
             **dict.fromkeys(COUNTS, COUNT),
             # These two are maxima, so their keys are inverted.

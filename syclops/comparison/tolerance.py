@@ -39,21 +39,27 @@ _BOUND = Struct("Bound", floor=ULONG, added=ULONG, factor=ULONG)
 # (high * 2**64 + low) * 2**exponent.
 _ALLOWANCE = Struct("Allowance", high=ULONG, low=ULONG, exponent=LONG)
 _FORMAT = Struct("FloatFormat", bits=LONG, digits=LONG, unit=LONG, has_infinity=LONG)
-TOLERANCE = Struct(
-    "Tolerance",
-    **dict.fromkeys(
-        ("below", "above", "exact", "below_in_floats", "above_in_floats", "rounded_down_to_floats"),
-        _BOUND,
-    ),
-    exact_is_valid=LONG,  # whether reals hold atol and rtol
-    atol=_ALLOWANCE,
-    rtol=_ALLOWANCE,
-    either=LONG,
-    equal_nan=LONG,
-    has_ulp=LONG,
-    ulp=ULONG,
-    actual=_FORMAT,  # in which steps are counted
-)
+
+
+@functools.cache
+def tolerance_struct(real: DType) -> Struct:
+    """Each of a GPU's work-items holds a copy, so it has no field that its kernel cannot use."""
+    beside_doubles = {
+        **dict.fromkeys(("below_in_floats", "above_in_floats", "rounded_down_to_floats"), _BOUND),
+        "actual": _FORMAT,  # in which steps are counted
+    }
+    return Struct(
+        "Tolerance",
+        **dict.fromkeys(("below", "above", "exact"), _BOUND),
+        exact_is_valid=LONG,  # whether reals hold atol and rtol
+        atol=_ALLOWANCE,
+        rtol=_ALLOWANCE,
+        either=LONG,
+        equal_nan=LONG,
+        has_ulp=LONG,
+        ulp=ULONG,
+        **(beside_doubles if real is FLOAT64 else {}),
+    )
 
 
 def take_number(name: str, value: Any) -> Number:
@@ -212,20 +218,28 @@ def _bounds(tolerance: Tolerance, real: DType, integers: bool) -> tuple[bytes, b
     )
 
 
+def _beside_doubles(tolerance: Tolerance, actual: DType) -> dict[str, bytes]:
+    below, above, rounded_down = _bounds(tolerance, FLOAT32, False)
+    own = actual if actual.is_float else FLOAT64
+    return {
+        "below_in_floats": below,
+        "above_in_floats": above,
+        "rounded_down_to_floats": rounded_down,
+        "actual": _FORMAT.pack(
+            bits=own.bits, digits=own.digits, unit=own.unit_exponent, has_infinity=own.has_infinity
+        ),
+    }
+
+
 @functools.lru_cache(maxsize=256)
 def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> bytes:
     below, above, rounded_down = _bounds(tolerance, real, not (x.is_float or y.is_float))
-    below_in_floats, above_in_floats, floats = _bounds(tolerance, FLOAT32, False)
     values = exact(tolerance.atol), exact(tolerance.rtol)
     held = [exact_value(round_to_bits(value, real, towards_zero=True), real) for value in values]
-    own = x if x.is_float else FLOAT64
-    return TOLERANCE.pack(
+    return tolerance_struct(real).pack(
         below=below,
         above=above,
         exact=rounded_down,
-        below_in_floats=below_in_floats,
-        above_in_floats=above_in_floats,
-        rounded_down_to_floats=floats,
         exact_is_valid=tuple(held) == values,
         atol=_allowance(tolerance.atol),
         rtol=_allowance(tolerance.rtol),
@@ -233,7 +247,5 @@ def pack_tolerance(tolerance: Tolerance, real: DType, x: DType, y: DType) -> byt
         equal_nan=tolerance.equal_nan,
         has_ulp=tolerance.ulp is not None,
         ulp=min(tolerance.ulp or 0, 2**64 - 2),
-        actual=_FORMAT.pack(
-            bits=own.bits, digits=own.digits, unit=own.unit_exponent, has_infinity=own.has_infinity
-        ),
+        **(_beside_doubles(tolerance, x) if real is FLOAT64 else {}),
     )

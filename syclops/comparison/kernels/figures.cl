@@ -10,9 +10,13 @@
 #define MAY_STAND_IN (REAL_BITS == 64 && x_DIGITS == REAL_DIGITS && y_DIGITS == REAL_DIGITS)
 
 INLINE Format actual_format(const Tolerance *tolerance) {
+#if MAY_STAND_IN
     const FloatFormat *own = &tolerance->actual;
     Format format = {own->bits, own->digits, own->unit, true, true, own->has_infinity};
-    return MAY_STAND_IN ? format : x_format();
+    return format;
+#else
+    return x_format();
+#endif
 }
 
 INLINE vsteps steps_of(x_vbits x, y_vbits y, Sizes s, const Tolerance *tolerance) {
