@@ -1,10 +1,11 @@
 """Loading a kernel on a device, and running it to its end, in order with dpnp's work."""
 
 import functools
+import itertools
 import struct
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from syclops._backend.devices import Device, describe
 from syclops._backend.memory import View
 from syclops._backend.runtime import DeviceError
 
-MAX_WORK_GROUP, MAX_GPU_KERNELS = 256, 24
+MAX_WORK_GROUP = 256
+# A loaded kernel holds about 5 MiB on a CPU. On a GPU it holds private memory for every hardware
+# thread, up to 100 MiB in all.
+MAX_CPU_KERNELS, MAX_GPU_KERNELS = 256, 24
 # Intel's GPUs take 2,048 bytes of arguments; OpenCL promises 1,024.
 MAX_ARGUMENT_BYTES = 2048
 # Without it, Intel's GPU compiler may address a buffer with 32 bits.
@@ -25,12 +29,42 @@ LARGE_BUFFERS = {
 # For a CPU that stands in for a GPU. Its optimiser takes long, so only the soak leaves that on.
 SIMULATED_OPTIONS = ""
 
-_building = threading.Lock()
+_building, _clock = threading.Lock(), itertools.count()
+
+
+class _Build:
+    """A module as the driver built it. That of the least recent use is dropped to make room."""
+
+    loaded: ClassVar[dict[Any, set["_Build"]]] = {}  # by device
+
+    def __init__(self, context: Any, sycl_device: Any, module: bytes, name: str, simulated: bool):
+        self._build = functools.partial(_build, context, sycl_device, module, name, simulated)
+        self._neighbours = self.loaded.setdefault(sycl_device, set())
+        self._most = MAX_CPU_KERNELS if sycl_device.is_cpu else MAX_GPU_KERNELS
+        self._handle, self._used = None, 0
+
+    def __call__(self) -> Any:
+        self._used = next(_clock)
+        return self._handle or self._load()
+
+    def _load(self) -> Any:
+        with _building:
+            if self._handle is None:
+                while len(self._neighbours) >= self._most:
+                    oldest = min(self._neighbours, key=lambda build: build._used)
+                    oldest._handle = None
+                    self._neighbours.remove(oldest)
+                self._handle = self._build()
+                self._neighbours.add(self)
+            return self._handle
+
+
+_shared_build = functools.cache(_Build)
 
 
 class Kernel(NamedTuple):
     source: Source
-    handle: Callable[[], Any]  # a GPU may have to load it again
+    handle: Callable[[], Any]  # it may have to be loaded again
     work_group: int
     can_fault: bool
     starts: struct.Struct
@@ -78,11 +112,10 @@ def load_kernel(device: Device, source: Source) -> Kernel:
     sycl_device = device.queue.sycl_device
     with _building:
         module = compiler.spirv(source)
-        key = device.queue.sycl_context, sycl_device, module, source.kernel, device.is_simulated
-        handle = (_build_for_cpu if device.is_cpu else _build_for_gpu)(*key)
-    if handle is None:
+        context = device.queue.sycl_context
+        find = _shared_build(context, sycl_device, module, source.kernel, device.is_simulated)
+    if (handle := find()) is None:
         raise DeviceError(f"the driver of {device.name} refused {source.title}")
-    find = (lambda: handle) if device.is_cpu else functools.partial(_build_for_gpu, *key)
     limit = min(MAX_WORK_GROUP, handle.work_group_size, sycl_device.max_work_item_sizes1d[0])
     work_group = 1 if device.cpu_shape else 1 << (limit.bit_length() - 1)
     # The compiler keeps a static function, and its name, only if a kernel can reach it.
@@ -107,11 +140,6 @@ def _build(context: Any, sycl_device: Any, module: bytes, name: str, is_simulate
     if not handle.work_group_size:  # dpctl gives a null kernel, and no error
         raise MemoryError(f"{describe(sycl_device)} has no room for another kernel")
     return handle
-
-
-_build_for_cpu = functools.cache(_build)
-# A loaded kernel holds private memory for every hardware thread, often 100 MiB in all.
-_build_for_gpu = functools.lru_cache(MAX_GPU_KERNELS)(_build)
 
 
 def run(

@@ -40,12 +40,12 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 
 #elif FUNCTION == FUNCTION_SIN
 #define EDGES NAN, -0.0f, 0, NAN
-#define QUICK quick_sine(x, false)
+#define QUICK quick_sine(x, false, &settled)
 #define WIDE ball_top(x) < -40 ? beside(x, !x.negative) : just(sine_of(number, false))
 
 #elif FUNCTION == FUNCTION_COS
 #define EDGES NAN, 1, 1, NAN
-#define QUICK quick_sine(x, true)
+#define QUICK quick_sine(x, true, &settled)
 #define WIDE just(sine_of(number, true))
 
 #elif FUNCTION == FUNCTION_TANH
