@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import syclops
-from syclops._backend import launch
+from syclops._backend import builds
 from syclops._backend.devices import SIMULATIONS, is_usable, list_devices, select_device
 from syclops.selfcheck.agreement import Case, disagreement
 from tests import shared
@@ -40,7 +40,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     shared.FULL = config.getoption("--full")
     if not any("soak" in argument for argument in config.args):
-        launch.SIMULATED_OPTIONS = "-cl-opt-disable"
+        builds.SIMULATED_OPTIONS = "-cl-opt-disable"
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+from pathlib import Path
 
 import dpctl.utils
 import numpy as np
@@ -32,15 +33,10 @@ class KernelProperties(ctypes.Structure):
 
 
 def properties(kernel):
-    """dpctl tells no spills, so we ask for the handle with sycl::kernel::getNative."""
-    with open("/proc/self/maps") as maps:
-        sycl = ctypes.CDLL(re.search(r"/\S+/libsycl\.so\S*", maps.read())[0])
-    native = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(
-        ("_ZNK4sycl3_V16kernel9getNativeEv", sycl)
-    )
-    handle, found = native(kernel.handle().addressof_ref()), KernelProperties(stype=0x1E)
+    """dpctl tells no spills, so we ask the driver."""
+    loaded, found = kernel.load(), KernelProperties(stype=0x1E)
     loader = ctypes.CDLL("libze_loader.so.1")
-    if status := loader.zeKernelGetProperties(ctypes.c_void_p(handle), ctypes.byref(found)):
+    if status := loader.zeKernelGetProperties(loaded.native, ctypes.byref(found)):
         raise RuntimeError(f"zeKernelGetProperties gave {status:#x}")
     return found
 
@@ -74,6 +70,9 @@ def main(path):
         held = threads * own.private / 2**20
         figures = f"{own.lanes:6} {own.private:8} {own.spilled:8} {held:11.1f}"
         print(f"{figures}  {step['kernel']}: {call['title'][:60]}", flush=True)
+    # Here the card's memory is the process's.
+    peak = re.search(r"VmPeak:\s+(\d+)", Path("/proc/self/status").read_text())[1]
+    print(f"The process mapped at most {int(peak) >> 10:,} MiB")
     try:
         result = syclops.abs_diff([1], [3])
     except syclops.DeviceError as error:

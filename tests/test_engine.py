@@ -184,3 +184,17 @@ def test_help_loads_no_sycl(python):
     result = python("-X", "importtime", "-m", "syclops", "--help")
     assert "selfcheck" in result.stdout
     assert "dpctl" not in result.stderr
+
+
+def test_a_dropped_kernel_gives_its_memory_back_and_can_be_loaded_again(python):
+    code = """
+import re, numpy as np, syclops
+from syclops._backend import builds
+builds.MAX_CPU_KERNELS, dtypes = 2, ["i1", "i2", "i4", "u1", "u2", "u4"]
+for first in [*dtypes[:3], "i1"]:
+    for second in dtypes:
+        assert syclops.abs_diff(np.ones(1, first), np.full(1, 3, second), device="cpu") == 2
+    print(re.search(r"VmRSS:\\s+(\\d+)", open("/proc/self/status").read())[1])
+"""
+    first, _, _, last = map(int, python("-c", code).stdout.split())
+    assert last - first < 20_000  # KiB; each of the 18 kernels takes 2,800

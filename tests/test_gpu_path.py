@@ -16,8 +16,8 @@ import syclops
 from replay import record
 from replay.play import find_oclgrind
 from replay.record import Recording
+from syclops._backend.builds import LARGE_BUFFERS
 from syclops._backend.compiler import spirv
-from syclops._backend.launch import LARGE_BUFFERS
 from syclops._kernel.program import PACKAGE
 from syclops._skeletons.layout import Machine
 from syclops.selfcheck.agreement import Case, disagreement

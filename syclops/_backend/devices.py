@@ -69,12 +69,12 @@ class Device:
 
     def submit(self, kernel: "Kernel", buffers: list[Any], fields: bytes, work_groups: int) -> Any:
         """Run a kernel and wait, even after Ctrl-C. Every launch comes through here."""
-        arguments = [*buffers, self._by_value(fields)]
+        loaded, arguments = kernel.load(), [*buffers, self._by_value(fields)]
         ranges = [work_groups * kernel.work_group], [kernel.work_group]
         try:
             # Not queue.wait(), which aborts the process if the driver reports a failure.
             return self.queue.submit(
-                kernel.handle(), arguments, *ranges, self.pending_events(self.queue)
+                loaded.kernel, arguments, *ranges, self.pending_events(self.queue)
             )
         except self._submit_errors as error:
             raise DeviceError(f"{self.name} refused to run {kernel.source.title}") from error

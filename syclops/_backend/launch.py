@@ -1,70 +1,29 @@
 """Loading a kernel on a device, and running it to its end, in order with dpnp's work."""
 
-import functools
-import itertools
 import struct
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from syclops._backend import compiler, memory, transfers
+from syclops._backend.builds import shared_build
 from syclops._backend.compiler import Source
-from syclops._backend.devices import Device, describe
+from syclops._backend.devices import Device
 from syclops._backend.memory import View
 from syclops._backend.runtime import DeviceError
 
 MAX_WORK_GROUP = 256
-# A loaded kernel holds about 5 MiB on a CPU. On a GPU it holds private memory for every hardware
-# thread, up to 100 MiB in all.
-MAX_CPU_KERNELS, MAX_GPU_KERNELS = 256, 24
 # Intel's GPUs take 2,048 bytes of arguments; OpenCL promises 1,024.
 MAX_ARGUMENT_BYTES = 2048
-# Without it, Intel's GPU compiler may address a buffer with 32 bits.
-LARGE_BUFFERS = {
-    "opencl": "-cl-intel-greater-than-4GB-buffer-required",
-    "level_zero": "-ze-opt-greater-than-4GB-buffer-required",
-}
-# For a CPU that stands in for a GPU. Its optimiser takes long, so only the soak leaves that on.
-SIMULATED_OPTIONS = ""
 
-_building, _clock = threading.Lock(), itertools.count()
-
-
-class _Build:
-    """A module as the driver built it. That of the least recent use is dropped to make room."""
-
-    loaded: ClassVar[dict[Any, set["_Build"]]] = {}  # by device
-
-    def __init__(self, context: Any, sycl_device: Any, module: bytes, name: str, simulated: bool):
-        self._build = functools.partial(_build, context, sycl_device, module, name, simulated)
-        self._neighbours = self.loaded.setdefault(sycl_device, set())
-        self._most = MAX_CPU_KERNELS if sycl_device.is_cpu else MAX_GPU_KERNELS
-        self._handle, self._used = None, 0
-
-    def __call__(self) -> Any:
-        self._used = next(_clock)
-        return self._handle or self._load()
-
-    def _load(self) -> Any:
-        with _building:
-            if self._handle is None:
-                while len(self._neighbours) >= self._most:
-                    oldest = min(self._neighbours, key=lambda build: build._used)
-                    oldest._handle = None
-                    self._neighbours.remove(oldest)
-                self._handle = self._build()
-                self._neighbours.add(self)
-            return self._handle
-
-
-_shared_build = functools.cache(_Build)
+_compiling = threading.Lock()
 
 
 class Kernel(NamedTuple):
     source: Source
-    handle: Callable[[], Any]  # it may have to be loaded again
+    load: Callable[[], Any]  # it may have been dropped
     work_group: int
     can_fault: bool
     starts: struct.Struct
@@ -110,36 +69,17 @@ def require_spirv(device: Device) -> None:
 def load_kernel(device: Device, source: Source) -> Kernel:
     require_spirv(device)
     sycl_device = device.queue.sycl_device
-    with _building:
+    with _compiling:
         module = compiler.spirv(source)
         context = device.queue.sycl_context
-        find = _shared_build(context, sycl_device, module, source.kernel, device.is_simulated)
-    if (handle := find()) is None:
+        load = shared_build(context, sycl_device, module, source.kernel, device.is_simulated)
+    if (loaded := load()) is None:
         raise DeviceError(f"the driver of {device.name} refused {source.title}")
-    limit = min(MAX_WORK_GROUP, handle.work_group_size, sycl_device.max_work_item_sizes1d[0])
+    limit = min(MAX_WORK_GROUP, loaded.kernel.work_group_size, sycl_device.max_work_item_sizes1d[0])
     work_group = 1 if device.cpu_shape else 1 << (limit.bit_length() - 1)
     # The compiler keeps a static function, and its name, only if a kernel can reach it.
     can_fault = b"note_fault" in module
-    return Kernel(source, find, work_group, can_fault, struct.Struct(f"{len(source.buffers) + 2}q"))
-
-
-def _build(context: Any, sycl_device: Any, module: bytes, name: str, is_simulated: bool) -> Any:
-    import dpctl.program
-
-    queue = dpctl.get_device_cached_queue((context, sycl_device))
-    is_intel_gpu = sycl_device.is_gpu and "Intel" in sycl_device.vendor
-    options = LARGE_BUFFERS[sycl_device.backend.name] if is_intel_gpu else ""
-    if is_simulated and sycl_device.is_cpu:
-        options = SIMULATED_OPTIONS
-    try:
-        handle = dpctl.program.create_program_from_spirv(queue, module, options).get_sycl_kernel(
-            name
-        )
-    except dpctl.program.SyclProgramCompilationError:
-        return None
-    if not handle.work_group_size:  # dpctl gives a null kernel, and no error
-        raise MemoryError(f"{describe(sycl_device)} has no room for another kernel")
-    return handle
+    return Kernel(source, load, work_group, can_fault, struct.Struct(f"{len(source.buffers) + 2}q"))
 
 
 def run(
