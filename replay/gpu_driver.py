@@ -1,6 +1,7 @@
 """Build and submit every recorded kernel on a driver that runs nothing: see gpu_driver.sh."""
 
 import ctypes
+import faulthandler
 import json
 import os
 import re
@@ -61,6 +62,7 @@ def main(path):
     threads = device.compute_units * traits["gpu_hw_threads_per_eu"]
     print(f"{device.name}: {threads:,} hardware threads\n lanes  private  spilled    MiB held")
     for call, step in launches(archive, device.has_float64):
+        faulthandler.dump_traceback_later(300, exit=True)  # the compiler can loop for ever
         main, files = json.loads(archive[step["source"]].tobytes())
         kernel = launch.load_kernel(device, Source(step["kernel"], main, call["title"], files))
         buffers = [device.allocate(64) for _ in step["buffers"]]

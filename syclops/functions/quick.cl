@@ -64,20 +64,14 @@ INLINE vreal quick_log(vreal x) {
     return fma(power, (vreal)M_LN2, z * series);
 }
 
-#if CPU_SHAPE
 OUTLINE vreal built_in_sine(vreal x, bool is_cosine) { return is_cosine ? cos(x) : sin(x); }
-#endif
 
-INLINE vreal quick_sine(vreal x, bool is_cosine, vmask *settled) {
+INLINE vreal quick_sine(vreal x, bool is_cosine) {
     vreal shifted = fma(x, (vreal)M_1_PI, (vreal)(is_cosine ? 0.5 : 0)) + ROUNDER;
     vreal turns = shifted - ROUNDER - (is_cosine ? 0.5 : 0);
     vreal r = fma(turns, (vreal)-0x1.1a62633145c07p-53, fma(turns, (vreal)-M_PI, x));
     vlong is_hard = (fabs(x) > 0x1p30) & (fabs(x) <= REAL_MAX) | (fabs(r) < 0x1p-30) & (turns != 0);
-#if CPU_SHAPE
     if (RARELY(ANY(MASK(is_hard)))) return built_in_sine(x, is_cosine);
-#else
-    *settled &= ~MASK(is_hard);  // the compiler for Arc B never finishes with the built-in
-#endif
     vreal t = r * r, series = 1.0 / 355687428096000;
     NEXT(-1.0 / 1307674368000) NEXT(1.0 / 6227020800) NEXT(-1.0 / 39916800) NEXT(1.0 / 362880)
     NEXT(-1.0 / 5040) NEXT(1.0 / 120) NEXT(-1.0 / 6) NEXT(1)

@@ -40,12 +40,12 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 
 #elif FUNCTION == FUNCTION_SIN
 #define EDGES NAN, -0.0f, 0, NAN
-#define QUICK quick_sine(x, false, &settled)
+#define QUICK quick_sine(x, false)
 #define WIDE ball_top(x) < -40 ? beside(x, !x.negative) : just(sine_of(number, false))
 
 #elif FUNCTION == FUNCTION_COS
 #define EDGES NAN, 1, 1, NAN
-#define QUICK quick_sine(x, true, &settled)
+#define QUICK quick_sine(x, true)
 #define WIDE just(sine_of(number, true))
 
 #elif FUNCTION == FUNCTION_TANH
@@ -104,8 +104,9 @@ INLINE Ball twice_u(Ball x) {
 OUTLINE out_uint evaluate(Number number, int *fault) {
     const float edges[] = {EDGES};
     if (number.kind == UNDEFINED) return round_float(NAN, fault);
-    if (number.kind == INFINITE) return round_float(edges[number.negative ? 0 : 3], fault);
-    if (number.digits == 0) return round_float(edges[number.negative ? 1 : 2], fault);
+    // One lookup: given a choice between two constant NaNs, the compiler for Arc B never ends.
+    int is_far = number.kind == INFINITE, edge = number.negative ? 1 - is_far : 2 + is_far;
+    if (is_far || number.digits == 0) return round_float(edges[edge], fault);
     if (IS_ROOT_OR_LOG && number.negative) return round_float(NAN, fault);
     Ball x = ball_of(number);
     return round_value(WIDE, fault);
