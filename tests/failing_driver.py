@@ -4,6 +4,7 @@ Run as a script with a fault's name, it prints what becomes of a few calls.
 """
 
 import ctypes
+import functools
 import mmap
 import os
 import sys
@@ -88,12 +89,14 @@ def outcome(call):
 
 if __name__ == "__main__":
     install()
-    x = np.arange(1000, dtype=np.float32)
+    # Small copies are checked whole, and large ones by their end.
+    arrays = [np.arange(length, dtype=np.float32) for length in (1000, 1 << 15)]
     calls = [
-        lambda: not syclops.allclose(x, x + 1000, atol=0),
-        lambda: np.array_equal(syclops.abs_diff(x, -x), 2 * x),
-        lambda: syclops.sum(x) == 499_500,
+        lambda x: not syclops.allclose(x, x + 1000, atol=0),
+        lambda x: np.array_equal(syclops.abs_diff(x, -x), 2 * x),
+        lambda x: syclops.sum(x) == x.size * (x.size - 1) // 2,
     ]
+    calls = [functools.partial(call, x) for call in calls for x in arrays]
     for faults in sys.argv[1:]:
         os.environ["SYCLOPS_SIMULATE"], *names = faults.split(",")
         active.update(names)

@@ -14,7 +14,9 @@ from syclops._backend.runtime import DeviceError
 
 Bytes = NDArray[np.uint8]
 _STAGED_BYTES = 16 << 20
-_CHECKED_BYTES = 64
+# A large copy is checked by its end, and a small one whole: Intel's CPU runtime keeps, for good,
+# 80 bytes for each address inside a buffer at which a copy has started.
+_CHECKED_BYTES, _CHECKED_WHOLE = 64, 64 << 10
 _PATIENCE_SECONDS = 10
 _abandoned: list[Any] = []
 
@@ -58,9 +60,9 @@ def upload(device: Device, buffer: Any, content: Bytes) -> None:
     step = _STAGED_BYTES if staged else content.size
     for start in range(0, content.size, step):
         piece = np.array(content[start : start + step], copy=staged)
-        if (skipped := piece.size - _CHECKED_BYTES) > 0:  # fresh memory may hold that very end
-            end = _part(buffer, start + skipped, _CHECKED_BYTES)
-            copy(device, end, ~piece[skipped:], _CHECKED_BYTES)
+        if piece.size > _CHECKED_WHOLE:  # fresh memory may hold that very end
+            end = _part(buffer, start + piece.size - _CHECKED_BYTES, _CHECKED_BYTES)
+            copy(device, end, ~piece[-_CHECKED_BYTES:], _CHECKED_BYTES)
         copy(device, _part(buffer, start, piece.size), piece, piece.size)
         _check_end(device, piece, buffer, start)
 
@@ -73,7 +75,7 @@ def download(device: Device, content: Bytes, buffer: Any, offset: int = 0) -> No
 
 def _check_end(device: Device, content: Bytes, buffer: Any, offset: int) -> None:
     """Read the last bytes again, for a driver that reports a copy which it did not make."""
-    end = content[-_CHECKED_BYTES:]
+    end = content[-_CHECKED_BYTES:] if content.size > _CHECKED_WHOLE else content
     again = ~end
     copy(device, again, _part(buffer, offset + content.size - end.size, end.size), end.size)
     if again.tobytes() != end.tobytes():
