@@ -156,6 +156,13 @@ def test_stacked_pairs_are_judged_as_if_alone(device, monkeypatch, most_rows):
         )
 
 
+def test_a_stacked_pair_has_its_correlation():
+    actual, expected = ordinary("float32", (2, 3, 50))
+    report = syclops.compare_all([*actual], [*expected], figures="correlation")
+    alone = [syclops.compare(*sides, figures="correlation") for sides in zip(actual, expected)]
+    assert [*map(everything, report.values())] == [*map(everything, alone)]
+
+
 def test_one_wrong_element_in_a_stack_fails_assert_close(device, monkeypatch):
     monkeypatch.setattr(syclops.Report, "findings", ())  # they would cost many compiles
     actual, expected = many_pairs()

@@ -9,7 +9,7 @@ import pytest
 import syclops
 from syclops._backend import launch, pool
 from syclops._backend.devices import Device, select_device
-from syclops._skeletons import pieces, segments
+from syclops._skeletons import pieces, scatter, segments
 from syclops._skeletons.layout import Machine
 from syclops.selfcheck.samples import finite_bits, mask, ordinary, random_bits
 from tests.shared import same
@@ -79,6 +79,15 @@ def test_long_segments_take_several_launches(launches):
     assert launches.count("segments") > 20
     with pytest.raises(ValueError, match="index 7 is 100"):
         syclops.segment_sum(x, [*ends[:-1], 100])
+
+
+def test_many_groups_are_started_and_finished_in_several_launches(launches, monkeypatch):
+    monkeypatch.setattr(scatter, "MAX_TERMS", 300)
+    x, labels = random_bits("int16", 700), np.arange(700) * 7 % 601
+    assert same(syclops.group_sum(x, labels, 601), np.bincount(labels, x).astype("i8"))
+    assert launches.count("merge_parts") >= 8
+    with pytest.raises(OverflowError, match=r"index 600\b"):
+        syclops.group_sum(np.int16([100, 100]), [600, 600], 601, dtype="int8")
 
 
 def test_a_gpu_is_asked_for_no_buffer_larger_than_a_piece(monkeypatch):

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,23 @@ def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape)
     return call.deliver(result)
 
 
-def map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -> None:
+def map_to(
+    call: Call,
+    work: Work,
+    inputs: dict[str, Operand],
+    shape: Shape,
+    out: Any,
+    target: Operand | None,
+) -> Result:
+    """`out` is the user's argument, and `target` is what `take_out` made of it."""
+    if target is None:
+        return map_to_new(call, work, inputs, shape)
+    _map_into(call, work, inputs, target)
+    filled: Result = out
+    return filled
+
+
+def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -> None:
     """Fill `out`, which may overlap the inputs, or raise and leave it as it was."""
     device, shape = call.device, out.shape
     call.check_result(out.dtype)

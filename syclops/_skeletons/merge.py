@@ -8,6 +8,7 @@ from syclops._backend.launch import Faults, Kernel
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
+from syclops._skeletons import pieces
 from syclops._skeletons.layout import ceil_div
 from syclops._skeletons.work import (
     Description,
@@ -37,15 +38,18 @@ class Merger:
         """Fill `target` with results from `first_slot` on, or with States to `keep`."""
         while states.shape[0] > FAN_IN:
             states = self._merge_some(states)
+        if states.shape[0] == 1:
+            return self._each(states, target, keep, first_slot)
         return self._launch(states, target, FAN_IN, keep=keep, first_slot=first_slot)
 
     def start(self, states: View) -> None:
         parts, lines, words = states.shape
-        self._launch(states._replace(shape=(0, parts * lines, words)), states, 1, keep=True)
+        self._each(states._replace(shape=(0, parts * lines, words)), states, keep=True)
 
     def settle(self, states: View) -> None:
         """Give each State room again for as many terms as a fresh one."""
-        self._launch(states, states, 1, keep=True)
+        parts, lines, words = states.shape
+        self._each(states._replace(shape=(1, parts * lines, words)), states, keep=True)
 
     def prefix(self, states: View) -> None:
         """Replace each State by that of all the parts before it."""
@@ -54,6 +58,19 @@ class Merger:
         else:
             before = memory.nothing(self._device)
         self._launch(states, before, FAN_IN, prefix=True)
+
+    def _each(self, states: View, target: View, keep: bool, first_slot: int = 0) -> Faults:
+        """Lines of at most one part. Only these can outgrow STATE_BUDGET, so only these are cut."""
+        (parts, lines, words), faults = states.shape, launch.NO_FAULTS
+        is_cut = pieces.is_cut(self._device, (lines, words))
+        runs = (
+            [run for (run,), _ in pieces.pieces((lines,), words)] if is_cut else [slice(0, lines)]
+        )
+        for run in runs:
+            some = states.part((slice(0, parts), run, slice(0, words)))
+            found = self._launch(some, target, 1, keep=keep, first_slot=first_slot + run.start)
+            faults = faults.merge(found)
+        return faults
 
     def _merge_some(self, states: View) -> View:
         parts, lines, _ = states.shape

@@ -20,7 +20,7 @@ from syclops._kernel.declarations import Operation, conversion, real_type
 from syclops._kernel.program import c_integer
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
-from syclops._skeletons.map import map_into, map_to_new
+from syclops._skeletons.map import map_to
 from syclops._skeletons.work import Work
 from syclops.abs_diff import composed
 from syclops.typing import (
@@ -74,11 +74,8 @@ def abs_diff(
             values = composed.abs_diff(call, first, second, result, overflow, explanation, target)
         return values if out is None else out
     operation = _declare(first.dtype, second.dtype, result, overflow, call.device.has_float64)
-    work, inputs = Work(operation, explanation=explanation), {"x": first, "y": second}
-    if out is None or target is None:
-        return map_to_new(call, work, inputs, shape)
-    map_into(call, work, inputs, target)
-    return out
+    work = Work(operation, explanation=explanation)
+    return map_to(call, work, {"x": first, "y": second}, shape, out, target)
 
 
 @functools.cache

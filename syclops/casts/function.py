@@ -8,7 +8,7 @@ from syclops._backend.memory import item
 from syclops._kernel.declarations import Operation, Round, conversion, real_type
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
-from syclops._skeletons.map import map_into, map_to_new
+from syclops._skeletons.map import map_to
 from syclops._skeletons.work import Work
 from syclops.typing import (
     ArrayInput,
@@ -54,10 +54,7 @@ def cast(
     )
     operation = _declare(source.dtype, result, overflow, rounding, call.device.has_float64)
     work = Work(operation, explanation=explanation)
-    if out is None or target is None:
-        return map_to_new(call, work, {"x": source}, source.shape)
-    map_into(call, work, {"x": source}, target)
-    return out
+    return map_to(call, work, {"x": source}, source.shape, out, target)
 
 
 def check_options(source: DType, result: DType, overflow: str, rounding: str) -> None:

@@ -78,11 +78,13 @@ def judge(pair: Pair | str, criteria: Criteria, tally: Tally | None = None) -> C
         return Comparison(
             criteria._replace(tolerance=usual, limits=()), problem, dtypes=pair.dtypes
         )
-    with_totals = "correlation" in criteria.figures
     # A pair that was stacked has its own dtypes' kernel loaded already.
     widen = tally is None and _is_small(pair)
-    if tally is None or with_totals:
+    with_totals = "correlation" in criteria.figures
+    if tally is None:
         tally = pair.fold(functools.partial(_measure_all, usual, widen, with_totals), merge_tallies)
+    elif with_totals:
+        tally = tally._replace(totals=pair.fold(measure_totals, _add_each))
     energy, included = tally.sums.expected_squares, tally.counts.included
     if tally.finite == included:
         tolerance = usual.for_energy(energy, included, dtypes)

@@ -143,7 +143,7 @@ class Pair:
         shape = self.actual.shape
         if len(self.sides) > 2 or self.expected.shape != shape or not 0 < math.prod(shape) <= most:
             return None
-        actual, expected = _whole(self.actual), _whole(self.expected)
+        actual, expected = whole(self.actual), whole(self.expected)
         on_host = isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray)
         return (actual, expected) if on_host else None
 
@@ -210,10 +210,12 @@ class Pair:
                 self.on_progress(done / max(1, math.prod(self.actual.shape)))
 
 
-def _whole(side: Side) -> Any:
+def whole(side: Side) -> NDArray[Any]:
+    """All of it. That of an Operand may be a device's array."""
     if not isinstance(side, Operand):
         side = side.read(tuple([slice(0, extent) for extent in side.shape]))
-    return side.array
+    array: NDArray[Any] = side.array
+    return array
 
 
 def _within(window: Box, most: int) -> Iterator[Box]:

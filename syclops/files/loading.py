@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from syclops.comparison.leaves import Leaves
+from syclops.comparison.pairs import whole
 from syclops.files.errors import FileError
 from syclops.files.folders import Listing, list_files
 from syclops.files.hints import Hints
@@ -36,7 +37,7 @@ class Tensors(Mapping[str, NDArray[Any]]):
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name in self._broken:
             raise self._broken[name]
-        return self._contents.tensors[name].open().whole()
+        return whole(self._contents.tensors[name].open())
 
     def __contains__(self, name: object) -> bool:
         return name in self._contents.tensors or name in self._broken

@@ -28,10 +28,6 @@ class Tensor:
         self.source, self.shape = source, shape
         self.dtype: DType = dtype_of(dtype)
 
-    def whole(self) -> NDArray[Any]:
-        array: NDArray[Any] = self.read(tuple([slice(0, extent) for extent in self.shape])).array
-        return array
-
     def read(self, box: Box) -> Operand:
         with reading(self.source):
             return Operand(self._read(box), self.dtype, False)

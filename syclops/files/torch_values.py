@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from syclops._arrays.dtypes import BY_NAME, unsupported
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import take
+from syclops.comparison.pairs import whole
 from syclops.files.archives import Member
 from syclops.files.pickles import Inert, name_of
 from syclops.files.sources import MemoryBytes, Source
@@ -111,7 +112,7 @@ def _open_tensor(source: str, call: Inert) -> Tensor:
     if not flags or not any(flags.values()):
         return tensor
     # torch negates and conjugates lazily, and saves that it has yet to.
-    values = np.array(tensor.whole())
+    values = np.array(whole(tensor))
     for flag, part in (("neg", ...), ("conj", (..., 1))):
         if flags.get(flag):
             values[part] = -values[part]
@@ -121,7 +122,7 @@ def _open_tensor(source: str, call: Inert) -> Tensor:
 @in_default_mode
 def _open_quantized(source: str, call: Inert) -> Tensor:
     """As torch's `dequantize`."""
-    codes = _open_view(source, call.arguments).whole()
+    codes = whole(_open_view(source, call.arguments))
     _, scale, zero, *axis = call.arguments[4]
     if axis:
         along = [-1 if a == axis[0] % codes.ndim else 1 for a in range(codes.ndim)]
@@ -155,7 +156,7 @@ def _open_sparse(source: str, call: Inert) -> Tensor:
 
 
 def _array(source: str, call: Inert) -> NDArray[Any]:
-    return _open_tensor(source, call).whole()
+    return whole(_open_tensor(source, call))
 
 
 def _numpy_parts(call: Inert) -> tuple[Inert, Any, Any, bool]:

@@ -6,7 +6,7 @@ from syclops._arrays.operands import take
 from syclops._kernel.declarations import widest_real
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
-from syclops._skeletons.map import map_into, map_to_new
+from syclops._skeletons.map import map_to
 from syclops._skeletons.work import Work
 from syclops.functions import operations
 from syclops.functions.operations import Function
@@ -82,7 +82,4 @@ def _apply(
     call = Call(device, source, target)
     operation = operations.unary(function, result, widest_real(call.device.has_float64))
     work = Work(operation, explanation=Explanation(f"the {function.name.lower()}"))
-    if out is None or target is None:
-        return map_to_new(call, work, {"x": source}, source.shape)
-    map_into(call, work, {"x": source}, target)
-    return out
+    return map_to(call, work, {"x": source}, source.shape, out, target)
