@@ -10,7 +10,8 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
 #if THE(COMPENSATES)
     vreal product = term.a * term.b, sum = lanes->high + product;
     vreal error = rounding_error(lanes->high, product, sum);
-    lanes->low += THE(IS_PRODUCT) && !THE(IS_NARROW) ? error + fma(term.a, term.b, -product) : error;
+    lanes->low +=
+        THE(IS_PRODUCT) && !THE(IS_NARROW) ? error + fma(term.a, term.b, -product) : error;
     lanes->high = sum;
     lanes->rounded += fabs(lanes->low);
 #else
@@ -36,7 +37,8 @@ INLINE void THE(take)(OWN Bounded *state, real high, real low, real rounded) {
 }
 
 INLINE void THE(drain)(OWN Bounded *state, const THE(Lanes) *lanes, int lane) {
-    THE(take)(state, LANE(real, lanes->high, lane), LANE(real, lanes->low, lane), LANE(real, lanes->rounded, lane));
+    THE(take)(state, LANE(real, lanes->high, lane), LANE(real, lanes->low, lane),
+              LANE(real, lanes->rounded, lane));
 }
 
 INLINE void THE(merge)(OWN Bounded *state, global const Bounded *other) {

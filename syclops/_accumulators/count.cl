@@ -18,7 +18,9 @@ INLINE void THE(drain)(OWN Count *state, const THE(Lanes) *lanes, int lane) {
     state->value += LANE(int, lanes->value, lane);
 }
 
-INLINE void THE(merge)(OWN Count *state, global const Count *other) { state->value += other->value; }
+INLINE void THE(merge)(OWN Count *state, global const Count *other) {
+    state->value += other->value;
+}
 
 INLINE vmask THE(join)(THE(Lanes) *lanes, const THE(Lanes) *other) {
     lanes->value += other->value;
@@ -36,5 +38,7 @@ INLINE void THE(scatter)(global Count *table, vlong words, vmask counted, vmask 
     UNPACK(long, at, words);
     UNPACK(int, ones, counted & among & 1);
 #pragma unroll
-    for (int lane = 0; lane < LANES; lane++) { SHARED_ADD(&table->value + at[lane], (long)ones[lane]); }
+    for (int lane = 0; lane < LANES; lane++) {
+        SHARED_ADD(&table->value + at[lane], (long)ones[lane]);
+    }
 }

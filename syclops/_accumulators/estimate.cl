@@ -23,12 +23,14 @@ INLINE vreal settle(Estimate e, int digits, vmask *settled) {
     vreal margin = 2 * e.slack + fabs(e.low) * power_of_two(2 - REAL_DIGITS);
     vmask is_sharp = MASK(e.slack == 0);
     if (digits == REAL_DIGITS) {
-        vmask is_clear = MASK((e.high + (e.low + margin) == e.high) & (e.high + (e.low - margin) == e.high));
+        vmask is_clear =
+            MASK((e.high + (e.low + margin) == e.high) & (e.high + (e.low - margin) == e.high));
         *settled &= (is_sharp | is_clear) & MASK(fabs(e.low) <= REAL_MAX);
         return e.high;
     }
     // Narrow values, and the ties between them, end in at least this many zero bits.
-    VECTOR(real_uint) tail = AS(real_uint, e.high) + 2 & (real_uint)low_bits(REAL_DIGITS - digits - 1);
+    VECTOR(real_uint) tail =
+        AS(real_uint, e.high) + 2 & (real_uint)low_bits(REAL_DIGITS - digits - 1);
     vmask is_clear = MASK((tail > 4) & (margin <= fabs(e.high) * power_of_two(-REAL_DIGITS)));
     *settled &= (is_sharp | is_clear) & MASK(fabs(e.low) <= REAL_MAX);
     return round_to_odd(e.high, e.low);
@@ -46,9 +48,11 @@ INLINE vreal unless_extreme(vreal slack, vreal value) {
 INLINE Estimate divided(Estimate e, vreal divisor) {
     vreal quotient = e.high / divisor, remainder = fma(-quotient, divisor, e.high);
     vreal rest = remainder + e.low, correction = rest / divisor;
-    vmask is_exact = IS_EXACT_SUM(remainder, e.low, rest) & MASK(fma(correction, divisor, -rest) == 0) &
+    vmask is_exact = IS_EXACT_SUM(remainder, e.low, rest) &
+                     MASK(fma(correction, divisor, -rest) == 0) &
                      MASK((rest == 0) | (fabs(rest) > 0x1p-900));
-    vreal slack = SELECT(long, is_exact, (vreal)0, fabs(quotient) * 0x1p-102) + e.slack / divisor * 2;
+    vreal slack =
+        SELECT(long, is_exact, (vreal)0, fabs(quotient) * 0x1p-102) + e.slack / divisor * 2;
     slack = (e.slack != 0) & (slack == 0) ? (vreal)INFINITY : slack;
     return estimate_of(quotient, correction, unless_extreme(slack, e.high));
 }
@@ -65,9 +69,11 @@ INLINE Estimate rooted(Estimate e) {
 INLINE Estimate spread_of(Estimate total, Estimate squares, vreal count) {
     vreal first = count * squares.high, second = total.high * total.high, gap = first - second;
     vreal small = fma(count, squares.high, -first) - fma(total.high, total.high, -second);
-    small += rounding_error(first, -second, gap) + (count * squares.low - 2 * total.high * total.low);
+    small +=
+        rounding_error(first, -second, gap) + (count * squares.low - 2 * total.high * total.low);
     vreal inherited = count * squares.slack + total.slack * (2 * fabs(total.high) + total.slack);
-    return estimate_of(gap, small, unless_extreme((first + second) * 0x1p-100 + 2 * inherited, first));
+    return estimate_of(gap, small,
+                       unless_extreme((first + second) * 0x1p-100 + 2 * inherited, first));
 }
 #endif
 #endif

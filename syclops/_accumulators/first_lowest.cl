@@ -53,9 +53,13 @@ INLINE void THE(scatter)(global FirstLowest *table, vlong words, THE(Term) term,
                          int pass) {
     for (int lane = 0; lane < LANES; lane++) {
         if (!LANE(int, among & term.included, lane)) continue;
-        global FirstLowest *state = (global FirstLowest *)((global long *)table + LANE(long, words, lane));
+        global FirstLowest *state =
+            (global FirstLowest *)((global long *)table + LANE(long, words, lane));
         ulong key = LANE(THE(key_uint), term.keys, lane);
-        if (pass == 0) { SHARED_MIN(&state->key, key); }
-        else if (key == state->key) { SHARED_MIN(&state->position, LANE(long, term.positions, lane)); }
+        if (pass == 0) {
+            SHARED_MIN(&state->key, key);
+        } else if (key == state->key) {
+            SHARED_MIN(&state->position, LANE(long, term.positions, lane));
+        }
     }
 }

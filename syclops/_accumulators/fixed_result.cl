@@ -53,7 +53,8 @@ INLINE Wide leading_bits(Fixed sum) {
     long last = top - 2 * WIDE_WORDS;
 #define DIGIT(i) ((i) >= low ? (ulong)sum.digits[i] : 0)
 #pragma unroll
-    for (int i = 0; i < WIDE_WORDS; i++) wide.words[i] = DIGIT(top - 2 * i) << 32 | DIGIT(top - 2 * i - 1);
+    for (int i = 0; i < WIDE_WORDS; i++)
+        wide.words[i] = DIGIT(top - 2 * i) << 32 | DIGIT(top - 2 * i - 1);
     wide.exponent = sum.unit + 32 * (last + 1);
     int shift = clz(wide.words[0]);
     wide = normalised_wide(wide);

@@ -65,7 +65,8 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
         // docs/proofs.md, "Sums with a running bound".
         vreal lost = fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(halfway) : (vreal)0);
         lost = fma(lost, (vreal)power_of_two(1 - REAL_DIGITS), (vreal)SMALLEST_SAFE);
-        lanes->slack += SELECT(real_sint, exact | special, (vreal)0, SELECT(real_sint, fits, lost, (vreal)INFINITY));
+        lanes->slack += SELECT(real_sint, exact | special, (vreal)0,
+                               SELECT(real_sint, fits, lost, (vreal)INFINITY));
         if (!RARELY(ANY(special))) return ~exact;
     }
 #endif
@@ -80,7 +81,9 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) { return THE(try)(lanes, term, false); }
 
-INLINE vmask THE(add_anyway)(THE(Lanes) *lanes, THE(Term) term) { return THE(try)(lanes, term, true); }
+INLINE vmask THE(add_anyway)(THE(Lanes) *lanes, THE(Term) term) {
+    return THE(try)(lanes, term, true);
+}
 
 INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
     Number a = THE(a_number)(LANE(THE(a_uint), term.a, lane));
@@ -90,7 +93,8 @@ INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
 
 OUTLINE void THE(spill)(OWN THE(State) *state, THE(Term) term, vmask refused) {
     vreal value, error;
-    vmask plain = refused & THE(split)(term, &value, &error) & MASK((fabs(value) <= REAL_MAX) & (value != 0));
+    vmask plain =
+        refused & THE(split)(term, &value, &error) & MASK((fabs(value) <= REAL_MAX) & (value != 0));
     if (lane_count(plain) > 2) {
         add_reals(THE(fixed)(state), SELECT(real_sint, plain, value, (vreal)0));
         if (HAS_ERROR) add_reals(THE(fixed)(state), SELECT(real_sint, plain, error, (vreal)0));
@@ -130,14 +134,16 @@ INLINE bool THE(resume)(THE(Lanes) *lanes, OWN THE(State) *state) {
         if (exponent < REAL_DIGITS + 2 - REAL_TOP || exponent > REAL_TOP - 34) return false;
         // In halves, which a float holds.
         long lower = state->digits[i] & 0xffff;
-        exact &= THE(cascade)(lanes, (vreal)((real)(state->digits[i] - lower) * power_of_two(exponent)), 0);
+        exact &= THE(cascade)(
+            lanes, (vreal)((real)(state->digits[i] - lower) * power_of_two(exponent)), 0);
         exact &= THE(cascade)(lanes, (vreal)((real)lower * power_of_two(exponent)), 0);
     }
     return exact.s0;
 }
 
 #if SCATTERS
-INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, vmask among, int pass) {
+INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, vmask among,
+                         int pass) {
     if (pass) return;
     vreal value, error;
     Fixed sum = THE(fixed)(table);
@@ -165,7 +171,8 @@ INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
 #endif
 #pragma unroll
     for (int i = 2; i < THE(LEVELS); i++) slack += fabs(lanes->level[i]);
-    return estimate_of(lanes->level[0], THE(LEVELS) > 1 ? lanes->level[THE(LEVELS) > 1] : (vreal)0, slack);
+    return estimate_of(lanes->level[0], THE(LEVELS) > 1 ? lanes->level[THE(LEVELS) > 1] : (vreal)0,
+                       slack);
 }
 
 // The flags of NaN and the infinities.

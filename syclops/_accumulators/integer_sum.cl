@@ -11,7 +11,8 @@
 INLINE void THE(add_wide)(THE(Lanes) *lanes, THE(Term) term) {
     vulong a = SELECT(long, term.included, CONVERT(ulong, THE(a_magnitude)(term.a)), (vulong)0);
     vulong b = CONVERT(ulong, SECOND(magnitude)(term.b)), digit = UINT_MAX;
-    vulong first = (a & digit) * (b & digit), left = (a >> 32) * (b & digit), right = (a & digit) * (b >> 32);
+    vulong first = (a & digit) * (b & digit), left = (a >> 32) * (b & digit),
+           right = (a & digit) * (b >> 32);
     vulong last = (a >> 32) * (b >> 32);
     vlong sign = (THE(a_IS_SIGNED) ? CONVERT(long, AS(THE(a_sint), term.a)) >> 63 : (vlong)0) ^
                  (SECOND(IS_SIGNED) ? CONVERT(long, AS(SECOND(sint), term.b)) >> 63 : (vlong)0);
@@ -28,7 +29,8 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
     vulong value = CONVERT(ulong, AS(THE(a_int), term.a));
     if (THE(FACTORS) == 2) value *= CONVERT(ulong, AS(SECOND(int), term.b));
     if (TERM_BITS > 64) {
-        vulong sizes = CONVERT(ulong, THE(a_magnitude)(term.a)) | CONVERT(ulong, SECOND(magnitude)(term.b));
+        vulong sizes =
+            CONVERT(ulong, THE(a_magnitude)(term.a)) | CONVERT(ulong, SECOND(magnitude)(term.b));
         if (ANY(MASK(sizes > (ulong)INT_MAX))) {
             THE(add_wide)(lanes, term);
             return NO_LANE;
@@ -38,7 +40,8 @@ INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
     lanes->wrapped += value;
     // A short term counts as a lower half, though it may be negative.
     if (TERM_BITS > 32)
-        lanes->upper += THE(a_IS_SIGNED) || SECOND(IS_SIGNED) ? AS(long, value) >> 32 : AS(long, value >> 32);
+        lanes->upper +=
+            THE(a_IS_SIGNED) || SECOND(IS_SIGNED) ? AS(long, value) >> 32 : AS(long, value >> 32);
     return NO_LANE;
 }
 
@@ -87,7 +90,8 @@ INLINE bool THE(resume)(THE(Lanes) *lanes, OWN THE(State) *state) {
 }
 
 #if SCATTERS
-INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, vmask among, int pass) {
+INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, vmask among,
+                         int pass) {
     for (int lane = 0; !pass && lane < LANES; lane++)
         if (LANE(int, among & term.included, lane))
             THE(add_lane)(further(THE(fixed)(table), LANE(long, words, lane)), term, lane);
@@ -103,7 +107,8 @@ INLINE vlong THE(as_long)(const THE(Lanes) *lanes, vmask *settled) {
 INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
     vlong lower = THE(lower)(lanes), upper = lanes->upper + (lower >> 32);
     lower &= 0xffffffffL;
-    vmask fits = THE(is_short)(lanes) & MASK((abs(upper) >> REAL_DIGITS | abs(lower) >> REAL_DIGITS) == 0);
+    vmask fits =
+        THE(is_short)(lanes) & MASK((abs(upper) >> REAL_DIGITS | abs(lower) >> REAL_DIGITS) == 0);
     return estimate_of(CONVERT(real, upper) * 0x1p32f, CONVERT(real, lower),
                        SELECT(real_sint, fits, (vreal)0, (vreal)INFINITY));
 }

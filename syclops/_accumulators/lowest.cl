@@ -34,5 +34,7 @@ INLINE void THE(scatter)(global Lowest *table, vlong words, THE(Term) keys, vmas
     UNPACK(long, at, words);
     UNPACK(THE(key_uint), each, SELECT(THE(key_sint), among, keys, SPLAT(THE(key_uint), -1)));
 #pragma unroll
-    for (int lane = 0; lane < LANES; lane++) { SHARED_MIN(&table->key + at[lane], (ulong)each[lane]); }
+    for (int lane = 0; lane < LANES; lane++) {
+        SHARED_MIN(&table->key + at[lane], (ulong)each[lane]);
+    }
 }

@@ -52,7 +52,8 @@ INLINE THE(vbits) THE(fetch)(Cursor cursor) {
 }
 
 INLINE THE(vbits) THE(load)(Cursor cursor) {
-    return THE(TURNED) ? *(const private THE(vbits) *)(cursor.THE(tile) + cursor.at.THE(NAME)) : THE(fetch)(cursor);
+    return THE(TURNED) ? *(const private THE(vbits) *)(cursor.THE(tile) + cursor.at.THE(NAME))
+                       : THE(fetch)(cursor);
 }
 
 // What LANES loads would give, each one element further on, for lanes that lie far apart.

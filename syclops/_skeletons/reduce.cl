@@ -66,7 +66,8 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
         for (int lane = 0; lane < count; lane++) {
             if (LANE(int, settled, lane)) continue;
             start(state);
-            if (LANE(int, lost[nth], lane)) walk_line(state, cursor, arguments, task, column + lane);
+            if (LANE(int, lost[nth], lane))
+                walk_line(state, cursor, arguments, task, column + lane);
             else drain(state, strip[nth], lane, lane + 1);
             deliver(state, &arguments->parameters, job->keep, target, slot + lane * step, faults);
         }
@@ -124,8 +125,10 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
         Lanes joined = lanes;
         if (!ANY(join_earlier_lanes(&joined))) {
             vmask settled = NO_LANE;
-            if (!job->keep && !work.spilled && task.end_tile - task.first_tile <= job->tasks.tiles_per_batch)
-                ((global out_uint *)target)[slot] = LAST_LANE(shortcut(&joined, &parameters, &settled));
+            if (!job->keep && !work.spilled &&
+                task.end_tile - task.first_tile <= job->tasks.tiles_per_batch)
+                ((global out_uint *)target)[slot] =
+                    LAST_LANE(shortcut(&joined, &parameters, &settled));
             if (LAST_LANE(settled)) return;
             drain(state, joined, LANES - 1, LANES);
             continue;

@@ -107,7 +107,8 @@ INLINE void run_task(Work *work, Task task, Cursor cursor, const Job *job,
         lost[nth] = NO_LANE;
     }
     for (int line = 0; task.span && line < lines; line++) {
-        Running running = begin(work->states, state_before(before, job, task, corner.slot + line * step));
+        Running running =
+            begin(work->states, state_before(before, job, task, corner.slot + line * step));
         vmask only = LANE_NUMBERS == line % LANES;
         Lanes *lanes = strip + line / LANES;
 #define TAKE_LANE(type, path, value) \
@@ -125,11 +126,13 @@ INLINE void run_task(Work *work, Task task, Cursor cursor, const Job *job,
     cursor.step = layout->row.stride;
     for (int line = 0; line < lines; line++) {
         if (!LANE(int, lost[line / LANES], line % LANES)) continue;
-        Running running = begin(work->states, state_before(before, job, task, corner.slot + line * step));
+        Running running =
+            begin(work->states, state_before(before, job, task, corner.slot + line * step));
         for (long row = 0; row < length; row += LANES) {
             cursor.at = advance(advance(corner, layout->lane.stride, line), cursor.step, row);
             cursor.count = min(length - row, (long)LANES);
-            running = scan_one_by_one(running, work->states, cursor, work->parameters, work->faults);
+            running =
+                scan_one_by_one(running, work->states, cursor, work->parameters, work->faults);
         }
     }
 }

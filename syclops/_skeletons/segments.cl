@@ -79,7 +79,8 @@ KERNEL(segments) {
     Faults faults = NO_FAULTS;
     cursor.step = job->stride;
 
-    long item = job->first_item + get_global_id(0), first_step = item * job->share, end_step = first_step + job->share;
+    long item = job->first_item + get_global_id(0), first_step = item * job->share,
+         end_step = first_step + job->share;
     long segment = item < job->end_item ? segments_before(cursor, job, first_step) : job->segments;
     long at = max(first_step - segment, bounded_offset(cursor, job, segment));
     if (!job->joining && item < job->end_item) check_offsets(cursor, job, item, &faults);

@@ -12,7 +12,8 @@ INLINE Tile tile_at(Cursor cursor, const Job *job, long index) {
     Tile tile = {cursor, job->row, job->column, job->depth};
     tile.corner.at = origin();
     for (int axis = 0; axis < TILE_AXES; axis++) {
-        tile.corner.at = advance(tile.corner.at, job->tiles[axis].stride, index % job->tiles[axis].extent);
+        tile.corner.at =
+            advance(tile.corner.at, job->tiles[axis].stride, index % job->tiles[axis].extent);
         index /= job->tiles[axis].extent;
     }
     tile.row.extent = min(job->tile_rows, job->row.extent - tile.corner.at.row);
@@ -25,7 +26,8 @@ KERNEL(tiles) {
     DECLARE_CURSOR;
     DECLARE_STATES(state, 1);
 #if CPU_SHAPE
-    global Room *room = (global Room *)(((size_t)BUFFER(uchar, room) + 63 & ~63UL) + get_global_id(0) * ROOM_BYTES);
+    global Room *room =
+        (global Room *)(((size_t)BUFFER(uchar, room) + 63 & ~63UL) + get_global_id(0) * ROOM_BYTES);
 #else
     Room room[1];
 #endif
@@ -33,8 +35,10 @@ KERNEL(tiles) {
     Parameters parameters = arguments.parameters;
     if (get_global_id(0) < arguments.job.items) {
         global long *next = BUFFER(long, next) + get_global_id(0);
-        for (long spent = 0; *next < arguments.job.tile_count && spent < arguments.job.budget; *next += arguments.job.items)
-            spent += fill_tile(tile_at(cursor, &arguments.job, *next), room, state, &parameters, &faults);
+        for (long spent = 0; *next < arguments.job.tile_count && spent < arguments.job.budget;
+             *next += arguments.job.items)
+            spent += fill_tile(tile_at(cursor, &arguments.job, *next), room, state, &parameters,
+                               &faults);
     }
     SIGN_RECEIPT(faults);
 }

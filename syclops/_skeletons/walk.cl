@@ -51,8 +51,8 @@ INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Of
             column += span;
             cursor.at = advance(cursor.at, cursor.step, span);
         }
-        continue;
-#elif CPU_SHAPE
+#else
+#if CPU_SHAPE
         if (true FOR_OPERANDS(AND_IS_DENSE)) {
             FOR_OPERANDS(MAKE_DENSE)
             cursor.count = LANES;
@@ -67,6 +67,7 @@ INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Of
             visit_band(work, cursor, column, layout->row.stride, band);
             cursor.at = advance(cursor.at, cursor.step, team_columns * LANES);
         }
+#endif
     }
 }
 

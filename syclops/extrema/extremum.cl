@@ -3,7 +3,8 @@
 
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
-    all.best = to_keys(x_load(cursor), parameters->flip, parameters->nan_key, included_lanes(cursor));
+    all.best =
+        to_keys(x_load(cursor), parameters->flip, parameters->nan_key, included_lanes(cursor));
     return all;
 }
 

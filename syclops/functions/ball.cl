@@ -94,7 +94,9 @@ INLINE bool shift_down(Ball *a, int shift) {
 }
 
 INLINE bool digits_below(Ball a, Ball b) {
-    return a.high != b.high ? a.high < b.high : a.middle != b.middle ? a.middle < b.middle : a.low < b.low;
+    return a.high != b.high       ? a.high < b.high
+           : a.middle != b.middle ? a.middle < b.middle
+                                  : a.low < b.low;
 }
 
 // These two work modulo 2^192. The first returns the carry.
@@ -159,7 +161,9 @@ OUTLINE Ball times(Ball a, Ball b) {
         }
         words[i + 3] = carry;
     }
-    Ball product = {words[5], words[4], words[3], a.exponent + b.exponent + BALL_BITS, a.negative != b.negative, 0};
+    Ball product = {
+        words[5], words[4], words[3], a.exponent + b.exponent + BALL_BITS, a.negative != b.negative,
+        0};
     if (is_exact_zero(a) || is_exact_zero(b)) return product;
     product.radius = GENEROUSLY(a.radius * fullness(b) + b.radius * fullness(a));
     if (has_no_digits(product)) return product;
@@ -186,15 +190,18 @@ OUTLINE Ball over_integer(Ball a, ulong divisor) {
     Ball quotient = {words[0], words[1], words[2], a.exponent, a.negative, 0};
     quotient = normalise(quotient);
     quotient.low |= words[3] >> 1 >> (63 - bits);
-    quotient.radius = GENEROUSLY(a.radius * ((float)(1UL << bits) / (float)divisor) + ((remainder | words[3] << bits) != 0));
+    quotient.radius = GENEROUSLY(a.radius * ((float)(1UL << bits) / (float)divisor) +
+                                 ((remainder | words[3] << bits) != 0));
     return quotient;
 }
 
 // For a divisor other than zero.
 OUTLINE Ball over(Ball a, Ball b) {
-    Ball quotient = {0, 0, 0, a.exponent - b.exponent - (BALL_BITS - 1), a.negative != b.negative, 0};
+    Ball quotient = {0, 0, 0, a.exponent - b.exponent - (BALL_BITS - 1), a.negative != b.negative,
+                     0};
     bool carry = false;
-    for (int count = 0; !has_no_digits(b) && count <= BALL_BITS && !(quotient.high >> 63); count++) {
+    for (int count = 0; !has_no_digits(b) && count <= BALL_BITS && !(quotient.high >> 63);
+         count++) {
         bool fits = carry || !digits_below(a, b);
         if (fits) subtract_digits_of(&a, b);
         add_digits_of(&quotient, quotient);
@@ -238,7 +245,8 @@ INLINE Number midpoint(Ball a) {
 
 // One end of a ball, as an exact one.
 INLINE Ball end_of(Ball a, bool upper) {
-    Ball reach = ball_of(decode(as_uint(GENEROUSLY(a.radius) + 2), (Format){32, 24, -149, 1, 1, 1}));
+    Ball reach =
+        ball_of(decode(as_uint(GENEROUSLY(a.radius) + 2), (Format){32, 24, -149, 1, 1, 1}));
     if (a.radius == 0) return a;
     reach = times_two_to(reach, a.exponent);
     a.radius = 0;
@@ -259,7 +267,8 @@ OUTLINE Number sticky_sum(Ball a, Ball b) {
         Ball last = ball_of(finite_number(small.low & shift, small.exponent, small.negative));
         small.low &= ~(ulong)shift;
         large = plus(large, small);
-        if (!has_no_digits(last) && (has_no_digits(large) || large.exponent <= last.exponent + BALL_BITS - 1))
+        if (!has_no_digits(last) &&
+            (has_no_digits(large) || large.exponent <= last.exponent + BALL_BITS - 1))
             return midpoint(plus(large, last));
         if (has_no_digits(last)) return midpoint(large);
         small = last;
@@ -269,7 +278,8 @@ OUTLINE Number sticky_sum(Ball a, Ball b) {
     bool lost = shift_down(&small, shift), carry = false;
     if (large.negative == small.negative) carry = add_digits_of(&large, small);
     else subtract_digits_of(&large, small);
-    if (lost && large.negative != small.negative) subtract_digits_of(&large, (Ball){0, 0, 1, 0, 0, 0});
+    if (lost && large.negative != small.negative)
+        subtract_digits_of(&large, (Ball){0, 0, 1, 0, 0, 0});
     if (carry) {
         lost |= shift_down(&large, 1);
         large.high |= 1UL << 63;
@@ -289,7 +299,8 @@ OUTLINE ulong round_ball(Ball base, Ball tail, Format f, int rounding, int overf
     ulong ends[2];
     int faults[2] = {FAULT_NONE, FAULT_NONE};
     for (int end = 0; end < 2 && tail.radius < INFINITY; end++)
-        ends[end] = encode(sticky_sum(base, end_of(tail, end)), f, rounding, overflow, faults + end);
+        ends[end] =
+            encode(sticky_sum(base, end_of(tail, end)), f, rounding, overflow, faults + end);
     if (!(tail.radius < INFINITY) || ends[0] != ends[1] || faults[0] != faults[1]) {
         *fault = FAULT_UNDECIDED;
         return 0;

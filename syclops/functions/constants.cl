@@ -5,8 +5,10 @@
 
 #define LN_2 ((Ball){0xb17217f7d1cf79abUL, 0xc9e3b39803f2f6afUL, 0x40f343267298b62dUL, -192, 0, 1})
 #define PI ((Ball){0xc90fdaa22168c234UL, 0xc4c6628b80dc1cd1UL, 0x29024e088a67cc74UL, -190, 0, 1})
-#define ROOT_HALF ((Ball){0xb504f333f9de6484UL, 0x597d89b3754abe9fUL, 0x1d6f60ba893ba84cUL, -192, 0, 1})
-#define ROOT_OF_ONE_OVER_PI ((Ball){0x906eba8214db688dUL, 0x71d48a7f6bfec344UL, 0x1409a0ebac3e7517UL, -192, 0, 1})
+#define ROOT_HALF \
+    ((Ball){0xb504f333f9de6484UL, 0x597d89b3754abe9fUL, 0x1d6f60ba893ba84cUL, -192, 0, 1})
+#define ROOT_OF_ONE_OVER_PI \
+    ((Ball){0x906eba8214db688dUL, 0x71d48a7f6bfec344UL, 0x1409a0ebac3e7517UL, -192, 0, 1})
 
 // The fraction 1 / (2 pi), 64 bits at a time.
 constant ulong TURNS_PER_RADIAN[] = {

@@ -67,7 +67,8 @@ OUTLINE Ball log_of(Ball x) {
     Ball near_one = times_two_to(x, -power), t = minus(near_one, ball_of_long(1));
     // So small a t may be all radius, and is its own log1p to within its square.
     if (power && is_sharp(x) && (has_no_digits(t) || ball_top(t) < -100))
-        return widened(minus(plus(times(ball_of_long(power), LN_2), near_one), ball_of_long(1)), -198);
+        return widened(minus(plus(times(ball_of_long(power), LN_2), near_one), ball_of_long(1)),
+                       -198);
     if (!is_sharp(x) || has_no_digits(x)) t.radius = INFINITY;
     return plus(times(ball_of_long(power), LN_2), small_log1p(t));
 }

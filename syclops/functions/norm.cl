@@ -26,8 +26,10 @@ INLINE Number opposite(Number n) {
     return n;
 }
 
-OUTLINE void sum_exactly(Row *found, Cursor row, Axis line, OWN State *state, const Parameters *parameters) {
-    Fixed total = total_fixed(&state->total), squares = squares_fixed(&state->squares), eps = first_fixed(&state->first);
+OUTLINE void sum_exactly(Row *found, Cursor row, Axis line, OWN State *state,
+                         const Parameters *parameters) {
+    Fixed total = total_fixed(&state->total), squares = squares_fixed(&state->squares),
+          eps = first_fixed(&state->first);
     Number count = finite_number(found->count, 0, 0);
     start(state);
     for (long first = 0; first < line.extent; first += LONGEST_RUN) {
@@ -43,13 +45,16 @@ OUTLINE void sum_exactly(Row *found, Cursor row, Axis line, OWN State *state, co
 }
 
 // The result less an anchor that it is very near, from the exact (N weight)^2 - (anchor - bias)^2 V.
-OUTLINE Ball distance_from(Number anchor, Number weight, Number bias, Ball scaled, Ball root, OWN State *state) {
-    Fixed first = first_fixed(&state->first), second = second_fixed(&state->second), excess = third_fixed(&state->third);
+OUTLINE Ball distance_from(Number anchor, Number weight, Number bias, Ball scaled, Ball root,
+                           OWN State *state) {
+    Fixed first = first_fixed(&state->first), second = second_fixed(&state->second),
+          excess = third_fixed(&state->third);
     clear(second);
     clear(excess);
     add_multiple(second, first, weight);
     carry_digits(second);
-    for (long i = *second.low; i < *second.high; i++) add_multiple(excess, second, digit_of(second, i));
+    for (long i = *second.low; i < *second.high; i++)
+        add_multiple(excess, second, digit_of(second, i));
     clear(second);
     add_multiple(second, squares_fixed(&state->squares), anchor);
     add_multiple(second, squares_fixed(&state->squares), opposite(bias));
@@ -65,10 +70,12 @@ INLINE float kind_of(Number n) {
     return n.negative ? -size : size;
 }
 
-OUTLINE out_uint evaluate(const Row *found, OWN State *state, Number x, Number weight, Number bias, int *fault) {
+OUTLINE out_uint evaluate(const Row *found, OWN State *state, Number x, Number weight, Number bias,
+                          int *fault) {
     Fixed numerator = first_fixed(&state->first);
     long flags = *squares_fixed(&state->squares).flags;
-    if (flags & SAW_NAN || (flags & SAW_PLUS_INFINITY && (CENTRED || x.kind != FINITE))) return round_float(NAN, fault);
+    if (flags & SAW_NAN || (flags & SAW_PLUS_INFINITY && (CENTRED || x.kind != FINITE)))
+        return round_float(NAN, fault);
     if (flags & SAW_PLUS_INFINITY) return round_float(kind_of(x) * 0 * kind_of(weight), fault);
     if (is_exact_zero(found->root)) return round_float(NAN, fault);
     clear(numerator);
@@ -94,14 +101,17 @@ OUTLINE out_uint evaluate(const Row *found, OWN State *state, Number x, Number w
     if (!has_no_digits(sum) && ball_top(sum) > ball_top(value.tail) - 100) {
         bool inexact;
         int unit = max(ball_top(sum) - out_DIGITS, out_UNIT - 1);
-        anchor = finite_number(round_to_unit(midpoint(sum), unit, ROUND_NEAREST, &inexact), unit, sum.negative);
+        anchor = finite_number(round_to_unit(midpoint(sum), unit, ROUND_NEAREST, &inexact), unit,
+                               sum.negative);
     }
-    value = (Value){ball_of(anchor), distance_from(anchor, weight, bias, scaled, found->root, state)};
+    value =
+        (Value){ball_of(anchor), distance_from(anchor, weight, bias, scaled, found->root, state)};
     return round_value(value, fault);
 }
 
-OUTLINE out_vbits evaluate_lanes(Row *found, Cursor row, Axis line, long first, out_vbits others, vmask settled,
-                                 OWN State *state, const Parameters *parameters, Faults *faults) {
+OUTLINE out_vbits evaluate_lanes(Row *found, Cursor row, Axis line, long first, out_vbits others,
+                                 vmask settled, OWN State *state, const Parameters *parameters,
+                                 Faults *faults) {
     Cursor cursor = along(row, line, first);
     x_vbits x = x_load(cursor);
     weight_vbits weight = weight_load(cursor);
@@ -111,7 +121,8 @@ OUTLINE out_vbits evaluate_lanes(Row *found, Cursor row, Axis line, long first, 
     for (int lane = 0; lane < cursor.count; lane++) {
         if (LANE(int, settled, lane)) continue;
         int fault = FAULT_NONE;
-        results[lane] = evaluate(found, state, x_number(LANE(x_uint, x, lane)), weight_number(LANE(weight_uint, weight, lane)),
+        results[lane] = evaluate(found, state, x_number(LANE(x_uint, x, lane)),
+                                 weight_number(LANE(weight_uint, weight, lane)),
                                  bias_number(LANE(bias_uint, bias, lane)), &fault);
         note_fault(faults, LANE(long, lane_positions(cursor), lane), fault);
         found->wide_terms++;
@@ -127,16 +138,20 @@ INLINE Moments moments_of(Cursor row, Axis line, const Parameters *parameters) {
     Moments m = {0, 0};
     real count = line.extent;
     vreal rough = 0;
-    if (CENTRED) EACH_VECTOR(rough += SELECT(long, present_lanes(cursor), x_real_value(x_load(cursor)), (vreal)0))
+    if (CENTRED)
+        EACH_VECTOR(rough +=
+                    SELECT(long, present_lanes(cursor), x_real_value(x_load(cursor)), (vreal)0))
     m.centre = across_lanes(rough) / count;
     Tally total = {0, 0}, squares = {0, 0};
     EACH_VECTOR({
-        vreal d = SELECT(long, present_lanes(cursor), x_real_value(x_load(cursor)) - m.centre, (vreal)0);
+        vreal d =
+            SELECT(long, present_lanes(cursor), x_real_value(x_load(cursor)) - m.centre, (vreal)0);
         if (CENTRED) add_to(&total, d);
         add_to(&squares, d * d);
     })
     m.shift = total_of(total) / count;
-    real mean_square = total_of(squares) / count, divisor = mean_square - m.shift * m.shift + as_double(parameters->eps);
+    real mean_square = total_of(squares) / count,
+         divisor = mean_square - m.shift * m.shift + as_double(parameters->eps);
     real loss = mean_square / divisor;
     m.scale = 1 / sqrt(divisor);
     m.error = (SUM_ERROR(count) + 3 * 0x1p-53) * (2 * loss + 1);
@@ -150,8 +165,11 @@ INLINE out_vbits quick_result(Cursor cursor, Moments m, vmask *settled) {
     vreal x = x_real_value(x_load(cursor)), weight = weight_real_value(weight_load(cursor));
     vreal z = (CENTRED ? x - m.centre - m.shift + 0 : x) * m.scale;
     vreal y = fma(z, weight, bias_real_value(bias_load(cursor)));
-    vreal reach = fma(fabs(weight), fma(fabs(z), (vreal)m.error, (vreal)m.floor), fabs(y) * 0x1p-51);
-    *settled = m.error < 0 ? NO_LANE : bias_fits_real(bias_load(cursor)) & MASK((reach <= REAL_MAX) | (z != z));
+    vreal reach =
+        fma(fabs(weight), fma(fabs(z), (vreal)m.error, (vreal)m.floor), fabs(y) * 0x1p-51);
+    *settled = m.error < 0
+                   ? NO_LANE
+                   : bias_fits_real(bias_load(cursor)) & MASK((reach <= REAL_MAX) | (z != z));
     return round_between(y - reach, -(-y - reach), settled);
 }
 #define QUICK_RESULT quick_result(cursor, m, &settled)
@@ -159,7 +177,8 @@ INLINE out_vbits quick_result(Cursor cursor, Moments m, vmask *settled) {
 #define QUICK_RESULT 0
 #endif
 
-INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters, Faults *faults) {
+INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters,
+                     Faults *faults) {
     Row found = {line.extent, 0};
 #if IS_QUICK
     Moments m = moments_of(row, line, parameters);
@@ -167,7 +186,9 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
     EACH_VECTOR({
         vmask settled = NO_LANE;
         out_vbits result = QUICK_RESULT;
-        if (RARELY(!ALL(settled))) result = evaluate_lanes(&found, row, line, first, result, settled, state, parameters, faults);
+        if (RARELY(!ALL(settled)))
+            result = evaluate_lanes(&found, row, line, first, result, settled, state, parameters,
+                                    faults);
         out_store(cursor, result);
     })
     return found.wide_terms;

@@ -16,7 +16,8 @@ INLINE Power power_of_e(vreal x) {
     x = at_most(at_least(x, -350), 350);
     vreal shifted = fma(x, (vreal)M_LOG2E, (vreal)(ROUNDER + 1023));
     vreal r = fma(shifted - (ROUNDER + 1023), (vreal)-M_LN2, x), t = r * r;
-    Power p = {AS(real, AS(ulong, shifted) << 52), fma(fma(t, (vreal)30, (vreal)3360), t, (vreal)30240),
+    Power p = {AS(real, AS(ulong, shifted) << 52),
+               fma(fma(t, (vreal)30, (vreal)3360), t, (vreal)30240),
                r * fma(t + 420, t, (vreal)15120)};
     return p;
 }

@@ -10,7 +10,8 @@
 #define WIDE_COST (1 << 15)
 typedef char Room;
 
-INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters, Faults *faults);
+INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters,
+                     Faults *faults);
 
 // The loop is written twice, as in walk.cl.
 #define EACH_VECTOR(...)                                                 \

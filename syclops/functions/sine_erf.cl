@@ -14,7 +14,8 @@ OUTLINE Ball small_sine(Ball x) {
 // The 64 bits of 1 / (2 pi) that follow the first `skipped`.
 INLINE ulong turn_bits(int skipped) {
     int word = skipped >> 6, shift = skipped & 63;
-    ulong first = word >= 0 ? TURNS_PER_RADIAN[word] : 0, second = word >= -1 ? TURNS_PER_RADIAN[word + 1] : 0;
+    ulong first = word >= 0 ? TURNS_PER_RADIAN[word] : 0,
+          second = word >= -1 ? TURNS_PER_RADIAN[word + 1] : 0;
     return first << shift | second >> 1 >> (63 - shift);
 }
 
@@ -58,6 +59,7 @@ OUTLINE Ball large_erfc(Ball t) {
         bottoms[older] = plus(times(t, bottoms[!older]), times(weight, bottoms[older]));
     }
     Ball last = over(tops[0], bottoms[0]), gap = minus(last, over(tops[1], bottoms[1]));
-    int reach = has_no_digits(gap) ? last.exponent + 32 : max(ball_top(gap) + 2, last.exponent + 32);
+    int reach =
+        has_no_digits(gap) ? last.exponent + 32 : max(ball_top(gap) + 2, last.exponent + 32);
     return times(widened(last, reach), gaussian(t));
 }

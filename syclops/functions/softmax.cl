@@ -19,7 +19,9 @@ INLINE vmask counted_lanes(Cursor cursor, x_vbits x) {
     return included_lanes(cursor) & (x_HAS_INFINITY ? MASK(x != minus_infinity) : EVERY_LANE);
 }
 
-INLINE vmask top_lanes(x_vbits x, x_uint top) { return MASK(x_ordered(x) == x_ordered(SPLAT(x_uint, top))); }
+INLINE vmask top_lanes(x_vbits x, x_uint top) {
+    return MASK(x_ordered(x) == x_ordered(SPLAT(x_uint, top)));
+}
 
 INLINE Row survey(Cursor row, Axis line) {
     x_vbits keys = 0, best = 0;
@@ -68,26 +70,30 @@ OUTLINE void sum_widely(Row *found, Cursor row, Axis line) {
 // For a finite x in a row whose top is finite.
 INLINE Value wide_value(const Row *found, Ball x) {
     Ball top = ball_of(x_number(found->top)), gap = minus(x, top);
-    if (KIND == KIND_LOGSUMEXP) return (Value){has_no_digits(top) ? ball_of_long(0) : top, found->whole};
+    if (KIND == KIND_LOGSUMEXP)
+        return (Value){has_no_digits(top) ? ball_of_long(0) : top, found->whole};
     if (KIND == KIND_LOG_SOFTMAX) {
         if (is_exact_zero(gap)) gap = ball_of_long(0);
-        if (gap.radius == 0) return (Value){gap, is_exact_zero(found->whole) ? gap : negated(found->whole)};
+        if (gap.radius == 0)
+            return (Value){gap, is_exact_zero(found->whole) ? gap : negated(found->whole)};
         bool is_x_larger = ball_top(x) > ball_top(top);
-        return (Value){is_x_larger ? x : negated(top), minus(is_x_larger ? negated(top) : x, found->whole)};
+        return (Value){is_x_larger ? x : negated(top),
+                       minus(is_x_larger ? negated(top) : x, found->whole)};
     }
     if (!is_exact_zero(gap)) return just(over(exp_of(gap), found->whole));
     Ball share = over(ball_of_long(1), ball_of_long(found->tops));
     return (Value){share, negated(times(share, over(found->rest, found->whole)))};
 }
 
-OUTLINE out_vbits evaluate_lanes(Row *found, Cursor row, Axis line, x_vbits x, out_vbits others, vmask lanes,
-                                 vlong positions, Faults *faults) {
+OUTLINE out_vbits evaluate_lanes(Row *found, Cursor row, Axis line, x_vbits x, out_vbits others,
+                                 vmask lanes, vlong positions, Faults *faults) {
     UNPACK(out_uint, results, others);
     if (!found->wide_terms) sum_widely(found, row, line);
     for (int lane = 0; lane < LANES; lane++) {
         if (!LANE(int, lanes, lane)) continue;
         int fault = FAULT_NONE;
-        results[lane] = round_value(wide_value(found, ball_of(x_number(LANE(x_uint, x, lane)))), &fault);
+        results[lane] =
+            round_value(wide_value(found, ball_of(x_number(LANE(x_uint, x, lane)))), &fault);
         note_fault(faults, LANE(long, positions, lane), fault);
         found->wide_terms++;
     }
@@ -104,19 +110,26 @@ OUTLINE void fill_special_row(Row found, Cursor row, Axis line, Faults *faults) 
     int fault = FAULT_NONE;
     if (KIND == KIND_LOGSUMEXP) {
         row.count = 1;
-        out_store(row, SPLAT(out_uint, round_float(found.has_nan ? NAN : tops ? INFINITY : -INFINITY, &fault)));
+        out_store(row, SPLAT(out_uint, round_float(found.has_nan ? NAN
+                                                   : tops        ? INFINITY
+                                                                 : -INFINITY,
+                                                   &fault)));
         note_fault(faults, row.at.position, fault);
         return;
     }
-    out_vbits nan = round_float(NAN, &fault), all = tops == 1 ? round_float(KIND == KIND_SOFTMAX, &fault) : nan.s0;
-    out_vbits none = found.count ? round_float(KIND == KIND_SOFTMAX ? 0 : -INFINITY, &fault) : nan.s0;
+    out_vbits nan = round_float(NAN, &fault),
+              all = tops == 1 ? round_float(KIND == KIND_SOFTMAX, &fault) : nan.s0;
+    out_vbits none =
+        found.count ? round_float(KIND == KIND_SOFTMAX ? 0 : -INFINITY, &fault) : nan.s0;
     for (long first = 0; first < line.extent; first += LANES) {
         Cursor cursor = along(row, line, first);
         x_vbits x = x_load(cursor);
-        vmask takes = counted_lanes(cursor, x) & (found.has_nan ? EVERY_LANE : top_lanes(x, found.top));
+        vmask takes =
+            counted_lanes(cursor, x) & (found.has_nan ? EVERY_LANE : top_lanes(x, found.top));
         out_store(cursor, SELECT(out_sint, takes, all, none));
         for (int lane = 0; RARELY(fault) && lane < cursor.count; lane++)
-            if (!LANE(int, takes, lane)) note_fault(faults, LANE(long, lane_positions(cursor), lane), fault);
+            if (!LANE(int, takes, lane))
+                note_fault(faults, LANE(long, lane_positions(cursor), lane), fault);
     }
 }
 
@@ -125,7 +138,8 @@ OUTLINE void fill_special_row(Row found, Cursor row, Axis line, Faults *faults) 
 INLINE vreal weights(vreal x, real top) {
     vreal gap = x - top, scale;
     vlong is_shallow = gap > -600;
-    Estimate e = fast_exp(is_shallow ? gap : (vreal)-600, is_shallow ? rounding_error(x, (vreal)-top, gap) : (vreal)0, &scale);
+    Estimate e = fast_exp(is_shallow ? gap : (vreal)-600,
+                          is_shallow ? rounding_error(x, (vreal)-top, gap) : (vreal)0, &scale);
     return e.high * scale;
 }
 
@@ -134,16 +148,21 @@ INLINE vreal to_odd(vreal first, vreal second) {
 }
 
 // `whole` is the reciprocal of the total, or its log.
-INLINE out_vbits quick_result(vreal x, real top, real whole, real error, vmask counted, vmask *settled) {
-    if (KIND == KIND_SOFTMAX) return round_within(SELECT(long, counted, weights(x, top) * whole, (vreal)0), error, settled);
+INLINE out_vbits quick_result(vreal x, real top, real whole, real error, vmask counted,
+                              vmask *settled) {
+    if (KIND == KIND_SOFTMAX)
+        return round_within(SELECT(long, counted, weights(x, top) * whole, (vreal)0), error,
+                            settled);
     vreal gap = x - top + 0;
     vmask is_clear = *settled;
-    out_vbits result = round_within(SELECT(long, counted, gap - whole, (vreal)-INFINITY), error, &is_clear);
+    out_vbits result =
+        round_within(SELECT(long, counted, gap - whole, (vreal)-INFINITY), error, &is_clear);
     if (ALL(is_clear)) return result;
     // The gap is often a tie, from which a dominant term leaves it a hair away.
     vreal low = rounding_error(x, (vreal)-top, gap), reach = (fabs(low) + whole) * error;
     vmask is_refined = *settled & counted & MASK(fabs(gap) <= REAL_MAX);
-    out_vbits refined = round_between(to_odd(gap, low - whole - reach), to_odd(gap, low - whole + reach), &is_refined);
+    out_vbits refined = round_between(to_odd(gap, low - whole - reach),
+                                      to_odd(gap, low - whole + reach), &is_refined);
     *settled = is_clear | is_refined;
     return SELECT(out_sint, is_clear, result, refined);
 }
@@ -152,7 +171,8 @@ INLINE out_vbits quick_result(vreal x, real top, real whole, real error, vmask c
 #define QUICK_RESULT 0
 #endif
 
-INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters, Faults *faults) {
+INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters,
+                     Faults *faults) {
     Row found = survey(row, line);
     if (found.has_nan || !found.count || x_number(found.top).kind != FINITE) {
         fill_special_row(found, row, line, faults);
@@ -161,7 +181,8 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
     x_uint top_bits = found.top;
     vmask fits = NO_LANE;
 #if HAS_FAST_PATH
-    real top = x_real_value(SPLAT(x_uint, top_bits)).s0, error = 12 * 0x1p-53 + SUM_ERROR(line.extent);
+    real top = x_real_value(SPLAT(x_uint, top_bits)).s0,
+         error = 12 * 0x1p-53 + SUM_ERROR(line.extent);
     Tally rest = {0, 0};
     vreal tops = 0;
     fits = EVERY_LANE;
@@ -183,7 +204,9 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
     real reach = found.count > 1 ? (fabs(top) + whole) * error + 0x1p-800 : 0;
     result = round_between((vreal)(top + whole - reach), (vreal)(top + whole + reach), &fits);
 #endif
-    if (!fits.s0) result = evaluate_lanes(&found, row, line, SPLAT(x_uint, top_bits), result, LANE_NUMBERS == 0, (vlong)row.at.position, faults);
+    if (!fits.s0)
+        result = evaluate_lanes(&found, row, line, SPLAT(x_uint, top_bits), result,
+                                LANE_NUMBERS == 0, (vlong)row.at.position, faults);
     row.count = 1;
     out_store(row, result);
 #else
@@ -195,10 +218,12 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
         out_vbits result = QUICK_RESULT;
         if (RARELY(!ALL(settled))) {
             if (ANY(counted & ~settled))
-                result = evaluate_lanes(&found, row, line, x, result, counted & ~settled, lane_positions(cursor), faults);
+                result = evaluate_lanes(&found, row, line, x, result, counted & ~settled,
+                                        lane_positions(cursor), faults);
             result = SELECT(out_sint, counted, result, none);
             for (int lane = 0; fault && lane < cursor.count; lane++)
-                if (!LANE(int, counted, lane)) note_fault(faults, LANE(long, lane_positions(cursor), lane), fault);
+                if (!LANE(int, counted, lane))
+                    note_fault(faults, LANE(long, lane_positions(cursor), lane), fault);
         }
         out_store(cursor, result);
     })

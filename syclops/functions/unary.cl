@@ -7,7 +7,8 @@
 #endif
 
 #define ONE ball_of_long(1)
-#define IS_ROOT_OR_LOG (FUNCTION == FUNCTION_LOG || FUNCTION == FUNCTION_SQRT || FUNCTION == FUNCTION_RSQRT)
+#define IS_ROOT_OR_LOG \
+    (FUNCTION == FUNCTION_LOG || FUNCTION == FUNCTION_SQRT || FUNCTION == FUNCTION_RSQRT)
 
 INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x)))); }
 
@@ -25,7 +26,8 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 
 #elif FUNCTION == FUNCTION_LOG
 #define EDGES NAN, -INFINITY, -INFINITY, INFINITY
-#define QUICK (x > 0) & (x < INFINITY) ? quick_log(x) : x == 0 ? (vreal)-INFINITY : x < 0 ? (vreal)NAN : x
+#define QUICK \
+    (x > 0) & (x < INFINITY) ? quick_log(x) : x == 0 ? (vreal)-INFINITY : x < 0 ? (vreal)NAN : x
 #define WIDE just(log_of(x))
 
 #elif FUNCTION == FUNCTION_SQRT
@@ -60,7 +62,8 @@ INLINE Ball tanh_of(Ball x) {
 #elif FUNCTION == FUNCTION_ERF
 #define EDGES -1, -0.0f, 0, 1
 #define QUICK erf(at_most(at_least(x, -8), 8))
-#define WIDE ball_top(x) >= 3 ? beside(x.negative ? negated(ONE) : ONE, !x.negative) : just(erf_of(x))
+#define WIDE \
+    ball_top(x) >= 3 ? beside(x.negative ? negated(ONE) : ONE, !x.negative) : just(erf_of(x))
 
 #elif FUNCTION == FUNCTION_SIGMOID
 #define EDGES 0, 0.5f, 0.5f, 1
@@ -93,7 +96,9 @@ INLINE Ball normal_share(Ball x) {
 #elif FUNCTION == FUNCTION_GELU_TANH
 // (1 + tanh u) / 2 is the sigmoid of 2u.
 #define EDGES GATED_EDGES
-#define QUICK quick_share(at_least(x, -16), x * fma(x * x, (vreal)-0x1.2444f2a4d8b4bp-4, (vreal)-0x1.9884533d43651p0))
+#define QUICK                     \
+    quick_share(at_least(x, -16), \
+                x * fma(x * x, (vreal)-0x1.2444f2a4d8b4bp-4, (vreal)-0x1.9884533d43651p0))
 INLINE Ball twice_u(Ball x) {
     Ball cubic = over_integer(times(times(times(x, x), x), ball_of_long(44715)), 1000000);
     return times_two_to(times(plus(x, cubic), times(ROOT_HALF, ROOT_OF_ONE_OVER_PI)), 2);
@@ -112,11 +117,13 @@ OUTLINE out_uint evaluate(Number number, int *fault) {
     return round_value(WIDE, fault);
 }
 
-OUTLINE out_vbits evaluate_lanes(x_vbits x, out_vbits others, vmask lanes, vlong positions, Faults *faults) {
+OUTLINE out_vbits evaluate_lanes(x_vbits x, out_vbits others, vmask lanes, vlong positions,
+                                 Faults *faults) {
     UNPACK(out_uint, results, others);
     for (int lane = 0; lane < LANES; lane++) {
         int fault = FAULT_NONE;
-        if (LANE(int, lanes, lane)) results[lane] = evaluate(x_number(LANE(x_uint, x, lane)), &fault);
+        if (LANE(int, lanes, lane))
+            results[lane] = evaluate(x_number(LANE(x_uint, x, lane)), &fault);
         note_fault(faults, LANE(long, positions, lane), fault);
     }
     return VLOAD(results);
@@ -133,5 +140,6 @@ INLINE out_vbits apply(Cursor cursor, const Parameters *parameters, Faults *faul
     result = round_within(QUICK, 0x1p-42, &settled);
     if (!RARELY(!ALL(settled))) return result;
 #endif
-    return evaluate_lanes(bits, result, present_lanes(cursor) & ~settled, lane_positions(cursor), faults);
+    return evaluate_lanes(bits, result, present_lanes(cursor) & ~settled, lane_positions(cursor),
+                          faults);
 }

@@ -28,7 +28,8 @@ INLINE out_uint round_value(Value value, int *fault) {
 
 // For a zero, an infinity, a NaN or another exact value.
 INLINE out_uint round_float(float value, int *fault) {
-    return encode(decode(as_uint(value), (Format){32, 24, -149, 1, 1, 1}), out_format(), ROUNDING, OVERFLOW, fault);
+    return encode(decode(as_uint(value), (Format){32, 24, -149, 1, 1, 1}), out_format(), ROUNDING,
+                  OVERFLOW, fault);
 }
 
 #if HAS_FAST_PATH

@@ -27,11 +27,13 @@ OUTLINE void store_exactly(const Tile *tile, Cursor cursor, vmask lanes, out_vbi
         Cursor element = along(cursor, tile->column, lane);
         start(state);
         for (long first = 0; first < tile->depth.extent; first += LONGEST_RUN) {
-            add_run(state, along(element, tile->depth, first), min(tile->depth.extent - first, LONGEST_RUN), parameters);
+            add_run(state, along(element, tile->depth, first),
+                    min(tile->depth.extent - first, LONGEST_RUN), parameters);
             carry_digits(total_fixed(&state->total));
         }
 #ifdef bias_BITS
-        add_number(total_fixed(&state->total), bias_number(LANE(bias_uint, bias_load(cursor), lane)));
+        add_number(total_fixed(&state->total),
+                   bias_number(LANE(bias_uint, bias_load(cursor), lane)));
 #endif
         results[lane] = finish_at(state, parameters, element.at.position, faults);
     }
@@ -52,7 +54,8 @@ INLINE out_vbits round_sum(const Tile *tile, ROOM Room *room, int row, int colum
                            vmask *settled) {
     ROOM const Panel *panel = room->columns + column / LANES;
     real count = tile->depth.extent, roundings = min(count, (real)DEPTH) + count / DEPTH + 4;
-    vreal norms = OF_ROW(room, norm, row) * panel->norm, spans = OF_ROW(room, span, row) * panel->span;
+    vreal norms = OF_ROW(room, norm, row) * panel->norm,
+          spans = OF_ROW(room, span, row) * panel->span;
     vreal plain = room->plain[column / LANES][row], high = plain, low = 0;
     vreal slack = spans < 0x1p52 ? (vreal)0 : norms * (roundings * 0x1.01p-53);
     if (with_errors) {
@@ -65,14 +68,16 @@ INLINE out_vbits round_sum(const Tile *tile, ROOM Room *room, int row, int colum
         low = sum.low;
     }
     if (!x_IS_FLOAT && !y_IS_FLOAT) high += 0;  // integers have no -0
-    vlong is_special = IS_NARROW ? ~(fabs(plain) <= REAL_MAX) : isnan(OF_ROW(room, norm, row) + panel->norm);
+    vlong is_special =
+        IS_NARROW ? ~(fabs(plain) <= REAL_MAX) : isnan(OF_ROW(room, norm, row) + panel->norm);
     high = is_special ? plain : high;
     *settled = EVERY_LANE;
 #ifdef bias_BITS
     bias_vbits bits = bias_load(result_cursor(tile, row, column));
     vreal bias = bias_real_value(bits), sum = high + bias, error = rounding_error(high, bias, sum);
     if (IS_NARROW) is_special |= ~(fabs(bias) <= REAL_MAX);
-    slack += SELECT(long, IS_EXACT_SUM(low, error, low + error), (vreal)0, fabs(low + error) * 0x1p-52);
+    slack +=
+        SELECT(long, IS_EXACT_SUM(low, error, low + error), (vreal)0, fabs(low + error) * 0x1p-52);
     Estimate biased = estimate_of(sum, low + error, slack);
     high = is_special ? sum : biased.high;
     low = biased.low;
@@ -95,7 +100,8 @@ INLINE long store_tile(const Tile *tile, ROOM Room *room, bool with_errors, OWN 
             vmask rest = present_lanes(cursor) & ~settled;
             if (!RARELY(ANY(rest))) continue;
             unsettled += lane_count(rest);
-            if (!with_errors && unsettled * EXACT_COST > (row + SIDE / 8) * tile->column.extent) return -1;
+            if (!with_errors && unsettled * EXACT_COST > (row + SIDE / 8) * tile->column.extent)
+                return -1;
             store_exactly(tile, cursor, rest, result, state, parameters, faults);
         }
     return unsettled;
@@ -124,7 +130,8 @@ INLINE long fill_tile(Tile tile, ROOM Room *room, OWN State *state, const Parame
                       Faults *faults) {
     for (int row = 0; row < tile.row.extent; row++)
         for (int column = 0; column < tile.column.extent; column += LANES)
-            store_exactly(&tile, result_cursor(&tile, row, column), EVERY_LANE, 0, state, parameters, faults);
+            store_exactly(&tile, result_cursor(&tile, row, column), EVERY_LANE, 0, state,
+                          parameters, faults);
     return tile.row.extent * tile.column.extent * EXACT_COST * (tile.depth.extent + 16);
 }
 #endif

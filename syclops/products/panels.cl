@@ -77,7 +77,8 @@ INLINE void multiply(ROOM Room *room, int row, int column, int count, bool is_fi
         EACH_HELD(HELD_ROWS) sums[i] = fma((Held)OF_LANE(a[k], row % LANES + i), terms, sums[i]);
     }
     ROOM vreal *totals = room->plain[column / LANES] + row;
-    EACH_HELD(HELD_ROWS) HELD(totals[i], column) = is_first ? sums[i] : HELD(totals[i], column) + sums[i];
+    EACH_HELD(HELD_ROWS)
+    HELD(totals[i], column) = is_first ? sums[i] : HELD(totals[i], column) + sums[i];
 }
 
 // Each sum rides on an offset so much larger that the part of a product which it takes is known.
@@ -86,7 +87,8 @@ INLINE void multiply(ROOM Room *room, int row, int column, int count, bool is_fi
 INLINE void multiply_with_errors(ROOM Room *room, int row, int column, int count, bool is_first) {
     ROOM const vreal *a = room->rows[row / LANES].terms, *b = room->columns[column / LANES].terms;
     ROOM vreal *high = room->high[column / LANES] + row, *low = room->low[column / LANES] + row;
-    Held sums[HELD_ROWS / 2], errors[HELD_ROWS / 2], norms = HELD(room->columns[column / LANES].norm, column);
+    Held sums[HELD_ROWS / 2], errors[HELD_ROWS / 2],
+        norms = HELD(room->columns[column / LANES].norm, column);
     EACH_HELD(HELD_ROWS / 2) {
         sums[i] = is_first ? OFFSET(OF_ROW(room, norm, row + i), norms) : HELD(high[i], column);
         errors[i] = 0;
@@ -116,7 +118,8 @@ OUTLINE void sum_products(const Tile *tile, ROOM Room *room, bool with_errors) {
         int count = min(tile->depth.extent - first, (long)DEPTH);
         x_pack(room->rows, tile->corner, tile->row, tile->depth, first, count, !with_errors);
         y_pack(room->columns, tile->corner, tile->column, tile->depth, first, count, !with_errors);
-        for (int column = 0; column < (columns + LANES - 1) / LANES * LANES; column += HELD_COLUMNS) {
+        for (int column = 0; column < (columns + LANES - 1) / LANES * LANES;
+             column += HELD_COLUMNS) {
             for (int row = 0; !with_errors && row < rows; row += HELD_ROWS)
                 multiply(room, row, column, count, !first);
             for (int row = 0; with_errors && row < rows; row += HELD_ROWS / 2)

@@ -10,7 +10,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
 #else
     vreal other = TERM == TERM_SQUARE ? x : (vreal)1;
 #endif
-    return (Terms){FINISH == FINISH_MEAN ? included : NO_LANE, {TERM == TERM_MAGNITUDE ? fabs(x) : x, other}};
+    return (Terms){FINISH == FINISH_MEAN ? included : NO_LANE,
+                   {TERM == TERM_MAGNITUDE ? fabs(x) : x, other}};
 }
 
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
@@ -18,7 +19,8 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     real plain = as_double(state->total.high);
     if (FINISH == FINISH_MEAN) sum = divided(sum, (real)state->count.value);
     if (FINISH == FINISH_ROOT) sum = rooted(sum);
-    vmask settled = EVERY_LANE, special = total_IS_NARROW && !isfinite(plain) ? EVERY_LANE : NO_LANE;
+    vmask settled = EVERY_LANE,
+          special = total_IS_NARROW && !isfinite(plain) ? EVERY_LANE : NO_LANE;
     if (special.s0) sum.high = plain;
     out_uint result = interval_to_out(sum, special, &settled).s0;
     // The sum of no terms is -0 here too.

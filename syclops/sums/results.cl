@@ -11,7 +11,9 @@ INLINE out_vbits interval_to_out(Estimate e, vmask special, vmask *settled) {
     VECTOR(real_sint) is_special = CONVERT(real_sint, special);
 #if out_IS_FLOAT && out_DIGITS + 2 <= REAL_DIGITS
     *settled &= special | MASK(fabs(e.high) + e.slack <= REAL_MAX);
-    vreal reach = (e.slack == 0) | is_special ? (vreal)0 : e.slack + fabs(e.high) * power_of_two(3 - REAL_DIGITS);
+    vreal reach = (e.slack == 0) | is_special
+                      ? (vreal)0
+                      : e.slack + fabs(e.high) * power_of_two(3 - REAL_DIGITS);
     vreal centre = is_special ? e.high : round_to_odd(e.high, e.low);
     out_vbits lower = real_to_out(centre - reach, settled);
     *settled &= MASK(lower == real_to_out(-(-centre - reach), settled));
@@ -31,9 +33,11 @@ INLINE out_vbits estimate_to_out(Estimate e, vint specials, vmask *settled) {
     vreal value = settle(e, out_IS_FLOAT ? min(out_DIGITS, REAL_DIGITS) : REAL_DIGITS, &is_known);
     if (!out_IS_FLOAT) is_known &= MASK((e.low == 0) & (e.slack == 0));
     if (RARELY(ANY(specials))) {
-        vreal infinity = SELECT(real_sint, specials == SAW_MINUS_INFINITY, -(vreal)INFINITY, (vreal)INFINITY);
+        vreal infinity =
+            SELECT(real_sint, specials == SAW_MINUS_INFINITY, -(vreal)INFINITY, (vreal)INFINITY);
         vmask is_infinite = (specials == SAW_PLUS_INFINITY) | (specials == SAW_MINUS_INFINITY);
-        value = SELECT(real_sint, specials != 0, SELECT(real_sint, is_infinite, infinity, (vreal)NAN), value);
+        value = SELECT(real_sint, specials != 0,
+                       SELECT(real_sint, is_infinite, infinity, (vreal)NAN), value);
         is_known |= specials != 0;
     }
     if (KEEPS_ESTIMATES && RARELY(!ALL(is_known))) {

@@ -24,8 +24,9 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     Number n = special_number(UNDEFINED, 0);
     if ((count || FINISH != FINISH_MEAN) && !is_special_or_zero(sum, count, &n)) {
         Wide wide = leading_bits(sum);
-        n = FINISH == FINISH_ROOT ? square_root(wide)
-                                  : leading_word(FINISH == FINISH_MEAN ? divide(wide, count) : wide);
+        n = FINISH == FINISH_ROOT
+                ? square_root(wide)
+                : leading_word(FINISH == FINISH_MEAN ? divide(wide, count) : wide);
     }
     return encode(n, out_format(), ROUNDING, OVERFLOW, fault);
 }

@@ -32,7 +32,8 @@ INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmas
 #if REAL_BITS == 64
     vreal count = CONVERT(real, lanes->count.value);
     vreal freedom = count - parameters->correction * power_of_two(-CORRECTION_BITS);
-    Estimate spread = spread_of(total_estimate(&lanes->total), squares_estimate(&lanes->squares), count);
+    Estimate spread =
+        spread_of(total_estimate(&lanes->total), squares_estimate(&lanes->squares), count);
     Estimate variance = divided(divided(spread, count), freedom);
     *settled = MASK(freedom > 0) & (squares_specials(&lanes->squares) == 0);
     return estimate_to_out(ROOT ? rooted(variance) : variance, 0, settled);

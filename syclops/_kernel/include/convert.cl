@@ -22,7 +22,8 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     *settled = NO_LANE;
     return 0;
 }
-#elif out_BITS == 32 && REAL_BITS == 64 && ROUNDING == ROUND_NEAREST && OVERFLOW == OVERFLOW_INFINITY
+#elif out_BITS == 32 && REAL_BITS == 64 && ROUNDING == ROUND_NEAREST && \
+    OVERFLOW == OVERFLOW_INFINITY
 INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     vfloat narrow = CONVERT(float, value);
     return narrow != narrow ? SPLAT(uint, quiet_nan_bits(out_format())) : AS(uint, narrow);

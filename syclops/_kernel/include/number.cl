@@ -56,7 +56,8 @@ INLINE VECTOR(real_uint) nearest_steps(vreal value, Format f) {
     VECTOR(real_uint) bits = AS(real_uint, fabs(value));
     if (f.digits == REAL_DIGITS) return bits;
     int shift = REAL_DIGITS - f.digits, lowest_normal = f.unit + f.digits - 1;
-    VECTOR(real_uint) normal = (bits + (real_uint)low_bits(shift - 1) + (bits >> shift & 1)) >> shift;
+    VECTOR(real_uint) normal =
+        (bits + (real_uint)low_bits(shift - 1) + (bits >> shift & 1)) >> shift;
     if (lowest_normal == 2 - REAL_TOP) return normal;
     normal -= (real_uint)(lowest_normal + REAL_TOP - 2) << (f.digits - 1);
     // Adding a power of two whose last place is the format's unit rounds to that unit.

@@ -20,7 +20,8 @@
 #define LANE(type, v, lane) (((union { VECTOR(type) whole; type each[LANES]; }){v}).each[lane])
 #else
 // A GPU would hold each such union in private memory, for every hardware thread.
-#define LANE(type, v, lane) ((type)((lane) == 0 ? (v).s0 : (lane) == 1 ? (v).s1 : (lane) == 2 ? (v).s2 : (v).s3))
+#define LANE(type, v, lane) \
+    ((type)((lane) == 0 ? (v).s0 : (lane) == 1 ? (v).s1 : (lane) == 2 ? (v).s2 : (v).s3))
 #endif
 
 #ifndef INLINE

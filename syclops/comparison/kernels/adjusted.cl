@@ -8,7 +8,8 @@ OUTLINE Number adjust(Number n, const Parameters *parameters) {
         bool inexact;
         int unit = max(top_exponent(n) + 1 - (int)parameters->digits, (int)parameters->unit);
         if (n.digits == 0 || unit <= n.exponent) return n;
-        return finite_number(round_to_unit(n, unit, parameters->rounding, &inexact), unit, n.negative);
+        return finite_number(round_to_unit(n, unit, parameters->rounding, &inexact), unit,
+                             n.negative);
     }
     Ball scale = ball_of(constant_number(parameters->scale));
     return midpoint(plus(times(ball_of(n), scale), ball_of(constant_number(parameters->offset))));

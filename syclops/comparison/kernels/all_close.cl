@@ -17,7 +17,8 @@ INLINE vfloat roughly(y_vbits y) {
 INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     Terms all;
     y_vbits y = y_load(cursor);
-    vmask included = included_lanes(cursor), passes = verdicts(cursor, x_load(cursor), y, tolerance);
+    vmask included = included_lanes(cursor),
+          passes = verdicts(cursor, x_load(cursor), y, tolerance);
     all.included = included;
     all.failed = included & ~passes;
 #ifdef passes_BITS

@@ -8,7 +8,8 @@ typedef Elements THE(Term);
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, Elements some) {
     if (!RARELY(ANY(some.among))) return NO_LANE;
-    if (lanes->refused.s0 >= THE(COUNT)) return some.among & MASK(positions_of(some) < lanes->latest.s0);
+    if (lanes->refused.s0 >= THE(COUNT))
+        return some.among & MASK(positions_of(some) < lanes->latest.s0);
     lanes->refused.s0 += lane_count(some.among);
     lanes->latest.s0 = max(lanes->latest.s0, some.position + (LANES - 1) * some.step);
     return some.among;

@@ -57,7 +57,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     all.off_zero = ~s.has_reference & MASK(s.size != 0);
     all.steps = ~SELECT(steps_sint, s.ordinary, steps_of(x, y, s, tolerance), (vsteps)0);
     all.worst = worst_term(elements(cursor, s.ordinary, x, y), s.size, s.error);
-    all.worst_relative = worst_relative_term(elements(cursor, s.has_reference, x, y), s.relative, 0);
+    all.worst_relative =
+        worst_relative_term(elements(cursor, s.has_reference, x, y), s.relative, 0);
     // The lanes that are not ordinary hold zeros.
     all.distances = distances_value(AS(real_uint, s.size), EVERY_LANE);
     all.distance_errors = distance_errors_value(AS(real_uint, s.error), MASK(s.error != 0));
@@ -72,7 +73,8 @@ OUTLINE void add_pair(OWN State *state, global long *table, Witness pair, Format
     Number a = x_number(pair.x), e = y_number(pair.y), distance[2];
     distance_terms(distance, a, e, false);
     for (int i = 0; i < 2; i++) add_number(distances_fixed(&state->distances), distance[i]);
-    if (x_IS_FLOAT) state->steps.key = min(state->steps.key, (ulong)(steps_uint)~steps_apart(a, e, format));
+    if (x_IS_FLOAT)
+        state->steps.key = min(state->steps.key, (ulong)(steps_uint)~steps_apart(a, e, format));
     worst_offer(&state->worst, pair, 0);
 
     ulong key = size_key(absolute_difference(a, e));

@@ -100,7 +100,8 @@ INLINE ulong take_vectors(Block *block, OWN State *state, Cursor cursor, int vec
         x_vbits x = x_load(at);
         y_vbits y = y_load(at);
         vuint x_size = AS(uint, x_SIZE(x)), y_size = AS(uint, y_SIZE(y));
-        vmask fits = (min(x_size - 1, y_size - 1) >= least - 1) & (max(x_size, y_size) < 0x7f800000);
+        vmask fits =
+            (min(x_size - 1, y_size - 1) >= least - 1) & (max(x_size, y_size) < 0x7f800000);
         if (RARELY(!ALL(fits & included_lanes(at)))) {
             left |= (ulong)ANY(included_lanes(at)) << n;
             continue;
@@ -127,13 +128,15 @@ INLINE ulong take_vectors(Block *block, OWN State *state, Cursor cursor, int vec
     state->zero_mismatches.value -= lane_count(zero_mismatches);
     state->references.value -= lane_count(references);
     state->off_zero.value -= lane_count(off_zero);
-    state->steps.key = min(state->steps.key, (ulong)(steps_uint)~FOLD(max, max(steps.lo, steps.hi)));
+    state->steps.key =
+        min(state->steps.key, (ulong)(steps_uint)~FOLD(max, max(steps.lo, steps.hi)));
     state->peak.key = min(state->peak.key, (ulong)(y_uint)~FOLD(max, max(peak.lo, peak.hi)));
     return left;
 }
 
 INLINE void add_products(const Block *block, OWN State *state, int top) {
-    SplitSum squares = split_sum(2 * (top - WINDOW - 23), 2 * top), references = squares, products = squares;
+    SplitSum squares = split_sum(2 * (top - WINDOW - 23), 2 * top), references = squares,
+             products = squares;
     for (int i = 0; i < 2 * block->count; i++) {
         add_split(&squares, block->a[i], block->a[i]);
         add_split(&references, block->e[i], block->e[i]);
@@ -153,7 +156,8 @@ INLINE Witness first_with(const Block *block, Cursor cursor, const double8 *valu
     while (!any(values[i] == wanted)) i++;
     long8 lanes = values[i] == wanted ? (long8)(0, 1, 2, 3, 4, 5, 6, 7) : (long8)8;
     Cursor at = nth_vector(cursor, block->numbers[i / 2]);
-    return witness_at(elements(at, EVERY_LANE, x_load(at), y_load(at)), i % 2 * 8 + FOLD(min, lanes));
+    return witness_at(elements(at, EVERY_LANE, x_load(at), y_load(at)),
+                      i % 2 * 8 + FOLD(min, lanes));
 }
 
 INLINE void add_differences(Block *block, OWN State *state, Cursor cursor, int top) {
@@ -161,7 +165,8 @@ INLINE void add_differences(Block *block, OWN State *state, Cursor cursor, int t
     double8 distances = anchor(unit), worst = 0, worst_relative = -1;
     SplitSum relatives = split_sum(RELATIVE_UNIT, RELATIVE_TOP);
     for (int i = 0; i < 2 * block->count; i++) {
-        double8 e = block->e[i], size = fabs(block->a[i] - e), quotient = cut_half(size) / cut_half(fabs(e));
+        double8 e = block->e[i], size = fabs(block->a[i] - e),
+                quotient = cut_half(size) / cut_half(fabs(e));
         double8 relative = e != 0 ? cut_half(quotient) : -1;
         block->sizes[i] = size;
         block->relatives[i] = relative;
@@ -180,7 +185,8 @@ INLINE void add_differences(Block *block, OWN State *state, Cursor cursor, int t
         worst_offer(&state->worst, first_with(block, cursor, block->sizes, size), 0);
     ulong key = size_key(real_number(relative));
     if (relative >= 0 && key >= state->worst_relative.key)
-        worst_relative_offer(&state->worst_relative, first_with(block, cursor, block->relatives, relative), key);
+        worst_relative_offer(&state->worst_relative,
+                             first_with(block, cursor, block->relatives, relative), key);
 }
 
 INLINE void count_sizes(const Block *block, Cursor cursor) {
@@ -194,7 +200,8 @@ INLINE void count_sizes(const Block *block, Cursor cursor) {
     for (int i = 0; i < LANES * block->count; i++) count_in(cursor.table, bins.each[i]);
 }
 
-OUTLINE ulong add_block(OWN State *state, Cursor cursor, int vectors, const Parameters *parameters) {
+OUTLINE ulong add_block(OWN State *state, Cursor cursor, int vectors,
+                        const Parameters *parameters) {
     Tolerance tolerance = *parameters;
     FOR_OPERANDS(MAKE_DENSE)
     cursor.count = LANES;

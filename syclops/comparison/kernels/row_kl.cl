@@ -27,8 +27,10 @@ INLINE vreal weights(vreal values, vreal top, vmask *settled) {
     Estimate e = fast_exp(gap, error, &scale);
     const int dropped = REAL_DIGITS - WEIGHT_DIGITS;
     vreal rounded = AS(real, AS(ulong, e.high) + (1UL << (dropped - 1)) >> dropped << dropped);
-    vreal half_place = e.high < 1 ? (vreal)power_of_two(-WEIGHT_DIGITS - 1) : (vreal)power_of_two(-WEIGHT_DIGITS);
-    vlong is_clear = (fabs(e.high - rounded + e.low) < half_place - 2 * e.slack) & (gap > max(-DEPTH, -600));
+    vreal half_place =
+        e.high < 1 ? (vreal)power_of_two(-WEIGHT_DIGITS - 1) : (vreal)power_of_two(-WEIGHT_DIGITS);
+    vlong is_clear =
+        (fabs(e.high - rounded + e.low) < half_place - 2 * e.slack) & (gap > max(-DEPTH, -600));
     *settled &= MASK(is_deep | is_clear);
     return is_deep ? (vreal)0 : rounded * scale;
 }
@@ -44,9 +46,12 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     x_vbits x = x_load(cursor), x_top = x_top_load(cursor);
     y_vbits y = y_load(cursor), y_top = y_top_load(cursor);
     vmask included = logit_lanes(cursor, x, y);
-    vmask settled = included & x_fits_real(x) & y_fits_real(y) & x_fits_real(x_top) & y_fits_real(y_top);
-    VECTOR(real_uint) x_weights = AS(real_uint, weights(x_real_value(x), x_real_value(x_top), &settled));
-    VECTOR(real_uint) y_weights = AS(real_uint, weights(y_real_value(y), y_real_value(y_top), &settled));
+    vmask settled =
+        included & x_fits_real(x) & y_fits_real(y) & x_fits_real(x_top) & y_fits_real(y_top);
+    VECTOR(real_uint) x_weights =
+        AS(real_uint, weights(x_real_value(x), x_real_value(x_top), &settled));
+    VECTOR(real_uint) y_weights =
+        AS(real_uint, weights(y_real_value(y), y_real_value(y_top), &settled));
     vmask finite = settled & x_is_finite(x) & y_is_finite(y);
     all.hard = included & ~settled;
     all.count = included;
@@ -69,7 +74,8 @@ OUTLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Paramet
         if (!LANE(int, hard, lane)) continue;
         Number a = x_number(LANE(x_uint, x, lane)), e = y_number(LANE(y_uint, y, lane));
         Number weight = wide_weight(e, y_number(LANE(y_uint, y_top, lane)));
-        add_number(x_total_fixed(&state->x_total), wide_weight(a, x_number(LANE(x_uint, x_top, lane))));
+        add_number(x_total_fixed(&state->x_total),
+                   wide_weight(a, x_number(LANE(x_uint, x_top, lane))));
         add_number(y_total_fixed(&state->y_total), weight);
         if (a.kind != FINITE || e.kind != FINITE) continue;
         add_product(x_weighted_fixed(&state->x_weighted), weight, a);
@@ -89,7 +95,8 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     add_multiple(weighted, x_weighted_fixed(&state->x_weighted), finite_number(1, 0, 1));
     add_multiple(weighted, y_total, y_top);
     add_multiple(weighted, y_total, x_number(~state->x_peak.key));
-    Ball total = ball_of_sum(y_total), ratio = over(ball_of_sum(x_total_fixed(&state->x_total)), total);
+    Ball total = ball_of_sum(y_total),
+         ratio = over(ball_of_sum(x_total_fixed(&state->x_total)), total);
     Ball kl = plus(over(ball_of_sum(weighted), total), log_of(ratio));
     if (kl.negative || has_no_digits(kl)) return 0;
     return encode(midpoint(kl), out_format(), ROUND_NEAREST, OVERFLOW_INFINITY, fault);

@@ -5,6 +5,7 @@
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
     y_vbits y = y_load(cursor);
-    all.above = logit_lanes(cursor, x_load(cursor), y) & MASK(y_ordered(y) > y_ordered(chosen_load(cursor)));
+    all.above = logit_lanes(cursor, x_load(cursor), y) &
+                MASK(y_ordered(y) > y_ordered(chosen_load(cursor)));
     return all;
 }

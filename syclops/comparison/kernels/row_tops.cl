@@ -6,7 +6,9 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
     all.actual.own = all.expected.other = x_load(cursor);
     all.expected.own = all.actual.other = y_load(cursor);
-    all.actual.positions = all.expected.positions = lane_positions(cursor) + parameters->first_position;
-    all.actual.included = all.expected.included = logit_lanes(cursor, all.actual.own, all.expected.own);
+    all.actual.positions = all.expected.positions =
+        lane_positions(cursor) + parameters->first_position;
+    all.actual.included = all.expected.included =
+        logit_lanes(cursor, all.actual.own, all.expected.own);
     return all;
 }

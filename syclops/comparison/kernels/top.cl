@@ -28,7 +28,8 @@ INLINE void THE(start)(OWN Top *state) {
 }
 
 INLINE void THE(offer)(OWN Top *state, Top top) {
-    if (top.key > state->key || (top.key == state->key && top.position < state->position)) *state = top;
+    if (top.key > state->key || (top.key == state->key && top.position < state->position))
+        *state = top;
 }
 
 INLINE void THE(drain)(OWN Top *state, const THE(Lanes) *lanes, int lane) {

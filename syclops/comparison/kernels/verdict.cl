@@ -17,7 +17,8 @@ OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
     if (a.kind != FINITE || e.kind != FINITE)
         return a.kind == e.kind &&
                (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
-    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e, x_format()) <= tolerance->ulp) return true;
+    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e, x_format()) <= tolerance->ulp)
+        return true;
 
     Number terms[8];
     distance_terms(terms, a, e, true);
@@ -138,7 +139,8 @@ OUTLINE bool passes_its_own(Cursor cursor, int lane, const Tolerance *general) {
 #ifdef rtols_BITS
     own.rtol = allowance_of(rtols_number(LANE(rtols_uint, rtols_load(cursor), lane)));
 #endif
-    return passes_exactly(LANE(x_uint, x_load(cursor), lane), LANE(y_uint, y_load(cursor), lane), &own);
+    return passes_exactly(LANE(x_uint, x_load(cursor), lane), LANE(y_uint, y_load(cursor), lane),
+                          &own);
 }
 
 // With a tolerance for each element, in the operands atols or rtols. The Tolerance has zero for it.
@@ -153,7 +155,8 @@ INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tole
     rtol = rtols_real_value(rtols_load(cursor));
     sure &= rtols_fits_real(rtols_load(cursor));
 #endif
-    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), error = distance_error(a, e);
+    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e),
+          error = distance_error(a, e);
     vmask inside = within(size, error, fabs(e), tolerance->either ? (vreal)0 : atol, rtol, &sure);
     if (tolerance->either) inside |= within(size, error, fabs(e), atol, 0, &sure);
     vmask passes = (sure & inside) | (fits & MASK(a == e));

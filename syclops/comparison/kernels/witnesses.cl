@@ -26,7 +26,8 @@ INLINE Witness witness(long position, ulong x, ulong y) {
 }
 
 INLINE Witness witness_at(Elements some, int lane) {
-    return witness(some.position + lane * some.step, LANE(x_uint, some.x, lane), LANE(y_uint, some.y, lane));
+    return witness(some.position + lane * some.step, LANE(x_uint, some.x, lane),
+                   LANE(y_uint, some.y, lane));
 }
 
 // The sign of |x - y| at one witness, less that at another.
