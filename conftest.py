@@ -40,6 +40,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     shared.FULL = config.getoption("--full")
     if not any("soak" in argument for argument in config.args):
+        builds.MAX_CPU_KERNELS *= 2  # later files use the kernels of earlier ones again
         builds.SIMULATED_OPTIONS = "-cl-opt-disable"
 
 

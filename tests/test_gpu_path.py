@@ -122,7 +122,8 @@ def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, ne
         for program in programs.values():
             module = spirv(program)
             tool("spirv-val", "-", input=module)
-            capabilities = re.findall(r"OpCapability (\w+)", tool("spirv-dis", "-", input=module))
+            listing = tool("spirv-dis", "--raw-id", "-", input=module)
+            capabilities = re.findall(r"OpCapability (\w+)", listing)
             assert "Kernel" in capabilities
             assert simulation == "gpu" or "Float64" not in capabilities
             assert not [name for name in capabilities if "group" in name.lower()]
