@@ -48,9 +48,8 @@ def regex_change(text: str) -> tuple[re.Pattern[str], str]:
 
 def setting(text: str) -> tuple[str, Settings]:
     """Names that are not options are taken for limits."""
-    found = re.fullmatch(
-        r"(.*):(\s*[\w.-]+\s*=.*)", text, re.DOTALL
-    )  # a mask's FILE:NAME has a colon too
+    # A mask's FILE:NAME has a colon too.
+    found = re.fullmatch(r"(.*):(\s*[\w.-]+\s*=.*)", text, re.DOTALL)
     if not found:
         raise ValueError(f"{text!r} is not of the form GLOB:NAME=VALUE,...")
     pattern, assignments = found.groups()

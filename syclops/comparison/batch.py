@@ -50,9 +50,8 @@ class Batch:
         self._left_out, self._notes, self._survive = leaves.left_out, leaves.notes, survive
         self._errors = {name: obstacle.message for name, obstacle in leaves.obstacles.items()}
         self._attacher, self._kind = Attacher(kind, device), kind
-        self._mask_shapes: dict[
-            int, list[Any]
-        ] = {}  # of each mask, and of the pairs that it missed
+        # Of each mask, and of the pairs that it missed.
+        self._mask_shapes: dict[int, list[Any]] = {}
         self._used_masks: set[int] = set()
 
         pairs = {

@@ -74,11 +74,9 @@ def pool(pair: Pair, result: Comparison) -> dict[Any, Pooled]:
 
 
 def _pool_box(pair: Pair, result: Comparison, grid: Grid, box: Box) -> dict[Any, Pooled]:
-    arrays, shape, device = (
-        {name: host_copy(side) for name, side in pair.read(box).items()},
-        box_shape(box),
-        pair.choice,
-    )
+    arrays = {name: host_copy(side) for name, side in pair.read(box).items()}
+    shape = box_shape(box)
+    device = pair.choice
     tolerance = probe_tolerance(result)
     options: dict[str, Any] = tolerance.options() | {
         name: arrays[f"{name}s"] for name in tolerance.arrays

@@ -105,10 +105,8 @@ def interleavings(arrays: Arrays) -> Iterator[Rearrangement]:
     for axis, extent in enumerate(arrays["y"].shape):
         if extent < 4 or extent % 2:
             continue
-        halves, alternate = (
-            (slice(extent // 2), slice(extent // 2, None)),
-            (slice(0, None, 2), slice(1, None, 2)),
-        )
+        halves = (slice(extent // 2), slice(extent // 2, None))
+        alternate = (slice(0, None, 2), slice(1, None, 2))
         for mixed, parted, cuts in (
             ("expected", "actual", (halves, alternate)),
             ("actual", "expected", (alternate, halves)),
@@ -161,10 +159,8 @@ def constants(kind: str, estimate: float, device: Any) -> Iterator[Alteration]:
         if kind == "scaled":
             text, change = f"actual is expected times {value:.8g}", {"scale": value}
         else:
-            text, change = (
-                f"actual is expected {'plus' if value > 0 else 'minus'} {abs(value):.8g}",
-                {"offset": value},
-            )
+            text = f"actual is expected {'plus' if value > 0 else 'minus'} {abs(value):.8g}"
+            change = {"offset": value}
         yield Alteration(Finding(kind, text), functools.partial(_adjusted, device, **change))  # type: ignore[arg-type]
 
 

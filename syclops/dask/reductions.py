@@ -199,10 +199,8 @@ class _Total(NamedTuple):
 
     def _words(self, states: Any) -> Any:
         """With the shape (chunks, *results, words)."""
-        kept, chunks = (
-            reduced_shape(states.shape, self.axes),
-            math.prod(states.shape[a] for a in self.axes),
-        )
+        kept = reduced_shape(states.shape, self.axes)
+        chunks = math.prod(states.shape[a] for a in self.axes)
         moved = np.ascontiguousarray(np.moveaxis(states, self.axes, range(len(self.axes))))
         return moved.reshape(chunks, *kept, 1).view(np.int64)
 

@@ -243,10 +243,8 @@ def _running(
 def _by_segment(
     op: str, inputs: dict[str, Operand], offsets: ArrayInput, skip_nan: bool, device: DeviceChoice
 ) -> Result:
-    bounds, work = (
-        take_integers("offsets", offsets),
-        extremum(op, inputs["x"].dtype, bool(skip_nan)),
-    )
+    bounds = take_integers("offsets", offsets)
+    work = extremum(op, inputs["x"].dtype, bool(skip_nan))
     return segments_to_new(Call(device, *inputs.values(), bounds), work, inputs, bounds)
 
 

@@ -96,10 +96,8 @@ class _Checks:
         baselines = pair_leaves(honest, wanted, Pair, None).by_path
         for path, leaf in pair_leaves(value, wanted, Pair, None).by_path.items():
             key = str(len(self._subjects))
-            self._subjects[key], self._leaves.by_path[key] = (
-                (module, f"{subject} {path}".strip()),
-                leaf,
-            )
+            self._subjects[key] = module, f"{subject} {path}".strip()
+            self._leaves.by_path[key] = leaf
             if path in baselines:
                 self._baselines.by_path[key] = baselines[path]
 

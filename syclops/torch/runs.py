@@ -60,10 +60,8 @@ class Run:
         with contextlib.ExitStack() as hooks, _leaving_no_trace(model):
             for name, module in hookable_modules(model).items():
                 if name and name in names:
-                    enter, leave = (
-                        functools.partial(self._enter, name),
-                        functools.partial(self._leave, name),
-                    )
+                    enter = functools.partial(self._enter, name)
+                    leave = functools.partial(self._leave, name)
                     hooks.enter_context(
                         module.register_forward_pre_hook(enter, prepend=True, with_kwargs=True)
                     )
@@ -91,16 +89,13 @@ class Run:
         replaced = {}
 
         def visit(path: Path, tensor: torch.Tensor) -> torch.Tensor:
-            new = replaced[id(tensor)] = self._visit(
-                Place(name, earlier, False, path), name, tensor
-            )
-            return new
+            replaced[id(tensor)] = self._visit(Place(name, earlier, False, path), name, tensor)
+            return replaced[id(tensor)]
 
         output = replace_tensors(output, visit)
         for original, substitute, version in swaps:
-            if (
-                substitute._version != version
-            ):  # the module works in place, and its caller may rely on that
+            # If the module works in place, its caller may rely on that.
+            if substitute._version != version:
                 original.copy_(replaced.get(id(substitute), substitute))
         return output
 

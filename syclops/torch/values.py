@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import types
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import torch
@@ -57,13 +57,9 @@ def tensors_within(value: Any, seen: set[int] | None = None) -> Iterator[torch.T
     if isinstance(value, torch.Tensor):
         yield value
         return
-    items = (
-        value.values()
-        if isinstance(value, Mapping)
-        else value
-        if isinstance(value, list | tuple)
-        else ()
-    )
+    items: Iterable[Any] = value if isinstance(value, list | tuple) else ()
+    if isinstance(value, Mapping):
+        items = value.values()
     for item in [*items, *getattr(value, "__dict__", {}).values()]:
         yield from tensors_within(item, seen)
 
