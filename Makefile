@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# On a GPU each worker may hold 1.1 GiB of kernels, and the card may have only 8.
+WORKERS ?= -n auto --maxprocesses 4
 
 .PHONY: demo test soak ports bench replay gpu-driver
 
@@ -16,13 +18,13 @@ test: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal $(ARGS)
+	$(BIN)/pytest -q $(WORKERS) --dist worksteal $(ARGS)
 
 # Needs 16 GiB of memory. SOAK_SEED picks other random calls.
 soak: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 8 --dist worksteal \
+	$(BIN)/pytest -q $(WORKERS) --dist worksteal \
 		soak/test_random_calls.py soak/test_same_answers.py soak/test_mutated_files.py
-	$(BIN)/pytest -q -n auto --maxprocesses 8 soak/test_every_float32.py
+	$(BIN)/pytest -q $(WORKERS) soak/test_every_float32.py
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 
