@@ -74,7 +74,7 @@ def download(device: Device, content: Bytes, buffer: Any, offset: int = 0) -> No
 
 
 def _check_end(device: Device, content: Bytes, buffer: Any, offset: int) -> None:
-    """Read the last bytes again, for a driver that reports a copy which it did not make."""
+    """Read it or its end again, for a driver that reports a copy which it did not make."""
     end = content[-_CHECKED_BYTES:] if content.size > _CHECKED_WHOLE else content
     again = ~end
     copy(device, again, _part(buffer, offset + content.size - end.size, end.size), end.size)

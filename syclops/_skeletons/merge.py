@@ -62,10 +62,9 @@ class Merger:
     def _each(self, states: View, target: View, keep: bool, first_slot: int = 0) -> Faults:
         """Lines of at most one part. Only these can outgrow STATE_BUDGET, so only these are cut."""
         (parts, lines, words), faults = states.shape, launch.NO_FAULTS
-        is_cut = pieces.is_cut(self._device, (lines, words))
-        runs = (
-            [run for (run,), _ in pieces.pieces((lines,), words)] if is_cut else [slice(0, lines)]
-        )
+        runs = [slice(0, lines)]
+        if pieces.is_cut(self._device, (lines, words)):
+            runs = [run for (run,), _ in pieces.pieces((lines,), words)]
         for run in runs:
             some = states.part((slice(0, parts), run, slice(0, words)))
             found = self._launch(some, target, 1, keep=keep, first_slot=first_slot + run.start)
