@@ -60,7 +60,7 @@ class Merger:
         self._launch(states, before, FAN_IN, prefix=True)
 
     def _each(self, states: View, target: View, keep: bool, first_slot: int = 0) -> Faults:
-        """Lines of at most one part. Only these can outgrow STATE_BUDGET, so only these are cut."""
+        """Lines of at most one part. On a GPU no others outgrow STATE_BUDGET and need cutting."""
         (parts, lines, words), faults = states.shape, launch.NO_FAULTS
         runs = [slice(0, lines)]
         if pieces.is_cut(self._device, (lines, words)):

@@ -78,7 +78,7 @@ INLINE void multiply(ROOM Room *room, int row, int column, int count, bool is_fi
     }
     ROOM vreal *totals = room->plain[column / LANES] + row;
     EACH_HELD(HELD_ROWS)
-    HELD(totals[i], column) = is_first ? sums[i] : HELD(totals[i], column) + sums[i];
+        HELD(totals[i], column) = is_first ? sums[i] : HELD(totals[i], column) + sums[i];
 }
 
 // Each sum rides on an offset so much larger that the part of a product which it takes is known.
