@@ -1,10 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Make's own environment is tested with this release. The extras take any.
+TORCH ?= torch==2.13.0
 # On a GPU each worker may hold 1.1 GiB of kernels, and the card may have only 8.
 WORKERS ?= -n auto --maxprocesses 4
 
-.PHONY: demo test soak ports bench replay gpu-driver
+.PHONY: demo test soak ports bench replay gpu-driver pocl runtimes
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/wrapping.py
@@ -42,9 +44,21 @@ replay: $(VENV)/.dev
 	$(BIN)/python replay/play.py build/recording.npz $(ARGS)
 
 # Takes unstable packages, so CI does not run it. Cards may be named: ARGS="arc-a max"
+# RUNTIME=2026.0.0 uses an environment that `make runtimes` has built.
 gpu-driver: $(VENV)/.dev
 	$(BIN)/python -m replay.record build/recording.npz
-	replay/gpu_driver.sh $(BIN)/python build/recording.npz $(ARGS)
+	replay/gpu_driver.sh $(if $(RUNTIME),build/runtimes/$(RUNTIME)/bin,$(BIN))/python build/recording.npz $(ARGS)
+
+# A second real device for the tests, from conda-forge.
+pocl: build/pocl/lib/libpocl.so.2
+
+build/pocl/lib/libpocl.so.2:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/build/pocl" --channel conda-forge pocl-cpu=7.1
+
+# Installs the wheel beside each of Intel's runtimes, and on Python 3.14, in 3 GB each.
+# Some may be named: ARGS="2026.1.0 newest"
+runtimes:
+	$(PYTHON) -m runtimes $(ARGS)
 
 $(VENV)/.ports: $(VENV)/.dev
 	$(BIN)/pip install --quiet onnxruntime
@@ -58,7 +72,7 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --editable '.[$*]' '$(TORCH)'
 	@# Its only dependency that we lack is telemetry.
 	$(BIN)/pip install --quiet --no-deps openvino
 	touch $@

@@ -11,13 +11,15 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import syclops
-from syclops._backend import builds
-from syclops._backend.devices import SIMULATIONS, is_usable, list_devices, select_device
+from syclops._backend import builds, kernels
+from syclops._backend.devices import SIMULATIONS, select_device, usable_devices
 from syclops.selfcheck.agreement import Case, disagreement
-from tests import shared
+from tests import shared, tools
 
 ROOT = Path(__file__).parent
-os.environ.setdefault("SYCLOPS_CACHE_DIR", str(ROOT / ".kernel_cache"))
+CACHE = Path(os.environ.setdefault("SYCLOPS_CACHE_DIR", str(ROOT / ".kernel_cache")))
+CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
+os.environ.setdefault("POCL_CACHE_DIR", str(CACHE / "pocl"))
 
 settings.register_profile(
     "seeded",
@@ -34,14 +36,27 @@ def pytest_addoption(parser):
     parser.addoption(
         "--full", action="store_true", help="test every pair of dtypes and every kernel"
     )
-    parser.addoption("--require-tools", action="store_true", help="fail if a GPU tool is missing")
+    parser.addoption("--require-tools", action="store_true", help="fail if a tool is missing")
 
 
 def pytest_configure(config):
     shared.FULL = config.getoption("--full")
-    if not any("soak" in argument for argument in config.args):
-        builds.MAX_CPU_KERNELS *= 2  # later files use the kernels of earlier ones again
+    is_soak = any("soak" in argument for argument in config.args)
+    builds.WARNING_OPTIONS = "-Werror"
+    # ocloc takes as long as the driver, so a quick run leaves it to the recorded calls.
+    builds.SIMULATIONS_TAKE_SPIRV = (shared.FULL or is_soak) and tools.is_installed("ocloc")
+    if not is_soak:
+        kernels.MAX_CPU_KERNELS *= 2  # later files use the kernels of earlier ones again
         builds.SIMULATED_OPTIONS = "-cl-opt-disable"
+    if tools.is_installed("pocl"):
+        tools.start_sycl_with_pocl()
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        for present, why_not in (tools.TOOLS[name] for name in marker.args):
+            if not present:
+                (pytest.fail if item.config.getoption("--require-tools") else pytest.skip)(why_not)
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -50,21 +65,31 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line(f"{reason} ({count} tests)")
 
 
+def _target(device, simulation):
+    name = device.filter_string
+    return pytest.param((name, simulation), id=f"{name}-{simulation or 'native'}")
+
+
 @functools.cache
-def _targets(simulations):
-    narrowed = os.environ.get("SYCLOPS_DEVICE", "").strip()
-    found = [syclops.get_queue().sycl_device] if narrowed else filter(is_usable, list_devices())
-    devices = [device for device in found if device.is_cpu or device.is_gpu]
+def _targets(simulations, also_on_pocl):
+    if narrowed := os.environ.get("SYCLOPS_DEVICE", "").strip():
+        devices, pocl = [syclops.get_queue().sycl_device], []
+    else:
+        usable = [device for device in usable_devices() if device.is_cpu or device.is_gpu]
+        devices = [device for device in usable if not tools.is_pocl(device)]
+        pocl = [device for device in usable if tools.is_pocl(device)]
     assert devices, "no SYCL device was found"
     targets = [
-        pytest.param(
-            (d.filter_string, simulation), id=f"{d.filter_string}-{simulation or 'native'}"
-        )
-        for d in devices
+        _target(device, simulation)
+        for device in devices
         for simulation in simulations
         # The backends that load no SPIR-V all have float64.
-        if simulation != "no-spirv" or d.has_aspect_fp64
+        if simulation != "no-spirv" or device.has_aspect_fp64
     ]
+    if also_on_pocl and not narrowed:
+        assert pocl or not tools.is_installed("pocl"), "PoCL is installed, but gives no device"
+        absent = pytest.param(None, id="pocl", marks=pytest.mark.needs("pocl"))
+        targets.append(_target(pocl[0], "") if pocl else absent)
     if not any(device.is_gpu for device in devices):
         reason = f"SYCLOPS_DEVICE={narrowed} selects no GPU" if narrowed else "no GPU is present"
         targets.append(pytest.param(None, id="gpu", marks=pytest.mark.skip(reason=reason)))
@@ -75,7 +100,8 @@ def pytest_generate_tests(metafunc):
     if "device" in metafunc.fixturenames:
         composed = metafunc.definition.get_closest_marker("works_without_spirv")
         simulations = ("", *(s for s in SIMULATIONS if composed or s != "no-spirv"))
-        metafunc.parametrize("device", _targets(simulations), indirect=True)
+        also_on_pocl = bool(metafunc.definition.get_closest_marker("also_on_pocl"))
+        metafunc.parametrize("device", _targets(simulations, also_on_pocl), indirect=True)
 
 
 @pytest.fixture

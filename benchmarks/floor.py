@@ -7,7 +7,6 @@ import math
 import dpctl.program
 
 import syclops
-from syclops._backend import compiler
 from syclops._backend.devices import select_device
 
 _SOURCE = """
@@ -30,10 +29,7 @@ def _kernel(reads, writes):
     queue = syclops.get_queue()
     defines = {"CPU": int(queue.sycl_device.is_cpu), "READS": reads, "WRITES": writes}
     source = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + _SOURCE
-    program = dpctl.program.create_program_from_spirv(
-        queue, compiler.spirv(compiler.Source("move", "move.cl", "floor", {"move.cl": source}))
-    )
-    return program.get_sycl_kernel("move")
+    return dpctl.program.create_program_from_source(queue, source).get_sycl_kernel("move")
 
 
 def floor(read, written=0, *, allocating=False):

@@ -48,14 +48,9 @@ class Player:
         self.kernel, self.program = functools.cache(self._kernel), functools.cache(self._program)
 
     def _program(self, source):
-        main, files = json.loads(self.archive[source].tobytes())
-        with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
-            for name, text in files.items():
-                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_text(text, encoding="utf-8")
-            # Drivers cache by this text, and do not look into the files that it includes.
-            program = self.cl.Program(self.context, f'// {source}\n#include "{main}"\n')
-            return program.build([*self.options, "-I", folder], cache_dir=False)
+        program = self.cl.Program(self.context, self.archive[source].tobytes().decode())
+        with warnings.catch_warnings(action="ignore"):
+            return program.build(self.options, cache_dir=False)
 
     def _kernel(self, source, name):
         return self.cl.Kernel(self.program(source), name)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -56,6 +57,8 @@ class RecordingDevice(Device):
 
     def __init__(self, recording, simulation):
         super().__init__(select_queue(), simulation)
+        if shutil.which("ocloc"):  # then run the very SPIR-V that a GPU would load
+            self.target = self.target._replace(takes_spirv=True)
         self.recording, self.simulation = recording, simulation
         self.buffers, self.launches = {}, []
 
@@ -65,7 +68,7 @@ class RecordingDevice(Device):
         return buffer
 
     def submit(self, kernel, buffers, fields, work_groups):
-        source = self.recording.keep(json.dumps([kernel.source.main, kernel.source.files]).encode())
+        source = self.recording.keep(kernel.source.text().encode())
         self.recording.sources.setdefault(self.simulation, {})[source] = kernel.source
         for buffer in buffers:
             if id(buffer) not in self.buffers:

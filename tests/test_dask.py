@@ -7,12 +7,14 @@ import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client
+from distributed.protocol import serialize_bytes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import syclops
 import syclops.dask as lazy
 from benchmarks.cluster import loopback_cluster
+from syclops._arrays.dtypes import FLOAT8_E5M2
 from syclops.dask import reductions
 from syclops.selfcheck.samples import finite_bits, mask, ordinary, random_bits
 from tests.shared import same, some_axes
@@ -21,9 +23,16 @@ UNEVEN, OTHER = ((7, 0, 1, 32), (20, 0, 10)), ((15, 25), (1, 28, 1))
 pytestmark = pytest.mark.filterwarnings("ignore::dask.array.PerformanceWarning")
 
 
+@pytest.fixture(scope="module")
+def cluster():
+    with loopback_cluster() as cluster:
+        yield cluster
+
+
 @pytest.fixture
-def on_cluster():
-    with loopback_cluster() as cluster, Client(cluster):
+def on_cluster(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)  # one test kills a worker, which is then started again
         yield
 
 
@@ -57,6 +66,29 @@ def test_an_error_in_a_chunk_gives_its_index_in_the_whole(on_cluster):
         lazy.abs_diff(array[:, :25], 1, dtype="int32").compute()
     with pytest.raises(OverflowError, match="the sum at index 25 does not fit int64"):
         lazy.sum(array, 0).compute()
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float8_e4m3fn", "float8_e5m2"])
+def test_dtypes_that_numpy_lacks_travel(on_cluster, dtype):
+    x = ordinary("float32", (40, 30))
+    expected = syclops.cast(x, dtype, rounding="nearest")
+    narrow = lazy.cast(da.from_array(x, chunks=UNEVEN), dtype, rounding="nearest")
+    assert same(narrow.compute(), expected)
+    # Rechunking sends the chunks from one worker to the other.
+    assert same(narrow.persist().T.rechunk(7).compute(), expected.T)
+    assert lazy.allclose(narrow, expected, atol=0)
+    assert lazy.allclose(da.from_array(expected, chunks=OTHER), narrow, atol=0)
+
+
+def test_a_worker_that_only_passes_a_chunk_on_can_do_so(python):
+    chunk = np.float32([1, -2]).astype(FLOAT8_E5M2.numpy)
+    code = f"""
+from distributed.protocol import deserialize_bytes, serialize_bytes
+chunk = deserialize_bytes({serialize_bytes(chunk)!r})
+chunk = deserialize_bytes(serialize_bytes(chunk))
+print(chunk.dtype, chunk.tolist(), chunk.flags.writeable)
+"""
+    assert python("-c", code).stdout == "float8_e5m2 [1.0, -2.0] True\n"
 
 
 def die_once(block, marker, block_id=None):

@@ -1,14 +1,22 @@
 """Kernels are declared once, compile alone, and compose."""
 
+import importlib
+import itertools
+import math
+import re
+
 import numpy as np
 import pytest
 
+import host_ref
 import syclops
 from syclops._accumulators.simple import COUNT, first_lowest
 from syclops._accumulators.sums import exact_sum
-from syclops._arrays.dtypes import FLOAT32, INT32, INT64
+from syclops._arrays.dtypes import ALL, FLOAT32, INT32, INT64
 from syclops._arrays.operands import take
+from syclops._backend.source import INCLUDE, Source
 from syclops._kernel.declarations import Operation
+from syclops._kernel.program import PACKAGE
 from syclops._kernel.structs import LONG, ULONG, Array, Struct
 from syclops._skeletons import map as map_skeleton
 from syclops._skeletons.call import Call
@@ -17,8 +25,10 @@ from syclops._skeletons.scan import scan_to_new
 from syclops._skeletons.scatter import scatter_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
-from syclops.selfcheck.samples import ordinary
+from syclops.casts.function import _declare as declare_cast
+from syclops.selfcheck.samples import edge_values, ordinary
 
+abs_diff_function = importlib.import_module("syclops.abs_diff.function")
 INNER = Struct("Inner", low=LONG, bits=ULONG)
 OUTER = Struct("Outer", first=INNER, rest=Array(INNER, 2))
 
@@ -70,6 +80,62 @@ def test_only_a_kernel_that_can_fault_rehearses(monkeypatch, call, launches):
     monkeypatch.setattr(map_skeleton.launch, "run", lambda *a: seen.append(a) or run(*a))
     call(syclops.asarray(np.int32([1, 2])))
     assert len(seen) == launches
+
+
+def test_an_operation_that_says_it_cannot_fault_refuses_no_value():
+    """If it did, `out=` would be half written when the call raised."""
+    for source, result in itertools.product(ALL, ALL):
+        values = edge_values(source.name)
+        for overflow, rounding in itertools.product(("raise", "saturate"), ("exact", "ceil")):
+            if not declare_cast(source, result, overflow, rounding, True).can_fault:
+                cast = host_ref.cast(values, result.name, overflow=overflow, rounding=rounding)
+                assert cast.shape == values.shape
+
+
+@pytest.mark.parametrize("overflow", ["raise", "saturate"])
+def test_a_difference_that_says_it_cannot_fault_refuses_no_value(monkeypatch, overflow):
+    monkeypatch.delenv("SYCLOPS_SIMULATE", raising=False)
+    # Gives the declared operation in place of the result, so that nothing is compiled.
+    monkeypatch.setattr(abs_diff_function, "map_to", lambda call, work, *rest: work.operation)
+    extremes = {}
+    for dtype in ALL:
+        specials = [0.5, math.nan, math.inf] if dtype.is_float else []
+        limits = [float(v) if dtype.is_float else v for v in (dtype.lowest, dtype.highest)]
+        extremes[dtype] = np.array([*limits, *specials], dtype.numpy)
+    for x, y in itertools.combinations_with_replacement(extremes.values(), 2):
+        for result in ALL:
+            options = {"dtype": result.name, "overflow": overflow}
+            if not syclops.abs_diff(x[:, None], y, **options).can_fault:
+                assert host_ref.abs_diff(x[:, None], y, **options).shape == (x.size, y.size)
+
+
+def test_no_include_stands_under_a_condition():
+    """Includes are pasted in without evaluating conditions."""
+    for path in PACKAGE.rglob("*.cl"):
+        depth = 0
+        for line in path.read_text().splitlines():
+            is_guard = re.fullmatch(r"#ifndef \w+_CL", line)
+            depth += (line.startswith("#if") and not is_guard) - line.startswith("#endif")
+            if re.match(r"\s*#\s*include", line):
+                assert (depth, bool(INCLUDE.fullmatch(line))) == (0, True), path
+
+
+def test_pasted_includes_keep_their_files_and_lines():
+    files = {
+        "main.cl": "one\n" + 2 * '#include "once.cl"\n' + 2 * '#include "t.cl"\n' + "six",
+        "once.cl": "#ifndef ONCE_CL\n#define ONCE_CL\nthree\n#endif\n",
+        "t.cl": "template",
+    }
+    text = Source("kernel", "main.cl", "title", files).text()
+    places, number = [], 0
+    for line in text.splitlines():
+        if marker := re.fullmatch(r'#line (\d+) "(.+)"', line):
+            number, name = int(marker[1]) - 1, marker[2]
+        else:
+            number += 1
+            places += [f"{name}:{number} {line}"] if line.isalpha() else []
+    template = "t.cl:1 template"
+    assert places == ["main.cl:1 one", "once.cl:3 three", template, template, "main.cl:6 six"]
 
 
 COMPOSED = """

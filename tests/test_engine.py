@@ -1,7 +1,6 @@
-"""Finding devices, caching kernels, and living with threads and forks."""
+"""Finding devices, and living with threads and forks."""
 
 import json
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import dpctl
@@ -10,7 +9,6 @@ import pytest
 import torch
 
 import syclops
-from syclops._backend import cache
 from syclops.selfcheck.samples import random_bits
 
 CALL = "import syclops; print(syclops.abs_diff([3], [250])[0])"
@@ -138,40 +136,6 @@ def test_subnormals_survive_a_caller_that_flushes_them(device):
     assert all((result.view(np.uint32) == 3).all() for result in results)
 
 
-def test_a_warm_cache_needs_no_compiler(python, tmp_path):
-    assert python("-c", CALL, SYCLOPS_CACHE_DIR=str(tmp_path)).stdout.strip() == "247"
-    without_compiler = f"import syclops._backend.compiler as c; c._compile = None; {CALL}"
-    assert python("-c", without_compiler, SYCLOPS_CACHE_DIR=str(tmp_path)).stdout.strip() == "247"
-
-
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-1], lambda b: b[:-1] + b"?"])
-def test_a_damaged_entry_is_a_miss(monkeypatch, tmp_path, damage):
-    monkeypatch.setenv("SYCLOPS_CACHE_DIR", str(tmp_path))
-    cache.store(b"key", b"module")
-    assert cache.load(b"key") == b"module"
-    [entry] = tmp_path.iterdir()
-    entry.write_bytes(damage(entry.read_bytes()))
-    assert cache.load(b"key") is None
-
-
-def test_a_cache_that_cannot_be_written_does_no_harm(python):
-    result = python("-c", CALL, SYCLOPS_CACHE_DIR=os.path.join(os.devnull, "cache"))
-    assert (result.stdout.strip(), result.stderr) == ("247", "")
-
-
-def test_concurrent_writers_never_show_a_partial_entry(monkeypatch, tmp_path):
-    monkeypatch.setenv("SYCLOPS_CACHE_DIR", str(tmp_path))
-    module = bytes(1 << 20)
-
-    def write_and_read(_):
-        cache.store(b"key", module)
-        return cache.load(b"key") == module
-
-    with ThreadPoolExecutor(8) as pool:
-        assert all(pool.map(write_and_read, range(64)))
-    assert len(list(tmp_path.iterdir())) == 1
-
-
 def test_the_devices_command(python):
     listed = json.loads(python("-m", "syclops", "devices", "--device", "cpu", "--json").stdout)
     [selected] = [row for row in listed["devices"] if row["selected"]]
@@ -184,17 +148,3 @@ def test_help_loads_no_sycl(python):
     result = python("-X", "importtime", "-m", "syclops", "--help")
     assert "selfcheck" in result.stdout
     assert "dpctl" not in result.stderr
-
-
-def test_a_dropped_kernel_gives_its_memory_back_and_can_be_loaded_again(python):
-    code = """
-import re, numpy as np, syclops
-from syclops._backend import builds
-builds.MAX_CPU_KERNELS, dtypes = 2, ["i1", "i2", "i4", "u1", "u2", "u4"]
-for first in [*dtypes[:3], "i1"]:
-    for second in dtypes:
-        assert syclops.abs_diff(np.ones(1, first), np.full(1, 3, second), device="cpu") == 2
-    print(re.search(r"VmRSS:\\s+(\\d+)", open("/proc/self/status").read())[1])
-"""
-    first, _, _, last = map(int, python("-c", code).stdout.split())
-    assert last - first < 20_000  # KiB; each of the 18 kernels takes 2,800

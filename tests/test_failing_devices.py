@@ -3,7 +3,6 @@
 import types
 
 import dpctl
-import dpctl.program
 import dpnp
 import numpy as np
 import pytest
@@ -41,12 +40,12 @@ def test_a_failing_driver_gives_errors_and_the_library_recovers(python):
 
 def test_a_device_that_flushes_subnormals_is_refused(python):
     code = """
-import dpctl.program, syclops
-build = dpctl.program.create_program_from_spirv
-dpctl.program.create_program_from_spirv = lambda q, m, _: build(q, m, "-cl-denorms-are-zero")
+import syclops._backend.builds
+syclops._backend.builds.SIMULATED_OPTIONS = "-cl-denorms-are-zero"
 syclops.abs_diff([1.0], [2.0])
 """
-    assert "flushes subnormals" in python("-c", code, SYCLOPS_DEVICE="cpu").stderr
+    result = python("-c", code, SYCLOPS_DEVICE="cpu", SYCLOPS_SIMULATE="gpu")
+    assert "flushes subnormals" in result.stderr
 
 
 def test_a_device_without_64_bit_atomics_is_refused():

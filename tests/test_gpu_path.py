@@ -1,11 +1,10 @@
 """The kernels that a GPU would get: valid, built by Intel's GPU compiler, and free of races."""
 
 import copy
+import dataclasses
 import functools
-import json
 import pickle
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,35 +13,18 @@ import pytest
 
 import syclops
 from replay import record
-from replay.play import find_oclgrind
 from replay.record import Recording
-from syclops._backend.builds import LARGE_BUFFERS
-from syclops._backend.compiler import spirv
+from syclops._backend import builds
 from syclops._kernel.program import PACKAGE
 from syclops._skeletons.layout import Machine
 from syclops.selfcheck.agreement import Case, disagreement
 from syclops.selfcheck.cases import FAMILIES
 from syclops.selfcheck.samples import ordinary
 from tests.shared import FULL
+from tests.tools import POCL
 
-TOOLS = {
-    "spirv-tools": shutil.which("spirv-val"),
-    "intel-opencl-icd": shutil.which("ocloc"),
-    "oclgrind": find_oclgrind(),
-    "pocl-opencl-icd": Path("/etc/OpenCL/vendors/pocl.icd").exists(),
-}
 GPUS = {"pvc": "gpu", "tgllp": "gpu-no-fp64", "dg2": "gpu-no-fp64"}
 every_family = pytest.mark.parametrize("family", FAMILIES)
-
-
-@pytest.fixture
-def needs(request):
-    def needs(package):
-        if not TOOLS[package]:
-            stop = pytest.fail if request.config.getoption("--require-tools") else pytest.skip
-            stop(f"the Debian package {package} is not installed")
-
-    return needs
 
 
 @pytest.fixture
@@ -50,7 +32,8 @@ def play(python, tmp_path):
     def play(recording, *options):
         # Isolated, to show that the player needs nothing from this project.
         path = recording.save(tmp_path / "recording.npz")
-        return python("-I", "replay/play.py", path, *options, POCL_CACHE_DIR=str(tmp_path))
+        drivers = str(POCL / "etc/OpenCL/vendors")  # --oclgrind puts its own in their place
+        return python("-I", "replay/play.py", path, *options, OCL_ICD_VENDORS=drivers)
 
     return play
 
@@ -77,6 +60,10 @@ def tool(*command, **options):
     return result.stdout.decode()
 
 
+def spirv(source):
+    return builds.spirv(syclops.get_queue().sycl_device, source)
+
+
 def files_of(source):
     return frozenset(name for name in source.files if name.endswith(".cl"))
 
@@ -99,6 +86,7 @@ def test_every_kernel_file_is_launched_and_the_recording_is_small(recorded, tmp_
     assert size < 29 << 20
 
 
+@pytest.mark.needs("ocloc")
 def test_each_file_compiles_alone(recorded):
     """With the declarations of some program that has it. A template is given one name of those."""
     sources = [source for family in FAMILIES for source in recorded(family).sources["gpu"].values()]
@@ -112,12 +100,12 @@ def test_each_file_compiles_alone(recorded):
             if found := [lines.index(place) for place in places if place in lines]:
                 files["alone.h"] = "\n".join([*lines[: min(found)], include, "#endif"])
         main = "alone.h" if "alone.h" in files else name
-        assert spirv(source._replace(main=main, files=files)), name
+        assert spirv(dataclasses.replace(source, main=main, files=files)), name
 
 
 @every_family
-def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, needs, family):
-    needs("spirv-tools")
+@pytest.mark.needs("spirv-val", "ocloc")
+def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, family):
     for simulation, programs in recorded(family).sources.items():
         for program in programs.values():
             module = spirv(program)
@@ -131,29 +119,29 @@ def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, ne
 
 @every_family
 @pytest.mark.parametrize("gpu", GPUS)
-def test_intels_gpu_compiler_builds_every_kind(recorded, needs, tmp_path, family, gpu):
-    needs("intel-opencl-icd")
+@pytest.mark.needs("ocloc")
+def test_intels_gpu_compiler_builds_every_kind(recorded, tmp_path, family, gpu):
     programs = [*kinds(recorded(family), GPUS[gpu]).values()]
     # The three share the kinds.
     for program in programs if FULL else programs[[*GPUS].index(gpu) :: len(GPUS)]:
         (tmp_path / "k.spv").write_bytes(spirv(program))
-        arguments = ["-file", "k.spv", "-device", gpu, "-options", LARGE_BUFFERS["opencl"]]
+        arguments = ["-file", "k.spv", "-device", gpu, "-options", builds.LARGE_BUFFERS["opencl"]]
         assert "Build succeeded" in tool(
             "ocloc", "compile", "-spirv_input", *arguments, cwd=tmp_path
         )
 
 
 @every_family
-def test_oclgrind_finds_nothing(recorded, needs, play, family):
-    needs("oclgrind")
+@pytest.mark.needs("oclgrind")
+def test_oclgrind_finds_nothing(recorded, play, family):
     result = play(recorded(family), "--oclgrind")
     count = len(recorded(family).calls)
     assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
     assert result.returncode == 0, result.stdout
 
 
-def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkeypatch):
-    needs("oclgrind")
+@pytest.mark.needs("oclgrind")
+def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(play, monkeypatch):
     monkeypatch.setattr(Machine, "work_items", lambda machine, elements: 4)
     recording = Recording()
     for function in ("min", "cumulative_min"):
@@ -165,8 +153,8 @@ def test_oclgrind_finds_nothing_when_a_team_takes_many_turns(needs, play, monkey
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def test_oclgrind_finds_nothing_in_a_stack_of_pairs(needs, play):
-    needs("oclgrind")
+@pytest.mark.needs("oclgrind")
+def test_oclgrind_finds_nothing_in_a_stack_of_pairs(play):
     recording, (actual, expected) = Recording(), ordinary("float32", (2, 3, 150))
     with recording.call("compare_all", "gpu") as device:
         assert len(syclops.compare_all([*actual], [*expected], device=device).failures) == 3
@@ -175,8 +163,8 @@ def test_oclgrind_finds_nothing_in_a_stack_of_pairs(needs, play):
 
 
 @every_family
-def test_a_second_compiler_gives_the_same_bits(recorded, needs, play, family):
-    needs("pocl-opencl-icd")
+@pytest.mark.needs("pocl")
+def test_a_second_compiler_gives_the_same_bits(recorded, play, family):
     # Oclgrind has played them all, so half of the kinds will do.
     some, wanted = copy.copy(recorded(family)), [*kinds(recorded(family), "gpu")][::2]
     some.calls = [
@@ -186,8 +174,8 @@ def test_a_second_compiler_gives_the_same_bits(recorded, needs, play, family):
     assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
 
 
-def test_large_arrays_are_made_on_the_spot(needs, play, monkeypatch):
-    needs("pocl-opencl-icd")
+@pytest.mark.needs("pocl")
+def test_large_arrays_are_made_on_the_spot(play, monkeypatch):
     monkeypatch.setattr(record, "TIMED", timed := record.TIMED[:: 1 if FULL else 6])
     recording = Recording().add_timed(1 << 20)
     assert max(blob.size for blob in recording.blobs.values()) < 1 << 19
@@ -203,14 +191,13 @@ def test_large_arrays_are_made_on_the_spot(needs, play, monkeypatch):
         ("if (get_global_id(0) == 0) x_base[0] ^= 1;", "DIFFERS"),
     ],
 )
-def test_a_planted_fault_is_caught(recorded, needs, play, planted, finding):
-    needs("oclgrind")
+@pytest.mark.needs("oclgrind")
+def test_a_planted_fault_is_caught(recorded, play, planted, finding):
     sound, broken = recorded("abs_diff"), Recording()
     broken.calls, broken.blobs = sound.calls[:1], dict(sound.blobs)
     source = sound.calls[0]["launches"][0]["source"]
-    main, files = json.loads(sound.blobs[source].tobytes())
-    files[main] = files[main].rstrip().removesuffix("}") + planted + "}"
-    broken.blobs[source] = np.frombuffer(json.dumps([main, files]).encode(), np.uint8)
+    before, brace, after = sound.blobs[source].tobytes().rpartition(b"}")  # the kernel's last
+    broken.blobs[source] = np.frombuffer(before + planted.encode() + brace + after, np.uint8)
     result = play(broken, "--oclgrind")
     assert finding in result.stdout
     assert result.returncode == 1

@@ -9,6 +9,7 @@ from syclops.selfcheck import cases
 from syclops.selfcheck.agreement import Case, disagreement
 
 
+@pytest.mark.also_on_pocl
 @pytest.mark.works_without_spirv
 def test_every_device_passes(device):
     result = CliRunner().invoke(main, ["selfcheck", "--json"])

@@ -50,6 +50,14 @@ def test_a_driver_that_does_not_load_is_named(python, tmp_path):
     assert f"does not load: {tmp_path}" in result.stderr
 
 
+def test_a_onemkl_that_is_too_new_is_named(python, tmp_path):
+    failure = "libmkl_sycl_dft.so.6: undefined symbol: _ZN4sycl3_V1"
+    (tmp_path / "dpnp.py").write_text(f"raise ImportError({failure!r})")
+    result = python("-m", "syclops", "selfcheck", cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "newer than the SYCL runtime. Run: pip install 'onemkl-sycl-blas==20" in result.stderr
+
+
 @pytest.fixture
 def command(tmp_path):
     np.savez(tmp_path / "t.npz", **{"é日本": np.ones(3, np.float32)})

@@ -5,15 +5,19 @@ import functools
 import mmap
 import os
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from syclops._arrays.dtypes import FLOAT16, FLOAT64, DType
 from syclops._arrays.operands import Operand
 from syclops._backend import runtime
-from syclops._backend.runtime import DeviceError
+from syclops._backend.builds import Loaded, Target
+from syclops._backend.kernels import Kernel, kernels_of
+from syclops._backend.runtime import DeviceError, describe
+from syclops._backend.source import Source
 
 if TYPE_CHECKING:
-    from syclops._backend.launch import Kernel, Receipt
+    from syclops._backend.launch import Receipt
 
 SIMULATIONS = ("gpu", "gpu-no-fp64", "no-spirv")
 _FILTER = r"((opencl|level_zero|cuda|hip)(:|$))?((cpu|gpu|accelerator)(:|$))?(\d{1,9})?(?<=\w)"
@@ -32,15 +36,15 @@ class Device:
             raise DeviceError(problem + _cpu_advice())
         self.queue = queue
         self.name = describe(device) + (f", simulating {simulation}" if simulation else "")
-        self.is_simulated = bool(simulation)
         self.is_cpu: bool = device.is_cpu
         self.cpu_shape: bool = device.is_cpu and not simulation
         self.reads_host: bool = self.cpu_shape and device.has_aspect_usm_system_allocations
         self.has_float64: bool = device.has_aspect_fp64 and simulation != "gpu-no-fp64"
-        self.loads_spirv = (
+        self._has_float16: bool = device.has_aspect_fp16
+        self.loads_kernels = (
             device.backend.name in ("opencl", "level_zero") and simulation != "no-spirv"
         )
-        if self.loads_spirv and not device.has_aspect_atomic64:
+        if self.loads_kernels and not device.has_aspect_atomic64:
             raise DeviceError(f"{self.name} has no 64-bit atomics, which every kernel needs")
         self.compute_units: int = device.max_compute_units
         self.vector_bytes: int = 4 * device.native_vector_width_float
@@ -59,17 +63,27 @@ class Device:
         # Kernels take USM pointers only. Host memory is addressed as an offset from this one.
         self.anchor = self.allocate(64)
         self.anchor_address: int = self.anchor._pointer
-        self.kernels: dict[Hashable, Kernel] = {}
+        self.target = Target.of(queue, is_simulated=bool(simulation))
+        self._kernels = kernels_of(device)
         self.receipts: list[Receipt] = []
+
+    def lacks(self, dtype: DType) -> bool:
+        """Whether dpnp refuses arrays of this dtype here. Our kernels can still compute in it."""
+        if dtype is FLOAT64:
+            return not self.has_float64
+        return dtype is FLOAT16 and not self._has_float16
+
+    def load(self, source: Source) -> Loaded:
+        return self._kernels.get(self.target, source)
 
     def pending_events(self, queue: Any) -> list[Any]:
         """What dpnp has submitted to a queue. Its queues are out of order, so we must wait."""
         events: list[Any] = self._order[queue].submitted_events
         return events
 
-    def submit(self, kernel: "Kernel", buffers: list[Any], fields: bytes, work_groups: int) -> Any:
+    def submit(self, kernel: Kernel, buffers: list[Any], fields: bytes, work_groups: int) -> Any:
         """Run a kernel and wait, even after Ctrl-C. Every launch comes through here."""
-        loaded, arguments = kernel.load(), [*buffers, self._by_value(fields)]
+        loaded, arguments = self.load(kernel.source), [*buffers, self._by_value(fields)]
         ranges = [work_groups * kernel.work_group], [kernel.work_group]
         try:
             # Not queue.wait(), which aborts the process if the driver reports a failure.
@@ -94,12 +108,6 @@ class Device:
 
 def is_usable(device: Any) -> bool:
     return bool(device.has_aspect_usm_device_allocations)
-
-
-def describe(device: Any) -> str:
-    if device.parent_device is not None:
-        return f"a sub-device of {describe(device.parent_device)}"
-    return f"{device.filter_string} ({device.name.strip()})"
 
 
 def list_devices() -> list[Any]:

@@ -1,32 +1,21 @@
 """Loading a kernel on a device, and running it to its end, in order with dpnp's work."""
 
 import struct
-import threading
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from syclops._backend import compiler, memory, transfers
-from syclops._backend.builds import shared_build
-from syclops._backend.compiler import Source
+from syclops._backend import memory, transfers
 from syclops._backend.devices import Device
+from syclops._backend.kernels import Kernel
 from syclops._backend.memory import View
 from syclops._backend.runtime import DeviceError
+from syclops._backend.source import Source
 
 MAX_WORK_GROUP = 256
 # Intel's GPUs take 2,048 bytes of arguments; OpenCL promises 1,024.
 MAX_ARGUMENT_BYTES = 2048
-
-_compiling = threading.Lock()
-
-
-class Kernel(NamedTuple):
-    source: Source
-    load: Callable[[], Any]  # it may have been dropped
-    work_group: int
-    can_fault: bool
-    starts: struct.Struct
 
 
 class Faults(NamedTuple):
@@ -58,28 +47,23 @@ class Receipt:
         self.signatures = 0
 
 
-def require_spirv(device: Device) -> None:
-    if not device.loads_spirv:
+def require_kernels(device: Device) -> None:
+    if not device.loads_kernels:
         raise DeviceError(
-            f"{device.name} cannot load SPIR-V kernels, and only abs_diff works without them; "
-            "use host arrays with device='cpu'"
+            f"{device.name} cannot load SPIR-V or OpenCL kernels, and only abs_diff works without "
+            "them; use host arrays with device='cpu'"
         )
 
 
 def load_kernel(device: Device, source: Source) -> Kernel:
-    require_spirv(device)
-    sycl_device = device.queue.sycl_device
-    with _compiling:
-        module = compiler.spirv(source)
-        context = device.queue.sycl_context
-        load = shared_build(context, sycl_device, module, source.kernel, device.is_simulated)
-    if (loaded := load()) is None:
-        raise DeviceError(f"the driver of {device.name} refused {source.title}")
-    limit = min(MAX_WORK_GROUP, loaded.kernel.work_group_size, sycl_device.max_work_item_sizes1d[0])
-    work_group = 1 if device.cpu_shape else 1 << (limit.bit_length() - 1)
-    # The compiler keeps a static function, and its name, only if a kernel can reach it.
-    can_fault = b"note_fault" in module
-    return Kernel(source, load, work_group, can_fault, struct.Struct(f"{len(source.buffers) + 2}q"))
+    require_kernels(device)
+    largest = min(
+        MAX_WORK_GROUP,
+        device.load(source).kernel.work_group_size,
+        device.queue.sycl_device.max_work_item_sizes1d[0],
+    )
+    work_group = 1 if device.cpu_shape else 1 << (largest.bit_length() - 1)
+    return Kernel(source, work_group, struct.Struct(f"{len(source.buffers) + 2}q"))
 
 
 def run(

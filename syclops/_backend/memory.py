@@ -17,13 +17,13 @@ from syclops._arrays.axes import (
     dense_strides,
     memory_order,
 )
-from syclops._arrays.dtypes import BOOL, FLOAT64, DType
+from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import Operand, take
 from syclops._arrays.rounding import Number, decode
 from syclops._backend import pool, transfers
 from syclops._backend.devices import Device, select_device
-from syclops._backend.runtime import DeviceError
+from syclops._backend.runtime import DeviceError, import_dpnp
 
 # Hold this to run a dpnp operation. Each of its extension modules sets itself up at first use under
 # a C++ guard, and drops the GIL meanwhile, so two threads that are both first deadlock.
@@ -177,12 +177,10 @@ def as_dpnp(view: View) -> Any:
 @in_default_mode
 def to_dpnp(device: Device, operand: Operand, usm_type: str = "device") -> Any:
     """An operand as a dpnp array on the device's queue, with bfloat16 and float8 as float32."""
-    import dpnp
-
-    dtype = operand.dtype
-    if dtype is FLOAT64 and not device.has_float64:
+    dpnp, dtype = import_dpnp(), operand.dtype
+    if device.lacks(dtype):
         raise DeviceError(
-            f"dpnp cannot hold float64 on {device.name}; pass the host array itself, which is "
+            f"dpnp cannot hold {dtype} on {device.name}; pass the host array itself, which is "
             "never narrowed"
         )
     if operand.on_device and is_reachable(device, operand) and not dtype.host_only:

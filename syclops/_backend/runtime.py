@@ -4,10 +4,12 @@ import contextlib
 import ctypes
 import functools
 import importlib.metadata
+import itertools
 import os
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 _ICD_VARIABLE = "OCL_ICD_FILENAMES"
 _SELECTOR_VARIABLE = "ONEAPI_DEVICE_SELECTOR"
@@ -24,6 +26,8 @@ _LOADED_FIRST = {
     "libtbb.so.12": os.RTLD_GLOBAL,
 }
 
+_MKL_PARTS = "blas", "dft", "lapack", "rng", "vm"
+
 _came_late = False
 _started = False
 _forked = False
@@ -33,6 +37,12 @@ class DeviceError(RuntimeError):
     """The device that a call needs is absent, or cannot do the work."""
 
     __module__ = "syclops"
+
+
+def describe(device: Any) -> str:
+    if device.parent_device is not None:
+        return f"a sub-device of {describe(device.parent_device)}"
+    return f"{device.filter_string} ({device.name.strip()})"
 
 
 @functools.cache
@@ -93,9 +103,8 @@ def why_no_cpu() -> str:
         ctypes.CDLL(drivers[0])
     except OSError as error:
         return f"The CPU's driver does not load: {error}"
-    mapped = set(re.findall(r"/.*/libOpenCL\.so.*", Path("/proc/self/maps").read_text()))
-    for loader in mapped:
-        if _ICD_VARIABLE.encode() not in Path(loader).read_bytes():
+    for loader in _mapped("libOpenCL"):
+        if _ICD_VARIABLE.encode() not in loader.read_bytes():
             return (
                 f"The OpenCL loader {loader} ignores {_ICD_VARIABLE}, which names the CPU's "
                 "driver; import syclops before the library that loads it, and do not preload it."
@@ -103,6 +112,55 @@ def why_no_cpu() -> str:
     if _came_late:
         return "For the CPU device, import syclops before the first use of dpnp or dpctl."
     return f"The driver {drivers[0]} loads, but offers no device on this CPU."
+
+
+def import_dpnp() -> Any:
+    """dpnp loads oneMKL, and pip lets that be too new for the SYCL runtime."""
+    try:
+        import dpnp
+    except ImportError as error:
+        if "libmkl_sycl" not in str(error) or "undefined symbol" not in str(error):
+            raise
+        raise DeviceError(
+            f"dpnp does not load, since oneMKL is newer than the SYCL runtime. {_mkl_advice()}"
+        ) from error
+    return dpnp
+
+
+def _mkl_advice() -> str:
+    for distribution in importlib.metadata.distributions(name="intel-sycl-rt"):
+        year, update, *_ = distribution.version.split(".")
+        parts = [f"'onemkl-sycl-{part}=={year}.{update}.*'" for part in _MKL_PARTS]
+        return f"Run: pip install {' '.join(parts)}"
+    return "Install both from one release of oneAPI."
+
+
+def _mapped(stem: str) -> list[Path]:
+    """The libraries of this name that the process has loaded."""
+    maps = os.fsdecode(Path("/proc/self/maps").read_bytes())
+    lines = [line for line in maps.splitlines() if f"/{stem}.so" in line]
+    return sorted({Path(line[line.index("/") :]) for line in lines})
+
+
+def cpu_and_driver_settings() -> str:
+    """What, besides its version, decides the machine code that Intel's CPU driver makes."""
+    variables = sorted(item for item in os.environ.items() if item[0].startswith("CL_CONFIG_"))
+    return repr((_cpu_traits(), _driver_configuration(), variables))
+
+
+@functools.cache
+def _cpu_traits() -> list[str]:
+    """The device's name will not do: CPUs with different instructions share one."""
+    with open("/proc/cpuinfo", encoding="utf-8") as lines:
+        first_cpu = itertools.takewhile(str.strip, lines)
+        wanted = "vendor_id", "cpu family", "model", "flags"
+        return [line for line in first_cpu if line.startswith(wanted)]
+
+
+@functools.cache
+def _driver_configuration() -> list[bytes]:
+    files = [driver.with_name("cl.cfg") for driver in _mapped("libintelocl")]
+    return [file.read_bytes() for file in files if file.is_file()]
 
 
 def enter() -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from syclops._arrays.dtypes import DType
-from syclops._backend.compiler import Source
 from syclops._backend.launch import RECEIPT_FIELDS
+from syclops._backend.source import INCLUDE, Source
 from syclops._kernel.declarations import Accumulator, Define, Fault, Operation, Overflow, Round
 from syclops._kernel.structs import LONG, Struct
 
@@ -46,11 +46,11 @@ class Program(NamedTuple):
             "accumulators.h": _guarded("ACCUMULATORS", _accumulators(self.operation)),
             "operation.h": f'#include "{self.operation.file}"\n',
         }
-        pending = [self.skeleton, *(name for text in files.values() for name in _included(text))]
+        pending = [self.skeleton, *INCLUDE.findall("".join(files.values()))]
         while pending:
             if (name := pending.pop()) not in files:
                 files[name] = _read(name)
-                pending += _included(files[name])
+                pending += INCLUDE.findall(files[name])
         [name] = re.findall(r"^KERNEL\((\w+)\)", files[self.skeleton], flags=re.MULTILINE)
         return Source(name, self.skeleton, self.operation.file, files, self.buffers)
 
@@ -63,10 +63,6 @@ def c_integer(dtype: DType) -> str:
 def _read(file: str) -> str:
     path = next((folder / file for folder in _SEARCHED if (folder / file).is_file()), Path(file))
     return path.read_text(encoding="utf-8")
-
-
-def _included(text: str) -> list[str]:
-    return re.findall(r'^#include "(.+)"', text, flags=re.MULTILINE)
 
 
 def _guarded(name: str, lines: Iterator[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from syclops._arrays.axes import Shape
-from syclops._arrays.dtypes import FLOAT64, DType
+from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import Operand, take
 from syclops._backend import memory
 from syclops._backend.devices import locate
@@ -28,9 +28,9 @@ class Call:
     def check_result(self, dtype: DType) -> None:
         if dtype.host_only and self.usm_type:
             raise TypeError(f"dpnp cannot hold {dtype}; ask for float32, or pass host arrays")
-        if dtype is FLOAT64 and self.usm_type and not self.device.has_float64:
+        if self.usm_type and self.device.lacks(dtype):
             raise DeviceError(
-                f"the result is float64, which dpnp cannot hold on {self.device.name}; ask for "
+                f"the result is {dtype}, which dpnp cannot hold on {self.device.name}; ask for "
                 "another dtype, or pass host arrays"
             )
 

@@ -10,7 +10,8 @@ from syclops._arrays.axes import Shape, box_shape, dense_strides, memory_order
 from syclops._arrays.operands import Operand, take
 from syclops._backend import launch, memory, pool
 from syclops._backend.devices import Device
-from syclops._backend.launch import NO_FAULTS, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import NO_FAULTS
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
@@ -32,7 +33,7 @@ from syclops.typing import Result
 # Not so a result too large for the pool, whose pages are cached from having just been zeroed.
 _STREAMING_BYTES = 8 << 20
 _WORTH_TURNING = 1 << 18
-_COPY = Work(Operation("_skeletons/copy.cl"))
+_COPY = Work(Operation("_skeletons/copy.cl", can_fault=False))
 
 
 def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Result:
@@ -155,12 +156,12 @@ def _prepare(
     layout, tiles_per_team, items = plan_sweep(
         shape,
         strides,
-        positions if kernel.can_fault or side else None,
+        positions if operation.can_fault or side else None,
         machine,
         kernel.work_group,
         side=side,
     )
-    passes = [] if 0 in shape else [False, True] if rehearse and kernel.can_fault else [True]
+    passes = [] if 0 in shape else [False, True] if rehearse and operation.can_fault else [True]
     jobs = [
         job.pack(
             layout=layout.fields(names, sweep.layout.room),

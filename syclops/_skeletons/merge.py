@@ -4,7 +4,8 @@ import functools
 
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import Faults, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct

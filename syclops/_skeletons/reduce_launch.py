@@ -7,7 +7,8 @@ from typing import NamedTuple
 from syclops._arrays.axes import Shape, reduced_shape
 from syclops._backend import launch
 from syclops._backend.devices import Device
-from syclops._backend.launch import NO_FAULTS, Faults, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
@@ -72,7 +73,7 @@ def run_reduce(
 ) -> Faults:
     """Fill a C-ordered `target` with results, or with States if it is to `keep` them."""
     if 0 in target.shape:
-        launch.require_spirv(device)
+        launch.require_kernels(device)
         return NO_FAULTS
     shape, operands = next(iter(inputs.values())).shape, describe(inputs)
     tables = Tables(*table.shape[:-1]) if table else Tables()

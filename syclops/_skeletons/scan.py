@@ -10,7 +10,8 @@ from syclops._arrays.axes import Shape, dense_strides, memory_order, single_axis
 from syclops._arrays.operands import Operand
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import NO_FAULTS, Faults, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import Struct
@@ -61,7 +62,7 @@ def scan_to_new(
 
 def run_scan(device: Device, work: Work, inputs: dict[str, View], axis: int, out: View) -> Faults:
     if 0 in out.shape:
-        launch.require_spirv(device)
+        launch.require_kernels(device)
         return NO_FAULTS
     views, operation = {**inputs, "out": out}, work.operation
     kernel, lines, jobs, totals = _prepare(device, operation, describe(views), out.shape, axis)

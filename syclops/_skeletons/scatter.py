@@ -8,7 +8,8 @@ from syclops._arrays.axes import Shape, boxes, dense_strides, format_index
 from syclops._arrays.operands import Operand
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import NO_FAULTS, Faults, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from syclops._arrays.operands import Operand
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import Kernel
+from syclops._backend.kernels import Kernel
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call

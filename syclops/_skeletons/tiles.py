@@ -11,7 +11,8 @@ from syclops._arrays.axes import Axis, Shape, merge_axes
 from syclops._arrays.dtypes import BOOL
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import NO_FAULTS, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import NO_FAULTS
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Array, Struct
@@ -114,7 +115,7 @@ def _axes(shape: Shape, strides: list[Shape]) -> list[Axis]:
 
 def rows_to_new(call: Call, work: Work, views: dict[str, View], axis: int, shape: Shape) -> Result:
     """The result has the views' `shape`, or one element for each row."""
-    launch.require_spirv(call.device)
+    launch.require_kernels(call.device)
     result, whole = call.new_result(shape, work.operation.out), views["x"].shape
     if 0 not in shape:
         strides = [*result.strides]

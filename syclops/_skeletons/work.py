@@ -1,15 +1,17 @@
 """What all skeletons share: an operation with its parameters, and making its kernel."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import INT64, DType
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import Faults, Kernel
+from syclops._backend.kernels import Kernel
+from syclops._backend.launch import Faults
 from syclops._backend.memory import View
+from syclops._backend.source import Source
 from syclops._kernel.declarations import NO_PARAMETERS, Define, Operation
 from syclops._kernel.program import Argument, Program
 from syclops._kernel.structs import Struct
@@ -24,6 +26,9 @@ SPARE_BINS = 16
 WAYS = 4
 # What a plan may know of each operand: its name, dtype, whether it is byte-swapped, its strides.
 Description = tuple[tuple[str, DType, bool, Shape], ...]
+
+# Writing a program takes a millisecond, and every new shape asks for one.
+_sources: dict[Hashable, Source] = {}
 
 
 class Work(NamedTuple):
@@ -64,9 +69,9 @@ def make_kernel(
     arguments = tuple(
         [Argument(name, dtype, swapped, name in turned) for name, dtype, swapped, _ in operands]
     )
-    key = skeleton, operation, arguments, job.words, *defines.values()
-    if key in device.kernels:
-        return device.kernels[key]
+    key = device.cpu_shape, skeleton, operation, arguments, job.words, *defines.values()
+    if key in _sources:
+        return launch.load_kernel(device, _sources[key])
     given = set(names_of(operands)) - set(own)
     if not set(operation.operands) <= given <= {*operation.operands, *operation.optional}:
         raise TypeError(f"{operation.file} takes {operation.operands}, not {sorted(given)}")
@@ -84,7 +89,7 @@ def make_kernel(
     program = Program(
         f"_skeletons/{skeleton}.cl", operation, arguments, buffers, job, common | defines, structs
     )
-    return device.kernels.setdefault(key, launch.load_kernel(device, program.source()))
+    return launch.load_kernel(device, _sources.setdefault(key, program.source()))
 
 
 def run_jobs(

@@ -9,6 +9,7 @@ from syclops._arrays.axes import broadcast_shapes, unravel
 from syclops._arrays.dtypes import FLOAT64, DType, narrowest_integer
 from syclops._arrays.operands import Operand, take
 from syclops._backend import memory
+from syclops._backend.runtime import import_dpnp
 from syclops._kernel.declarations import Fault
 from syclops._skeletons.call import Call
 from syclops._skeletons.faults import Explanation, Failure
@@ -23,8 +24,7 @@ def abs_diff(
     explanation: Explanation,
     out: Operand | None,
 ) -> Any:
-    import dpnp
-
+    dpnp = import_dpnp()
     call.check_result(result)
     shape = out.shape if out else broadcast_shapes(x.shape, y.shape)
     a, b = (dpnp.broadcast_to(memory.to_dpnp(call.device, v), shape).ravel() for v in (x, y))

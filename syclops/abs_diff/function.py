@@ -69,7 +69,7 @@ def abs_diff(
         lambda index: f"the difference of {item(first, index)} and {item(second, index)}",
         range_remedy="pass overflow='saturate' or another dtype",
     )
-    if not call.device.loads_spirv:
+    if not call.device.loads_kernels:
         with dpnp_turn:
             values = composed.abs_diff(call, first, second, result, overflow, explanation, target)
         return values if out is None else out
@@ -103,7 +103,16 @@ def _declare(x: DType, y: DType, result: DType, overflow: str, has_float64: bool
         defines=defines,
         types={"source": difference_dtype(x, y)},
         real=real_type(has_float64 and (result.is_float or not are_integers), x, y, result),
+        can_fault=_can_fault(x, y, result, overflow),
     )
+
+
+def _can_fault(x: DType, y: DType, result: DType, overflow: str) -> bool:
+    if result.is_float:
+        return overflow == "raise" or (overflow == "infinity" and not result.has_infinity)
+    if x.is_float or y.is_float:
+        return True  # the difference may be a fraction
+    return overflow == "raise" and _widest_gap(x, y) > result.highest
 
 
 def take_pair(x: Any, y: Any) -> tuple[Operand, Operand, DType]:

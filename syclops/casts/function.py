@@ -80,4 +80,5 @@ def _declare(
         defines=conversion(rounding, overflow),
         types={"source": source},
         real=real_type(has_float64, *floats),
+        can_fault=overflow == "raise" or rounding == "exact",
     )

@@ -3,6 +3,7 @@
 import click
 from rich.table import Table
 
+from syclops._backend import cache
 from syclops._backend.devices import survey
 from syclops.cli.output import PASSED, Command, console, device_option, json_option, print_json
 
@@ -21,4 +22,6 @@ def devices(device: str | None, as_json: bool) -> int:
         note = "selected" if row["selected"] else "" if row["usable"] else "unusable: no USM"
         table.add_row(row["filter"], row["name"], "yes" if row["float64"] else "no", note)
     console().print(table)
+    if reason := cache.why_unused():
+        click.echo(f"The kernel cache {cache.location()!r} is not used: {reason}")
     return PASSED

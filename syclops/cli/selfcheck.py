@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from syclops._backend.devices import select_device, usable_devices
+from syclops._backend.runtime import import_dpnp
 from syclops.cli.output import MISMATCH, PASSED, Command, device_option, json_option, print_json
 
 
@@ -32,10 +33,11 @@ def _check(choice: Any, *, quiet: bool) -> dict[str, Any]:
             click.echo(line)
 
     device = select_device(choice)
+    import_dpnp()  # without it no case can be run, which is no verdict on the device
     say(device.name)
     total, failures = 0, list[str]()
     for family, cases in FAMILIES.items():
-        if not device.loads_spirv and family != "abs_diff":
+        if not device.loads_kernels and family != "abs_diff":
             say(f"  {family}: not available without SPIR-V")
             continue
         outcomes = [_outcome(case, device) for case in cases()]

@@ -200,4 +200,5 @@ def _declare(result: DType, real: DType) -> Operation:
         defines=usual_conversion(result),
         types={"constant": FLOAT64},
         real=real,
+        can_fault=False,
     )

@@ -3,6 +3,7 @@
 Dask schedules. Each worker runs our kernels on its own selected device, and chunks travel as NumPy.
 """
 
+from syclops.dask import transport as _transport
 from syclops.dask.comparing import allclose, assert_close, compare
 from syclops.dask.elementwise import abs_diff, cast
 from syclops.dask.products import matmul
@@ -22,3 +23,5 @@ __all__ = [
     "sum",
     "var",
 ]
+
+_transport.register()

@@ -1,5 +1,6 @@
 // exp, tanh, gelu, log and sine in doubles, to about 2^-44. docs/proofs.md, "Unary functions".
-#include "vectors.cl"
+#include "functions/value.cl"
+#if HAS_FAST_PATH
 
 #define ROUNDER 0x1.8p52  // adding it rounds to an integer, which is then in the low bits
 #define NEXT(coefficient) series = fma(series, t, (vreal)(coefficient));
@@ -79,3 +80,4 @@ INLINE vreal quick_sine(vreal x, bool is_cosine) {
     return AS(real, AS(ulong, r * series) ^ AS(ulong, shifted) << 63);
 }
 #undef NEXT
+#endif

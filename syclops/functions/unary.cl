@@ -2,9 +2,7 @@
 // 2^-43; and itself as a Value, for a finite x other than zero. docs/proofs.md, "Unary functions".
 #include "functions/sine_erf.cl"
 #include "functions/value.cl"
-#if HAS_FAST_PATH
 #include "functions/quick.cl"
-#endif
 
 #define ONE ball_of_long(1)
 #define IS_ROOT_OR_LOG \

@@ -8,7 +8,7 @@ from syclops._accumulators.sums import exact_sum, term_bounds
 from syclops._arrays.axes import Shape, broadcast_shapes, broadcasts_to
 from syclops._arrays.dtypes import FLOAT32, DType, parse_dtype
 from syclops._arrays.operands import is_python_number, take
-from syclops._backend.launch import Faults, require_spirv
+from syclops._backend.launch import Faults, require_kernels
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation, usual_conversion, widest_real
 from syclops._kernel.structs import LONG, Struct
@@ -47,7 +47,7 @@ def matmul(
     is_number = is_python_number(bias)
     result = product_dtype(dtypes, type(bias) if is_number else None, dtype)
     call = Call(device, *operands.values())
-    require_spirv(call.device)
+    require_kernels(call.device)
     out = call.new_result(shape, result)
     if 0 in shape:
         return call.deliver(out)

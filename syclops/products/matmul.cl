@@ -44,9 +44,9 @@ INLINE Cursor result_cursor(const Tile *tile, int row, int column) {
     return along(along(tile->corner, tile->row, row), tile->column, column);
 }
 
-#if REAL_BITS == 64
 #include "products/panels.cl"
 
+#if REAL_BITS == 64
 // Then no product or sum overflows, and an infinity or a NaN is the true result.
 #define IS_NARROW (x_DIGITS < 53 && y_DIGITS < 53)
 

@@ -1,6 +1,7 @@
 // A tile's products in float64: plainly, and then with their rounding errors if need be.
 // docs/proofs.md, "Matrix products".
 #include "_skeletons/tile.cl"
+#if REAL_BITS == 64
 
 #define PANELS (SIDE / LANES)
 // LANES rows of x or columns of y, each in a lane, and what is known of their elements so far.
@@ -133,3 +134,4 @@ OUTLINE void sum_products(const Tile *tile, ROOM Room *room, bool with_errors) {
         room->columns[p].span = room->columns[p].norm / room->columns[p].unit;
     }
 }
+#endif

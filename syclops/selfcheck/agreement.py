@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import host_ref
 import syclops
 from syclops._arrays.axes import byte_span, format_index, unravel
-from syclops._arrays.dtypes import FLOAT64, dtype_of
+from syclops._arrays.dtypes import FLOAT16, FLOAT64, dtype_of
 from syclops._arrays.operands import take
 from syclops._backend.devices import Device, select_device
 from syclops._backend.memory import to_dpnp
@@ -72,19 +72,26 @@ def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> st
         return f"{case}: host_ref does not raise {case.raises.__name__}"
     if difference := _difference(case.run(syclops, device=choice), expected):
         return f"{case}: {difference}"
-    if not resident or (getattr(expected, "dtype", None) == np.float64 and not device.has_float64):
+    if not resident:
         return None
     asked = case.operands[1] if case.function == "cast" else case.options.get("dtype")
     if str(asked).startswith(("bfloat16", "float8")):
         return None  # dpnp has no such dtype
     try:
         actual = case.run(syclops, lambda value: _with_same_layout(device, value), device=choice)
-    except syclops.DeviceError:
-        if isinstance(expected, Exception) and not device.has_float64:
-            return None  # a float64 dpnp result is refused before any value is looked at
+    except syclops.DeviceError as error:
+        if "dpnp cannot hold" in str(error) and _may_be_unheld(device, expected):
+            return None
         raise
     difference = _difference(actual.asnumpy() if hasattr(actual, "asnumpy") else actual, expected)
     return difference and f"{case} on dpnp arrays: {difference}"
+
+
+def _may_be_unheld(device: Device, expected: Any) -> bool:
+    """Whether the result may have a dtype that dpnp cannot hold here, which is a DeviceError."""
+    if isinstance(expected, Exception):  # the dtype is refused before any value is looked at
+        return device.lacks(FLOAT16) or device.lacks(FLOAT64)
+    return hasattr(expected, "dtype") and device.lacks(dtype_of(expected.dtype))
 
 
 def _with_same_layout(device: Device, value: Any) -> Any:
@@ -94,7 +101,7 @@ def _with_same_layout(device: Device, value: Any) -> Any:
     if not isinstance(value, np.ndarray) or not value.dtype.isnative or not value.flags.aligned:
         return value
     dtype = dtype_of(value.dtype)
-    if dtype.host_only or (dtype is FLOAT64 and not device.has_float64):
+    if dtype.host_only or device.lacks(dtype):
         return value
     if value.size == 0 or value.ndim == 0:
         return to_dpnp(device, take(value))

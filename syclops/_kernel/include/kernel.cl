@@ -17,7 +17,6 @@
 typedef struct { long first, count; } Faults;
 #define NO_FAULTS {LONG_MAX, 0}
 
-// The host looks for this name in a compiled kernel, to learn whether that can fault.
 INLINE void note_fault(Faults *faults, long position, int kind) {
     if (kind == FAULT_NONE) return;
     faults->first = min(faults->first, position * FAULT_KINDS + kind);

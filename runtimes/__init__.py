@@ -1,0 +1,1 @@
+"""Installs syclops beside each of Intel's runtimes, and checks it there."""
