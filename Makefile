@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 # On a GPU each worker may hold 1.1 GiB of kernels, and the card may have only 8.
 WORKERS ?= -n auto --maxprocesses 4
 
-.PHONY: demo test soak ports bench replay gpu-driver pocl runtimes
+.PHONY: demo test lint pytest soak ports bench replay gpu-driver pocl runtimes
 
 demo: $(VENV)/.demo
 	$(BIN)/python examples/wrapping.py
@@ -16,11 +16,17 @@ demo: $(VENV)/.demo
 
 # Options go to pytest: make test ARGS="--full -k abs_diff"
 test: $(VENV)/.dev
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q $(WORKERS) --dist worksteal $(ARGS)
+	$(BIN)/mypy
+
+# The idle threads of NumPy and torch would spin on the cores that the other workers need.
+pytest: $(VENV)/.dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q $(WORKERS) --dist worksteal $(ARGS)
 
 # Needs 16 GiB of memory. SOAK_SEED picks other random calls.
 soak: $(VENV)/.dev

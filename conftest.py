@@ -1,6 +1,7 @@
 """Runs each device test on every CPU and GPU present, as itself and under each simulation."""
 
 import functools
+import gc
 import os
 import subprocess
 import sys
@@ -20,6 +21,9 @@ ROOT = Path(__file__).parent
 CACHE = Path(os.environ.setdefault("SYCLOPS_CACHE_DIR", str(ROOT / ".kernel_cache")))
 CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
 os.environ.setdefault("POCL_CACHE_DIR", str(CACHE / "pocl"))
+# dpnp's own kernels are kept too.
+os.environ.setdefault("SYCL_CACHE_PERSISTENT", "1")
+os.environ.setdefault("SYCL_CACHE_DIR", str(CACHE / "sycl"))
 
 settings.register_profile(
     "seeded",
@@ -50,6 +54,11 @@ def pytest_configure(config):
         builds.SIMULATED_OPTIONS = "-cl-opt-disable"
     if tools.is_installed("pocl"):
         tools.start_sycl_with_pocl()
+
+
+def pytest_collection_finish():
+    # torch and transformers leave so many objects that each full collection would take 0.2 s.
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):
@@ -135,9 +144,10 @@ def python():
             if name not in ("OCL_ICD_FILENAMES", "PYTEST_ADDOPTS", "SYCLOPS_SIMULATE")
         }
         return subprocess.run(
-            [*prefix, sys.executable, *map(str, arguments)],
+            # Python forks if it is given a `cwd`, which is slow in a process as large as this.
+            ["/usr/bin/env", f"--chdir={cwd}", *prefix, sys.executable, *map(str, arguments)],
+            close_fds=False,
             env={**inherited, "PYTHONPATH": str(ROOT), **environment},
-            cwd=cwd,
             capture_output=True,
             text=True,
             timeout=500,

@@ -124,6 +124,7 @@ def test_python_numbers_follow_the_array(check, dtype, number):
     check("abs_diff", edge_values(dtype), number, raises=OverflowError if number == 2**64 else None)
 
 
+@pytest.mark.also_on_pocl
 def test_lengths_around_every_tile(device):
     x, y = random_bits("int32", LENGTHS[-1]), random_bits("int32", LENGTHS[-1], seed=1)
     expected = np.abs(x.astype(np.int64) - y).astype(np.uint32)
@@ -147,6 +148,7 @@ def test_a_result_that_bypasses_the_cache(device, dtype, offset):
 
 @pytest.mark.parametrize("shape", [(300, 500), (3, 50000), (50000, 3), (129, 17, 65)])
 @pytest.mark.parametrize("dtype", ["uint8", "int32"])
+@pytest.mark.also_on_pocl
 def test_transposed_operands_over_many_tiles(device, dtype, shape):
     x, y = random_bits(dtype, shape), random_bits(dtype, shape[::-1], seed=1).T
     assert np.array_equal(syclops.abs_diff(x, y), np.abs(x.astype(np.int64) - y))
@@ -163,6 +165,7 @@ def test_many_axes_that_do_not_merge(check):
     check("abs_diff", x, x.T)
 
 
+@pytest.mark.also_on_pocl
 def test_dpnp_slices_are_used(device):
     x, y = syclops.asarray(np.arange(10, dtype=np.int32)), syclops.asarray(np.zeros(10, np.int32))
     assert to_numpy(syclops.abs_diff(x[3:], y[3:])).tolist() == [3, 4, 5, 6, 7, 8, 9]
@@ -198,6 +201,7 @@ def test_out_may_overlap_an_input(device, put, source, target):
 
 
 @pytest.mark.parametrize("put", [np.array, syclops.asarray])
+@pytest.mark.also_on_pocl
 def test_a_call_that_raises_leaves_out_alone(device, put):
     x = np.ones(70000, np.int32)
     x[-1] = -(2**31)

@@ -151,6 +151,7 @@ def test_any_layout(check, data, shape, dtype):
     check("cast", x, dtype, raises=OverflowError if dtype == "uint8" and (x < 0).any() else None)
 
 
+@pytest.mark.also_on_pocl
 def test_an_error_names_the_first_value_and_leaves_out_alone(device):
     x, out = np.zeros((300, 400), np.float32, order="F"), np.full((300, 400), 7, np.int32)
     x[9, 0], x[8, 399] = 3e9, 0.5

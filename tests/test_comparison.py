@@ -81,6 +81,7 @@ def test_every_figure(check, x, y):
 
 
 @given(data=st.data(), shape=shapes.filter(lambda shape: math.prod(shape) < 700))
+@pytest.mark.also_on_pocl
 def test_any_layout(check, data, shape):
     # Rounding makes many ties for the worst element.
     sides = (np.asarray(np.round(ordinary("float32", shape, seed))) for seed in (0, 1))

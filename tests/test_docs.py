@@ -30,7 +30,12 @@ def run_commands(text):
     for example in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
         command, shown = re.split(r"(?<!\\)\n", example, maxsplit=1)
         done = subprocess.run(
-            command, shell=True, capture_output=True, text=True, env={**os.environ, "PATH": path}
+            command,
+            shell=True,
+            close_fds=False,
+            capture_output=True,
+            text=True,
+            env={**os.environ, "PATH": path},
         )
         assert (done.returncode, done.stderr) == (int("FAILED" in shown), "")
         assert doctest.OutputChecker().check_output(shown, done.stdout, LOOSELY), done.stdout

@@ -97,6 +97,7 @@ os.wait()
     assert "get_context('spawn')" in python("-c", code).stdout
 
 
+@pytest.mark.also_on_pocl
 def test_threads_call_concurrently(device):
     def work(seed):
         x, y = random_bits("uint16", 50000, seed), random_bits("uint16", 50000, seed + 100)
@@ -125,6 +126,7 @@ print(sum(ThreadPoolExecutor(8).map(work, range(8))))
     assert python("-c", code, SYCLOPS_SIMULATE=simulation).stdout.strip() == "52"
 
 
+@pytest.mark.also_on_pocl
 def test_subnormals_survive_a_caller_that_flushes_them(device):
     tiny = np.full(100000, 3, np.uint32).view(np.float32)
     zero = np.zeros_like(tiny)

@@ -21,6 +21,7 @@ def test_casts_and_figures_at_any_length(device):
 
 
 @pytest.mark.parametrize("length", [2**19 - 1, 2**19, 2**20 + 1])
+@pytest.mark.also_on_pocl
 def test_cheap_reductions_on_both_sides_of_being_split(device, length):
     for position in (0, length // 2, length - 1):
         x = np.ones(length, np.float32)

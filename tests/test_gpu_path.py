@@ -1,10 +1,12 @@
 """The kernels that a GPU would get: valid, built by Intel's GPU compiler, and free of races."""
 
-import copy
 import dataclasses
+import fcntl
 import functools
+import os
 import pickle
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -46,16 +48,19 @@ def recorded(tmp_path_factory, worker_id):
     @functools.cache
     def recorded(family):
         shared = (own if worker_id == "master" else own.parent) / f"{family}.recording"
-        if not shared.exists():
-            (own / family).write_bytes(pickle.dumps(Recording().add_family(family)))
-            (own / family).replace(shared)
+        with open(shared.with_suffix(".lock"), "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not shared.exists():
+                shared.write_bytes(pickle.dumps(Recording().add_family(family)))
         return pickle.loads(shared.read_bytes())
 
     return recorded
 
 
-def tool(*command, **options):
-    result = subprocess.run(command, capture_output=True, check=False, **options)
+def tool(name, *arguments, **options):
+    # A whole path, and no closing of descriptors, spare us a fork of this large process.
+    command = [shutil.which(name), *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, check=False, close_fds=False, **options)
     assert result.returncode == 0, (result.stdout + result.stderr).decode()
     return result.stdout.decode()
 
@@ -106,15 +111,15 @@ def test_each_file_compiles_alone(recorded):
 @every_family
 @pytest.mark.needs("spirv-val", "ocloc")
 def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, family):
-    for simulation, programs in recorded(family).sources.items():
-        for program in programs.values():
-            module = spirv(program)
-            tool("spirv-val", "-", input=module)
-            listing = tool("spirv-dis", "--raw-id", "-", input=module)
-            capabilities = re.findall(r"OpCapability (\w+)", listing)
-            assert "Kernel" in capabilities
-            assert simulation == "gpu" or "Float64" not in capabilities
-            assert not [name for name in capabilities if "group" in name.lower()]
+    sources = recorded(family).sources
+    for key, program in (sources["gpu"] | sources["gpu-no-fp64"]).items():
+        module = spirv(program)
+        tool("spirv-val", "-", input=module)
+        listing = tool("spirv-dis", "--raw-id", "-", input=module)
+        capabilities = re.findall(r"OpCapability (\w+)", listing)
+        assert "Kernel" in capabilities
+        assert key not in sources["gpu-no-fp64"] or "Float64" not in capabilities
+        assert not [name for name in capabilities if "group" in name.lower()]
 
 
 @every_family
@@ -122,13 +127,15 @@ def test_modules_are_valid_and_ask_for_float64_only_where_it_exists(recorded, fa
 @pytest.mark.needs("ocloc")
 def test_intels_gpu_compiler_builds_every_kind(recorded, tmp_path, family, gpu):
     programs = [*kinds(recorded(family), GPUS[gpu]).values()]
+    cache = Path(os.environ["SYCLOPS_CACHE_DIR"], "ocloc")
+    cache.mkdir(exist_ok=True)
     # The three share the kinds.
     for program in programs if FULL else programs[[*GPUS].index(gpu) :: len(GPUS)]:
         (tmp_path / "k.spv").write_bytes(spirv(program))
-        arguments = ["-file", "k.spv", "-device", gpu, "-options", builds.LARGE_BUFFERS["opencl"]]
-        assert "Build succeeded" in tool(
-            "ocloc", "compile", "-spirv_input", *arguments, cwd=tmp_path
-        )
+        arguments = ["-spirv_input", "-file", tmp_path / "k.spv", "-out_dir", tmp_path]
+        arguments += ["-device", gpu, "-options", builds.LARGE_BUFFERS["opencl"]]
+        arguments += ["-allow_caching", "-cache_dir", cache]
+        assert "Build succeeded" in tool("ocloc", "compile", *arguments)
 
 
 @every_family
@@ -163,14 +170,10 @@ def test_oclgrind_finds_nothing_in_a_stack_of_pairs(play):
 
 
 @every_family
+@pytest.mark.skipif(not FULL, reason="PoCL replays every GPU kernel only under --full")
 @pytest.mark.needs("pocl")
-def test_a_second_compiler_gives_the_same_bits(recorded, play, family):
-    # Oclgrind has played them all, so half of the kinds will do.
-    some, wanted = copy.copy(recorded(family)), [*kinds(recorded(family), "gpu")][::2]
-    some.calls = [
-        c for c in some.calls if FULL or any(s["source"] in wanted for s in c["launches"])
-    ]
-    result, count = play(some, "--platform", "portable"), len(some.calls)
+def test_pocl_replays_the_same_bits(recorded, play, family):
+    result, count = play(recorded(family), "--platform", "portable"), len(recorded(family).calls)
     assert f"{count} of {count} calls agree" in result.stdout, result.stdout + result.stderr
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import dpctl
@@ -255,10 +254,10 @@ def test_a_missing_ocloc_is_named_with_its_package(folder, monkeypatch, tmp_path
 
 
 @pytest.mark.needs("ocloc")
-def test_a_module_is_compiled_once(folder, monkeypatch):
+def test_a_module_is_compiled_once_and_without_a_fork(folder, monkeypatch):
     runs = []
-    run = subprocess.run
-    monkeypatch.setattr(subprocess, "run", lambda *a, **k: runs.append(a) or run(*a, **k))
+    spawn = os.posix_spawn
+    monkeypatch.setattr(os, "posix_spawn", lambda *a, **k: runs.append(a) or spawn(*a, **k))
     for options in ("", "-cl-opt-disable"):  # the driver builds twice, from one module
         device = spirv_device()
         device.target = device.target._replace(options=options)

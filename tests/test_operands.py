@@ -132,6 +132,7 @@ def test_operands_on_two_queues_of_one_device(device):
         assert (to_numpy(out) == 7).all()
 
 
+@pytest.mark.also_on_pocl
 def test_kernels_run_in_order_with_dpnp(device):
     x = dpnp.zeros(1 << 21, dtype="int32", sycl_queue=device.queue)
     for step in range(1, 21):

@@ -7,11 +7,15 @@ import syclops
 from syclops.cli import main
 from syclops.selfcheck import cases
 from syclops.selfcheck.agreement import Case, disagreement
+from tests import tools
 
 
 @pytest.mark.also_on_pocl
 @pytest.mark.works_without_spirv
-def test_every_device_passes(device):
+def test_every_device_passes(device, monkeypatch):
+    if not device.cpu_shape and tools.is_installed("ocloc"):
+        # As on a GPU under Level Zero. The recordings of test_gpu_path.py use the same builds.
+        monkeypatch.setattr(device, "target", device.target._replace(takes_spirv=True))
     result = CliRunner().invoke(main, ["selfcheck", "--json"])
     [checked] = json.loads(result.stdout)["devices"]
     assert (checked["failures"], result.exit_code) == ([], 0)

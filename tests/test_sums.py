@@ -129,6 +129,7 @@ def test_rounding_errors_of_products_are_kept(check, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.also_on_pocl
 def test_cancellation_leaves_the_smallest_term(device, dtype):
     wild, tiny = finite_bits(dtype, 100_000), np.finfo(dtype).smallest_subnormal
     x = np.random.default_rng(0).permutation(np.concatenate([wild, -wild, [tiny]]))
@@ -224,6 +225,7 @@ def test_an_exact_sum_mixes_dtypes_and_rounds_as_sum_does(device):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.also_on_pocl
 def test_short_rows_are_not_rounded_twice(device, sign):
     rows = sign * np.float32([[1, 2**-24, 2**-80], [1 + 2**-23, 2**-24, -(2**-80)]] * 20)
     assert set(syclops.sum(rows, 1).tolist()) == {sign * (1 + 2**-23)}

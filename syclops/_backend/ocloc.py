@@ -28,14 +28,16 @@ def spirv(source: Source, options: str) -> bytes:
             "as on Debian 12"
         )
     with tempfile.TemporaryDirectory(prefix="syclops-") as folder:
-        Path(folder, "program.cl").write_text(source.text(), encoding="utf-8")
-        command = [os.path.abspath(compiler), "compile", "-spv_only", "-file", "program.cl"]
-        command += ["-output", "program", "-output_no_suffix"]
+        program, module = Path(folder, "program.cl"), Path(folder, "program.spv")
+        program.write_text(source.text(), encoding="utf-8")
+        command = [os.path.abspath(compiler), "compile", "-spv_only", "-file", str(program)]
+        command += ["-out_dir", folder, "-output", "program", "-output_no_suffix"]
         command += ["-options", options, "-internal_options", EXTENSIONS]
+        # With a `cwd`, or closing descriptors, Python would fork. That copies the page tables of
+        # a process that may hold a whole model, and GPU drivers do not support it.
         done = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, errors="replace", check=False
+            command, close_fds=False, capture_output=True, text=True, errors="replace", check=False
         )
-        module = Path(folder, "program.spv")
         if done.returncode != 0 or not module.exists():
             log = done.stdout + done.stderr
             raise DeviceError(f"{compiler} did not compile {source.title}:\n{log}")
