@@ -2,15 +2,19 @@
 
 import functools
 import gc
+import hashlib
 import os
+import pickle
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import host_ref
 import syclops
 from syclops._backend import builds, kernels
 from syclops._backend.devices import SIMULATIONS, select_device, usable_devices
@@ -18,6 +22,7 @@ from syclops.selfcheck.agreement import Case, disagreement
 from tests import shared, tools
 
 ROOT = Path(__file__).parent
+LONGEST_TESTS = "test_gpu_path.py", "test_selfcheck.py"
 CACHE = Path(os.environ.setdefault("SYCLOPS_CACHE_DIR", str(ROOT / ".kernel_cache")))
 CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
 os.environ.setdefault("POCL_CACHE_DIR", str(CACHE / "pocl"))
@@ -54,6 +59,11 @@ def pytest_configure(config):
         builds.SIMULATED_OPTIONS = "-cl-opt-disable"
     if tools.is_installed("pocl"):
         tools.start_sycl_with_pocl()
+
+
+def pytest_collection_modifyitems(items):
+    """A long test that came last would keep one worker busy while the others had finished."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_TESTS)
 
 
 def pytest_collection_finish():
@@ -121,13 +131,28 @@ def device(request, monkeypatch):
     return select_device(None)
 
 
+class RememberedCase(Case):
+    """host_ref is slow, and a test asks it the same thing for every device and simulation."""
+
+    answers: ClassVar = {}
+
+    def run(self, library, *arguments, **options):
+        if library is not host_ref:
+            return super().run(library, *arguments, **options)
+        call = pickle.dumps((self.function, self.operands, self.options))
+        key = hashlib.sha256(call).digest()
+        if key not in self.answers:
+            self.answers[key] = super().run(host_ref)
+        return self.answers[key]
+
+
 @pytest.fixture
 def check(device):
     """Asserts that a call has host_ref's bits, dtype and shape, or the refusal that it states."""
 
     def check(function, *operands, **options):
         __tracebackhide__ = True
-        if problem := disagreement(Case(function, *operands, **options)):
+        if problem := disagreement(RememberedCase(function, *operands, **options)):
             pytest.fail(problem)
 
     return check
