@@ -20,6 +20,7 @@ FAMILIES = (
     "comparing",
     "judging",
     "everyday",
+    "start_up",
     "casts",
     "files",
     "distributed",
