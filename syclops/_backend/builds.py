@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from syclops._arrays.float_mode import in_default_mode
 from syclops._backend import cache, interop, ocloc, opencl, runtime
 from syclops._backend.runtime import DeviceError
 from syclops._backend.source import Source
@@ -58,7 +59,9 @@ class Loaded:
             weakref.finalize(self, free).atexit = False
 
 
+@in_default_mode
 def build(target: Target, source: Source) -> Loaded:
+    """A compiler folds constants in this thread's floating-point mode, and its work is kept."""
     source.dump_if_asked()
     is_opencl = target.device.backend.name == "opencl"
     if is_opencl and interop.is_available():

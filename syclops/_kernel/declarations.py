@@ -86,7 +86,7 @@ class Operation:
     types: Mapping[str, DType] = dataclasses.field(default_factory=dict)  # besides the operands'
     real: DType = FLOAT32  # the float type of its vector arithmetic
     survives_refusals: bool = False  # whether its shortcut needs only the estimates of float sums
-    can_fault: bool = True  # a map that can runs twice for `out=`: first only to look for faults
+    can_fault: bool = True  # if so, a map looks for faults before it writes to `out=`
     state: Struct = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
