@@ -80,6 +80,15 @@ def test_dtypes_that_numpy_lacks_travel(on_cluster, dtype):
     assert lazy.allclose(da.from_array(expected, chunks=OTHER), narrow, atol=0)
 
 
+def test_bfloat16_is_never_rechunked_peer_to_peer(on_cluster):
+    x = syclops.cast(ordinary("float32", (30, 30)), "bfloat16", rounding="nearest")
+    rows, columns = da.from_array(x, chunks=(10, -1)), da.from_array(x, chunks=(-1, 10))
+    with dask.config.set({"array.rechunk.method": "p2p"}):
+        assert same(lazy.abs_diff(rows, columns).compute(), syclops.abs_diff(x, x))
+        assert same(lazy.matmul(columns, rows).compute(), syclops.matmul(x, x))
+        assert lazy.compare(columns, rows, limits={"min_row_cosine": 1}).passed
+
+
 def test_a_worker_that_only_passes_a_chunk_on_can_do_so(python):
     chunk = np.float32([1, -2]).astype(FLOAT8_E5M2.numpy)
     code = f"""

@@ -113,6 +113,17 @@ def test_a_cache_that_cannot_be_made_does_no_harm(must_compile, monkeypatch):
     assert must_compile()
 
 
+def test_a_file_in_the_place_of_the_folder_is_named_as_the_cause(folder):
+    folder.touch()
+    assert cache.why_unused() == "it is not a folder"
+
+
+def test_a_dump_that_cannot_be_written_names_its_setting(monkeypatch):
+    monkeypatch.setenv("SYCLOPS_DUMP_KERNELS", os.devnull)
+    with pytest.raises(NotADirectoryError, match="SYCLOPS_DUMP_KERNELS must name a folder"):
+        syclops.abs_diff(3, 250, device=new_device())
+
+
 def test_a_read_only_cache_is_read(folder, monkeypatch):
     def refuse(*arguments, **options):
         raise OSError("Read-only file system")  # modes would not stop root

@@ -45,6 +45,15 @@ def test_a_float16_dpnp_result_is_refused(pocl):
             call()
 
 
+@pytest.mark.parametrize("simulation", ["", "no-spirv"])
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_a_host_out_may_have_a_dtype_that_dpnp_lacks_there(pocl, monkeypatch, simulation, dtype):
+    monkeypatch.setenv("SYCLOPS_SIMULATE", simulation)
+    out = np.zeros(2, dtype)
+    syclops.abs_diff(syclops.asarray(np.float32([1, 2]), device=pocl), 4, dtype=dtype, out=out)
+    assert out.tolist() == [3, 2]
+
+
 def test_float16_on_the_host_is_computed_there(pocl):
     x, y = finite_bits("float16", (2, 500))
     assert same(syclops.abs_diff(x, y, device=pocl), host_ref.abs_diff(x, y))

@@ -62,7 +62,10 @@ def _seal(key: bytes, payload: bytes) -> bytes:
 @contextlib.contextmanager
 def _trusted_folder() -> Iterator[int]:
     path = location()
-    os.makedirs(path, mode=0o700, exist_ok=True)
+    try:
+        os.makedirs(path, mode=0o700, exist_ok=True)
+    except FileExistsError:
+        raise NotADirectoryError("it is not a folder") from None
     folder = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:
         _require_private(os.fstat(folder))

@@ -74,7 +74,13 @@ class Source:
         if not dumps:
             return
         folder = Path(dumps, f"{self.kernel}-{Path(self.title).stem}-{self.digest[:8]}")
-        for name, content in self.files.items():
-            path = folder / name.lstrip("/")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content, encoding="utf-8")
+        try:
+            for name, content in self.files.items():
+                path = folder / name.lstrip("/")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(content, encoding="utf-8")
+        except OSError as error:
+            reason = (
+                f"SYCLOPS_DUMP_KERNELS must name a folder that can be written: {error.strerror}"
+            )
+            raise OSError(error.errno, reason, dumps) from None

@@ -38,7 +38,7 @@ _COPY = Work(Operation("_skeletons/copy.cl", can_fault=False))
 
 def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Result:
     if is_cut(call.device, shape):
-        return _map_in_pieces(call, work, inputs, shape)
+        return _map_in_pieces(call, work, inputs, shape, on_device=bool(call.usm_type))
     views = call.place_all(inputs, shape)
     result = call.new_result(shape, work.operation.out, shared_order(views, shape))
     is_reused = (
@@ -67,9 +67,8 @@ def map_to(
 def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -> None:
     """Fill `out`, which may overlap the inputs, or raise and leave it as it was."""
     device, shape = call.device, out.shape
-    call.check_result(out.dtype)
     if is_cut(device, shape):
-        whole = take(_map_in_pieces(call, work, inputs, shape))
+        whole = take(_map_in_pieces(call, work, inputs, shape, on_device=out.on_device))
         if not out.on_device:
             out.array[...] = memory.to_host(whole)
             return
@@ -90,12 +89,17 @@ def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) 
         out.array[...] = memory.fetch(device, result)
 
 
-def _map_in_pieces(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Result:
+def _map_in_pieces(
+    call: Call, work: Work, inputs: dict[str, Operand], shape: Shape, *, on_device: bool
+) -> Result:
     dtype, faults = work.operation.out, NO_FAULTS
-    result = call.new_result(shape, dtype) if call.usm_type else np.empty(shape, dtype.numpy)
+    result = call.new_result(shape, dtype) if on_device else np.empty(shape, dtype.numpy)
     for box, first in pieces(shape):
         own = box_shape(box)
-        out = result.part(box) if isinstance(result, View) else call.new_result(own, dtype)
+        if isinstance(result, View):
+            out = result.part(box)
+        else:
+            out = memory.allocate(call.device, own, dtype)
         views = {**call.place_all(parts(inputs, box), own), "out": out}
         kernel, [job], items = _prepare(
             call.device, work.operation, describe(views), own, False, False

@@ -25,7 +25,8 @@ def abs_diff(
     out: Operand | None,
 ) -> Any:
     dpnp = import_dpnp()
-    call.check_result(result)
+    if out is None:
+        call.check_result(result)
     shape = out.shape if out else broadcast_shapes(x.shape, y.shape)
     a, b = (dpnp.broadcast_to(memory.to_dpnp(call.device, v), shape).ravel() for v in (x, y))
     x_dtype, y_dtype = x.dtype.as_result, y.dtype.as_result

@@ -1,5 +1,6 @@
 """Taking operands in as Dask arrays, and calling a function on each chunk."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,17 +14,28 @@ from syclops._backend.memory import to_host
 from syclops._skeletons import faults
 
 try:
+    import dask
     import dask.array as da
     from dask.graph_manipulation import bind
 except ImportError as error:
     raise ImportError("syclops.dask needs Dask: pip install 'dask[array,distributed]'") from error
 
-__all__ = ["aligned", "check_device", "da", "each_chunk", "lazy"]
+__all__ = ["aligned", "check_device", "da", "each_chunk", "lazy", "rechunking"]
 
 
 def check_device(device: Any) -> None:
     if not isinstance(device, str | None):
         raise TypeError("device must be a filter string here, since each worker selects its own")
+
+
+def rechunking(*arrays: Any) -> contextlib.AbstractContextManager[object]:
+    """Wraps any step that may rechunk these arrays.
+
+    On a cluster Dask may choose its peer-to-peer method, which cannot carry bfloat16 or float8.
+    """
+    if any(dtype_of(array.dtype).host_only for array in arrays):
+        return dask.config.set({"array.rechunk.method": "tasks"})
+    return contextlib.nullcontext()
 
 
 def lazy(value: Any) -> Any:
@@ -37,7 +49,8 @@ def lazy(value: Any) -> Any:
     if all(map(all, value.chunks)):
         return checked
     if value.size:
-        kept = checked.rechunk(tuple(tuple(filter(None, sizes)) for sizes in value.chunks))
+        with rechunking(checked):
+            kept = checked.rechunk(tuple(tuple(filter(None, sizes)) for sizes in value.chunks))
     else:
         kept = da.from_array(np.empty(value.shape, value.dtype), chunks=-1)
     # A chunk that is declared empty is computed all the same, to see that it is.
@@ -68,7 +81,8 @@ def aligned(*arrays: Any) -> list[Any]:
     if 0 in shape:
         empty = (da.from_array(np.empty(shape, array.dtype), chunks=-1) for array in arrays)
         return [bind(stand_in, array) for stand_in, array in zip(empty, arrays)]
-    return list(da.broadcast_arrays(*arrays))
+    with rechunking(*arrays):
+        return list(da.broadcast_arrays(*arrays))
 
 
 def each_chunk(

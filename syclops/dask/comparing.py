@@ -14,7 +14,7 @@ from syclops._backend.memory import to_host
 from syclops.comparison import calls
 from syclops.comparison.pairs import PIECE_BYTES, Pair, Piece
 from syclops.comparison.result import Comparison
-from syclops.dask.chunks import aligned, check_device, da, lazy
+from syclops.dask.chunks import aligned, check_device, da, lazy, rechunking
 from syclops.typing import ArrayInput
 
 T = TypeVar("T")
@@ -88,7 +88,8 @@ class _LazyPair(Pair):
         if (axis := self._whole_axis) is not None and arrays[0].numblocks[axis] > 1:
             cuts = {a: -1 if a == axis else "auto" for a in range(arrays[0].ndim)}
             chunks = arrays[0].rechunk(cuts, block_size_limit=4 * PIECE_BYTES).chunks
-            arrays = [array.rechunk(chunks) for array in arrays]
+            with rechunking(*arrays):
+                arrays = [array.rechunk(chunks) for array in arrays]
         ones = tuple((1,) * count for count in arrays[0].numblocks)
         meta = np.empty((0,) * arrays[0].ndim, object)
         task = _Opaque(functools.partial(_measure, measure, tuple(self.sides), window, self.choice))

@@ -8,7 +8,7 @@ import numpy as np
 import syclops
 from syclops._arrays.dtypes import dtype_of
 from syclops._arrays.operands import is_python_number
-from syclops.dask.chunks import check_device, da, lazy
+from syclops.dask.chunks import check_device, da, lazy, rechunking
 from syclops.products.function import product_dtype, product_shapes
 
 
@@ -29,12 +29,14 @@ def matmul(
             axes += [label for label in own if label != "depth"]
         else:
             labels = ["depth"]
-        labelled += [x.rechunk({labels.index("depth"): -1}), labels]
+        with rechunking(x):
+            labelled += [x.rechunk({labels.index("depth"): -1}), labels]
     if bias is not None:
         labelled += [da.broadcast_to(arrays[2], shape), axes]
     function = functools.partial(_product, dtype=result.name, device=device)
     meta = np.empty((0,) * len(shape), result.numpy)
-    return da.blockwise(function, axes, *labelled, concatenate=True, meta=meta)
+    with rechunking(*arrays):
+        return da.blockwise(function, axes, *labelled, concatenate=True, meta=meta)
 
 
 def _product(a: Any, b: Any, bias: Any = None, **options: Any) -> Any:

@@ -15,7 +15,7 @@ from syclops._backend import memory
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import merge_states, reduce_to_states
 from syclops._skeletons.work import Work
-from syclops.dask.chunks import aligned, check_device, da, each_chunk, lazy
+from syclops.dask.chunks import aligned, check_device, da, each_chunk, lazy, rechunking
 from syclops.sums.operations import statistic
 
 # The exact states of one chunk may take this much. Each is hundreds of bytes.
@@ -236,4 +236,5 @@ def _with_few_results(arrays: list[Any], axes: Shape, most: int) -> list[Any]:
         sizes[cut] = builtins.min(2 * sizes[cut], shape[cut])
     if tuple(sizes) == arrays[0].chunksize:
         return arrays
-    return [array.rechunk(tuple(sizes)) for array in arrays]
+    with rechunking(*arrays):
+        return [array.rechunk(tuple(sizes)) for array in arrays]
