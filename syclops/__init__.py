@@ -6,6 +6,7 @@ from syclops._backend.runtime import expose_cpu_runtime as _expose_cpu_runtime
 from syclops.abs_diff import abs_diff
 from syclops.casts.function import cast
 from syclops.casts.shape_tensors import pack_shape, unpack_shape
+from syclops.comparison.diagnose.suspects import Finding
 from syclops.comparison.functions import (
     allclose,
     assert_close,
@@ -16,7 +17,6 @@ from syclops.comparison.functions import (
 )
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
-from syclops.comparison.suspects import Finding
 from syclops.extrema.functions import (
     argmax,
     argmin,

@@ -15,7 +15,7 @@ import torch
 from PIL import Image
 
 import syclops
-from syclops.comparison import pairs
+from syclops.comparison.measure import pieces
 from syclops.files import load
 from syclops.selfcheck.samples import ordinary
 from tests.test_compare_command import run
@@ -44,7 +44,7 @@ def saved(path, tensors):
 
 @pytest.mark.parametrize(("kind", "snr"), [("F16", 70), ("BF16", 50), ("Q8_0", 38), ("Q4_0", 16)])
 def test_gguf_against_hugging_face_names(tmp_path, monkeypatch, kind, snr):
-    monkeypatch.setattr(pairs, "PIECE_BYTES", 1000)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 1000)
     reference = saved(tmp_path / "model.safetensors", LLAMA), "--limit", f"snr={snr}"
     status, _, document = judged(save_gguf(tmp_path / "a.gguf", LLAMA, kind), *reference)
     assert (status, set(document["tensors"])) == (0, set(LLAMA))
@@ -133,7 +133,7 @@ def test_cut_or_lying_files(tmp_path):
 def test_a_missing_package_is_named(tmp_path, monkeypatch):
     path = save_gguf(tmp_path / "x.gguf", LLAMA)
     monkeypatch.setitem(sys.modules, "gguf", None)
-    monkeypatch.delitem(sys.modules, "syclops.files.gguf_files", raising=False)
+    monkeypatch.delitem(sys.modules, "syclops.files.formats.gguf_files", raising=False)
     assert "pip install gguf" in run(path, path).stderr
 
 

@@ -11,8 +11,10 @@ from click.testing import CliRunner
 
 import syclops
 from syclops.cli import main
-from syclops.comparison import plots, pooling
-from syclops.comparison.pairs import Pair
+from syclops.comparison.calls import Comparator
+from syclops.comparison.diagnose import pooling
+from syclops.comparison.render import pictures, plots
+from syclops.comparison.rules.options import Options
 from syclops.selfcheck.samples import finite_bits, ordinary
 from tests import writers
 
@@ -170,14 +172,19 @@ def test_names_stay_text_in_the_terminal_and_on_the_page(files, tmp_path):
     assert page.count("data:image/png") == 1
 
 
+def picture_of(actual, expected):
+    pair = Comparator(None).pair(actual, expected, Options())
+    return pooling.picture(pair, syclops.compare(actual, expected).verdict)
+
+
 def test_one_bad_element_shows_in_the_heatmap_of_a_large_tensor():
     expected = ordinary("float32", (1920, 960))
     actual = expected.copy()
     actual[1234, 567] += 1
-    pooled = pooling.pool(Pair.take(actual, expected, None), syclops.compare(actual, expected))
-    cell = 1234 // 15 * pooling.GRID + 567 * 2 // 15
-    assert np.flatnonzero(pooled["map"].failures).tolist() == [cell]
-    assert np.flatnonzero(pooled["map"].errors > 0).tolist() == [cell]
+    pooled = picture_of(actual, expected).by_position
+    cell = 1234 // 15 * pictures.HEATMAP_CELLS + 567 * 2 // 15
+    assert np.flatnonzero(pooled.failures).tolist() == [cell]
+    assert np.flatnonzero(pooled.errors > 0).tolist() == [cell]
 
 
 def test_sixty_failing_tensors_fit_a_screen_or_two():
@@ -200,7 +207,7 @@ def test_sixty_failing_tensors_fit_a_screen_or_two():
     ],
 )
 def test_awkward_tensors_are_plotted(sides):
-    assert plots.draw(Pair.take(*sides, None), syclops.compare(*sides)).startswith(b"\x89PNG")
+    assert plots.draw(picture_of(*sides), syclops.compare(*sides).verdict).startswith(b"\x89PNG")
 
 
 def test_a_terminal_gets_a_progress_bar(files):

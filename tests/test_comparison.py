@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import host_ref
 import syclops
-from syclops.comparison import pairs
+from syclops.comparison.measure import pieces
 from syclops.selfcheck.samples import edge_values, finite_bits, ordinary, random_bits
 from tests.shared import dtype_pairs, laid_out, shapes
 
@@ -115,7 +115,7 @@ def test_a_large_array_against_numpy(device):
 def test_pieces_and_devices_give_the_same_comparison(device, monkeypatch, sides):
     whole = syclops.compare(*sides, quantiles=[0.5])
     monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
-    monkeypatch.setattr(pairs, "PIECE_BYTES", 4 * 300)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 4 * 300)
     assert syclops.compare(*sides, quantiles=[0.5]) == whole
 
 

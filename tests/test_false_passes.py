@@ -7,7 +7,7 @@ from ml_dtypes import bfloat16
 import host_ref
 import syclops
 import syclops.dask
-from syclops.comparison import judge, pairs
+from syclops.comparison.measure import pieces, tallies
 from syclops.selfcheck.samples import ordinary
 
 both = pytest.mark.parametrize("library", [syclops, host_ref])
@@ -32,7 +32,7 @@ LOGITS, IDS = ordinary("float32", 50), np.int64([128_000])
 )
 def test_the_default_atol_follows_small_data(actual, expected, atol):
     result = syclops.compare(actual, expected)
-    assert result.criteria.tolerance.atol == atol
+    assert result.to_dict()["tolerance"]["atol"] == atol
     assert host_ref._comparison._default_tolerance(actual, expected, np.ravel(expected))[1] == atol
     assert f"atol={atol!r}" in str(result)
 
@@ -54,12 +54,12 @@ def test_small_data_in_every_function(check):
 def test_pieces_share_one_default_atol(monkeypatch):
     expected = np.concatenate([GRADIENTS, ordinary("float32", 300)])
     monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
-    monkeypatch.setattr(pairs, "PIECE_BYTES", 400)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 400)
     assert syclops.allclose(np.where(abs(expected) < 1e-5, 0, expected), expected)
 
 
 def test_data_of_ordinary_size_takes_one_pass(device, monkeypatch):
-    monkeypatch.setattr(judge, "expected_energy", None)
+    monkeypatch.setattr(tallies, "expected_energy", None)
     weights = ordinary("float32", 100_000) * np.float32(0.02)
     assert syclops.allclose(weights, weights)
     assert syclops.isclose(weights, weights).all()

@@ -7,8 +7,8 @@ import pytest
 
 import syclops
 from syclops._backend import launch
-from syclops.comparison import judge, stacks
-from syclops.comparison.tally import SUMS
+from syclops.comparison import judge
+from syclops.comparison.measure import stacks
 from syclops.selfcheck.samples import edge_values, ordinary, random_bits
 from tests.shared import DTYPES, dtype_pairs
 
@@ -27,9 +27,13 @@ def with_gaps(x):
     return np.repeat(x, 2, -1)[..., ::2]
 
 
+def tally_of(result):
+    return result.verdict.measured.tally
+
+
 def everything(result):
-    tally = result.tally
-    return result.to_dict(), [getattr(tally.sums, name) for name in SUMS], tally.counts, tally.peak
+    tally = tally_of(result)
+    return result.to_dict(), tally.sums, tally.counts, tally.peak
 
 
 def assert_blocks_change_nothing(x, y, **options):
@@ -83,7 +87,7 @@ class TestBlocks:
             digits = (2**24 - 1 - 2 * random.integers(64, size=(2, BLOCK))).astype("f8")
             exponents = top - 24 - (depth - 1) * (random.random((2, BLOCK)) < share)
             x, y = np.ldexp(digits, exponents).astype("f4") * np.float32([[1], [-1]])
-            sums = assert_blocks_change_nothing(x, y).tally.sums
+            sums = tally_of(assert_blocks_change_nothing(x, y)).sums
             pairs = [(Fraction(a), Fraction(e)) for a, e in zip(x.tolist(), y.tolist())]
             assert sums.products == sum(a * e for a, e in pairs)
             assert sums.distances == sum(abs(a - e) for a, e in pairs)
@@ -96,7 +100,7 @@ class TestBlocks:
     @pytest.mark.parametrize("power", [42, 43, 44, 50])
     def test_an_odd_integer_beside_a_large_float(self, power):
         x, y = np.full(BLOCK, 2**31 - 1, "i4"), np.full(BLOCK, 2.0**power, "f4")
-        sums = assert_blocks_change_nothing(x, y).tally.sums
+        sums = tally_of(assert_blocks_change_nothing(x, y)).sums
         assert sums.distances == BLOCK * (2**power - 2**31 + 1)
 
     def test_the_earliest_of_equals_is_named_in_any_order_of_memory(self):

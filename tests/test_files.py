@@ -18,12 +18,15 @@ from polygraphy.common import TensorMetadata
 from polygraphy.comparator import Comparator
 
 import syclops
-from syclops.comparison.criteria import Criteria
 from syclops.comparison.judge import judge
-from syclops.files import FileError, archives, load, streaming
-from syclops.files.folders import list_files
+from syclops.comparison.measure import pieces
+from syclops.comparison.rules.criteria import Criteria
+from syclops.comparison.rules.options import Options
+from syclops.files import FileError, load
+from syclops.files.formats.table import list_file
 from syclops.files.hints import Hints
-from syclops.files.naming import name_tensors
+from syclops.files.io import archives
+from syclops.files.pairing.matching import stored_pair
 from syclops.selfcheck.samples import ordinary, random_bits
 from tests import writers
 from tests.shared import DTYPES, same
@@ -75,15 +78,15 @@ def test_raw_dumps(tmp_path, shape):
 @pytest.mark.parametrize("orders", ["CC", "FF", "CF", "FC"])
 @pytest.mark.parametrize("write", [writers.write_npz, writers.write_compressed])
 def test_streaming_gives_the_figures_of_memory(tmp_path, monkeypatch, write, orders):
-    monkeypatch.setattr("syclops.comparison.pairs.PIECE_BYTES", 4 * 400)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 4 * 400)
     monkeypatch.setattr(archives, "_STEP", 500)
-    monkeypatch.setattr("syclops.files.tensors._WORTH_A_READ", 16)
+    monkeypatch.setattr("syclops.files.io.tensors._WORTH_A_READ", 16)
     actual, expected = ordinary("float32", (11, 13, 37)), ordinary("float32", (11, 13, 37), 1)
     stored = {"a": np.asarray(actual, ">f4", orders[0]), "e": np.asarray(expected, order=orders[1])}
-    entries = name_tensors([list_files(write(tmp_path, stored), Hints())])[0].tensors
-    pair = streaming.StoredPair(entries["a"].open(), entries["e"].open(), None)
-    assert len(list(pair.boxes())) > 10
-    result = judge(pair, Criteria.parse(quantiles=[0.5]))
+    entries = list_file(write(tmp_path, stored), Hints()).tensors
+    pair = stored_pair(entries["a"].open(), entries["e"].open(), None)
+    assert len(list(pieces.cut_into_boxes(pair))) > 10
+    result = judge(pair, pieces.fold_here, Criteria.parse(Options(quantiles=[0.5])))
     assert result == syclops.compare(actual, expected, quantiles=[0.5])
 
 
@@ -180,7 +183,7 @@ def test_bad_files_name_themselves_and_the_cause(tmp_path, name, content, cause)
 
 
 def test_limits_on_what_a_small_file_may_unfold_to(tmp_path, monkeypatch):
-    monkeypatch.setattr("syclops.files.torch_files.MAX_ITEMS", 10_000)
+    monkeypatch.setattr("syclops.files.formats.torch_files.MAX_ITEMS", 10_000)
     doubled = [torch.ones(1)]
     for _ in range(60):
         doubled = [doubled, doubled]

@@ -12,7 +12,7 @@ from ml_dtypes import bfloat16
 import host_ref
 import syclops
 import syclops.dask
-from syclops.comparison import pairs, rows
+from syclops.comparison.measure import pieces, rows
 from syclops.selfcheck.agreement import Case, disagreement
 from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary
 from tests import writers
@@ -112,7 +112,7 @@ def test_pieces_files_and_chunks_give_the_same_bits(monkeypatch, tmp_path, piece
     )
     figures = [*ROW_FIGURES, "correlation"]
     whole = syclops.compare(actual, expected, baseline=honest, mask=keep, figures=figures)
-    monkeypatch.setattr(pairs, "PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(pieces, "PIECE_BYTES", piece_bytes)
     monkeypatch.setattr(rows, "_MOST_ROWS", 2)
     lazy = [da.from_array(side, chunks=(1, 2, 17 + i)) for i, side in enumerate((actual, expected))]
     chunked = syclops.dask.compare(

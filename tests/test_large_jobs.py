@@ -34,6 +34,13 @@ def test_pieces_change_no_result(check, small_pieces):
         assert syclops.cast(y[::-1], "int32", out=y).tolist() == [*range(199, -1, -1)]
 
 
+@pytest.mark.works_without_spirv
+def test_a_host_out_may_have_a_dtype_that_dpnp_lacks(device, small_pieces):
+    x, out = np.arange(200, dtype="f4"), np.zeros(200, "bfloat16")
+    syclops.abs_diff(syclops.asarray(x), 0, dtype="bfloat16", out=out)
+    assert out.tolist() == x.tolist()
+
+
 def test_an_error_in_a_later_piece_has_its_place_in_the_whole(device, small_pieces):
     x = np.zeros((9, 30), np.int64)
     x[7, 3] = x[8, 5] = x[8, 6] = 2**62

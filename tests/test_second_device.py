@@ -45,10 +45,8 @@ def test_a_float16_dpnp_result_is_refused(pocl):
             call()
 
 
-@pytest.mark.parametrize("simulation", ["", "no-spirv"])
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_a_host_out_may_have_a_dtype_that_dpnp_lacks_there(pocl, monkeypatch, simulation, dtype):
-    monkeypatch.setenv("SYCLOPS_SIMULATE", simulation)
+def test_a_host_out_may_have_a_dtype_that_dpnp_lacks_there(pocl, dtype):
     out = np.zeros(2, dtype)
     syclops.abs_diff(syclops.asarray(np.float32([1, 2]), device=pocl), 4, dtype=dtype, out=out)
     assert out.tolist() == [3, 2]

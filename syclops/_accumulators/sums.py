@@ -3,17 +3,13 @@
 import dataclasses
 import enum
 import functools
-from collections.abc import Mapping
+import math
 from fractions import Fraction
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import scaled
-from syclops._kernel.declarations import Accumulator, Define, Lane
-from syclops._kernel.structs import LONG, ULONG, Array, Struct
+from syclops._kernel.declarations import Accumulator, Define, Lane, Operation
+from syclops._kernel.structs import LONG, ULONG, Array, Struct, Unpacked
 
 # A lane's sum of ordinary data needs about so many more bits than one term.
 # Other data is only slower.
@@ -23,30 +19,26 @@ _USUAL_SPREAD = 45
 class Saw(enum.IntEnum):
     """Flags. The first four are also in ExactSum's pickles."""
 
-    NAN, PLUS_INFINITY, MINUS_INFINITY, NOT_MINUS_ZERO, SCATTERED_TERMS = 1, 2, 4, 8, 16
+    NAN = 1
+    PLUS_INFINITY = 2
+    MINUS_INFINITY = 4
+    NOT_MINUS_ZERO = 8
+    SCATTERED_TERMS = 16
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Sum(Accumulator):
-    unit: int = 0
+    unit: int = 0  # the exponent of its lowest digit
 
-    def read(self, state: Mapping[str, Any]) -> Fraction:
-        """The exact sum of the finite terms."""
-        return scaled(self.multiple(state), self.unit)
 
-    def read_each(self, digits: NDArray[np.int64]) -> tuple[list[int], int]:
-        """From the digits of many States: their sums as multiples of 2**unit, and that unit."""
-        used = np.flatnonzero(digits.any(0)).tolist() or [0]
-        *lower, totals = digits[:, used[0] : used[-1] + 1].T.tolist()
-        for column in reversed(lower):
-            totals = [(total << 32) + digit for total, digit in zip(totals, column)]
-        return totals, self.unit + 32 * used[0]
-
-    @staticmethod
-    def multiple(state: Mapping[str, Any]) -> int:
-        """That sum in units of 2**unit."""
-        digits = state["digits"]
-        return sum([digits[i] << 32 * i for i in range(state["low"], state["high"])])
+def read_sum(operation: Operation, state: Unpacked, name: str) -> Fraction:
+    """The exact sum of the finite terms that an operation's accumulator of this name has taken."""
+    accumulator, fixed = operation.accumulators[name], state[name]
+    assert isinstance(accumulator, Sum)
+    total = 0
+    for digit in reversed(fixed["digits"][fixed["low"] : fixed["high"]]):
+        total = (total << 32) + digit
+    return scaled(total, accumulator.unit + 32 * fixed["low"]) if total else Fraction(0)
 
 
 @functools.cache
@@ -79,12 +71,13 @@ def exact_sum(
         lanes = {"wrapped": Lane("ulong"), "upper": Lane("long"), "beyond": Lane("long", "0", 2)}
         return Sum("_accumulators/integer_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
     digits = significant_bits or sum(factor.digits for factor in factors)
-    levels = (
-        1 if rounds else max(2, -(-(min(digits, 2 * real.digits) + _USUAL_SPREAD) // real.digits))
-    )
+    # A lane is several floats, each of which takes the rounding error of the one before.
+    lane_digits = min(digits, 2 * real.digits) + _USUAL_SPREAD
+    levels = 1 if rounds else max(2, math.ceil(lane_digits / real.digits))
     defines |= {"LEVELS": levels, "TERM_DIGITS": digits, "ROUNDS": rounds, "SELDOM": seldom}
     lanes = {"level": Lane("real", "NO_TERM", levels), "flags": Lane("int")}
-    lanes |= {"slack": Lane("real")} if has_slack else {}
+    if has_slack:
+        lanes["slack"] = Lane("real")
     return Sum("_accumulators/float_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
 
 

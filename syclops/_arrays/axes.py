@@ -3,8 +3,8 @@
 import functools
 import math
 import operator
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -20,26 +20,35 @@ class Axis(NamedTuple):
     strides: tuple[int, ...]
 
 
+def ceil_div(count: int, size: int) -> int:
+    """How many groups of a size it takes to hold so many things."""
+    return (count + size - 1) // size
+
+
 def broadcast_shapes(*shapes: Shape) -> Shape:
     if shapes.count(shapes[0]) == len(shapes):
         return shapes[0]
     # numpy.broadcast_shapes stops at 32 axes, and arrays may have 64.
     rank = max(map(len, shapes))
-    columns = zip(*((1,) * (rank - len(shape)) + shape for shape in shapes))
-    extents = [set(column) - {1} or {1} for column in columns]
-    if any(len(choices) > 1 for choices in extents):
-        raise ValueError(f"shapes {' and '.join(map(str, shapes))} cannot be broadcast together")
-    return tuple(choices.pop() for choices in extents)
+    padded = [(1,) * (rank - len(shape)) + shape for shape in shapes]
+    result = []
+    for extents in zip(*padded):
+        stretched_to = set(extents) - {1}
+        if len(stretched_to) > 1:
+            names = " and ".join(map(str, shapes))
+            raise ValueError(f"shapes {names} cannot be broadcast together")
+        result.append(stretched_to.pop() if stretched_to else 1)
+    return tuple(result)
 
 
-def normalise_axes(axis: Any, rank: int) -> Shape:
+def normalise_axes(axis: int | Sequence[int] | None, rank: int) -> Shape:
     """The axis numbers that an `axis=` argument means, ascending. None means all."""
     if axis is None:
         return tuple(range(rank))
     return tuple(sorted(np.lib.array_utils.normalize_axis_tuple(axis, rank)))
 
 
-def single_axis(axis: Any, rank: int) -> int:
+def single_axis(axis: SupportsIndex, rank: int) -> int:
     return np.lib.array_utils.normalize_axis_index(operator.index(axis), rank)
 
 
@@ -98,14 +107,24 @@ def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:
 def boxes(shape: Shape, most: int) -> Iterator[Box]:
     """Cut an array into boxes of at most so many elements, each one run of the C order."""
     if math.prod(shape) <= most:
-        yield tuple([slice(0, extent) for extent in shape])
+        yield whole_box(shape)
         return
+    # A box has one index of each axis before the cut, and all of each axis after it.
     cut = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
-    step, whole = most // math.prod(shape[cut + 1 :]), [slice(0, n) for n in shape[cut + 1 :]]
+    step = most // math.prod(shape[cut + 1 :])
+    whole = whole_box(shape[cut + 1 :])
     for outer in np.ndindex(shape[:cut]):
         for start in range(0, shape[cut], step):
             run = slice(start, min(start + step, shape[cut]))
             yield (*[slice(i, i + 1) for i in outer], run, *whole)
+
+
+def whole_box(shape: Shape) -> Box:
+    return tuple([slice(0, extent) for extent in shape])
+
+
+def box_origin(box: Box) -> Shape:
+    return tuple([run.start for run in box])
 
 
 def box_shape(box: Box) -> Shape:

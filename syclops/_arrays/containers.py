@@ -7,7 +7,7 @@ drops a mask, and takes a palette's indices for colours.
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,8 @@ from syclops._arrays.axes import MAX_AXES, Shape
 from syclops._arrays.dtypes import FLOAT64, dtype_of
 from syclops._arrays.float_mode import in_default_mode
 
-TakeItem = Callable[[Any], NDArray[Any]]
+TakeItem = Callable[[object], NDArray[Any]]
+Size = TypeVar("Size", int, Shape)
 _ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 # How pandas, Polars and Arrow give a table's rows or a column's values, each in its own type.
 _LISTINGS: dict[str, Callable[[Any], Iterable[Any]]] = {
@@ -30,7 +31,7 @@ _LISTINGS: dict[str, Callable[[Any], Iterable[Any]]] = {
 
 
 @in_default_mode
-def from_container(value: Any, take_item: TakeItem) -> NDArray[Any]:
+def from_container(value: object, take_item: TakeItem) -> NDArray[Any]:
     """`take_item` takes in whatever a sequence holds besides numbers and sequences."""
     if isinstance(value, int | float):
         return _from_numbers([value]).reshape(())
@@ -53,7 +54,7 @@ def in_colours(value: Any) -> Any:
     return value
 
 
-def _may_have_changed(value: Any, array: NDArray[Any]) -> bool:
+def _may_have_changed(value: object, array: NDArray[Any]) -> bool:
     if array.dtype.kind != "f":
         return bool(array.dtype == object)
     is_own_dtype = isinstance(getattr(value, "dtype", None), np.dtype)
@@ -82,12 +83,15 @@ def _from_sequence(value: Any, take_item: TakeItem) -> NDArray[Any]:
     _check_depth(value)
     shape: Shape = (len(value),)
     items = value if type(value) is list else list(value)
-    while (kinds := set(map(type, items))) and kinds <= {list, tuple}:
+    kinds = set(map(type, items))
+    while kinds and kinds <= {list, tuple}:
         shape += (_common({*map(len, items)}),)
         items = list(itertools.chain.from_iterable(items))
+        kinds = set(map(type, items))
     if all(issubclass(kind, int | float) for kind in kinds):
         return _from_numbers(items, kinds).reshape(shape)
-    if len(kinds) == 1 and issubclass(kind := kinds.pop(), np.generic):
+    kind, *other_kinds = kinds
+    if not other_kinds and issubclass(kind, np.generic):
         return np.array(items, None if issubclass(kind, np.flexible) else kind).reshape(shape)
     parts = [take_item(item) for item in items]
     return _stack(parts).reshape(shape + _common({part.shape for part in parts}))
@@ -101,7 +105,7 @@ def _check_depth(value: Any) -> None:
     raise ValueError(f"the sequences nest more than {MAX_AXES} deep, or contain themselves")
 
 
-def _common(extents: set[Any]) -> Any:
+def _common(extents: set[Size]) -> Size:
     if len(extents) > 1:
         first, second, *_ = sorted(extents)
         raise ValueError(f"the sequence is ragged: it has items of size {first} and {second}")
@@ -112,16 +116,17 @@ def _from_numbers(items: list[Any], kinds: set[type] | None = None) -> NDArray[A
     kinds = set(map(type, items)) if kinds is None else kinds
     if kinds == {bool}:
         return np.array(items, bool)
-    floats = [issubclass(kind, float) for kind in kinds]
+    has_floats = any(issubclass(kind, float) for kind in kinds)
+    has_integers = any(issubclass(kind, int) for kind in kinds)
     try:
-        array = np.fromiter(items, np.float64 if any(floats) or not items else np.int64, len(items))
+        array = np.fromiter(items, np.float64 if has_floats or not items else np.int64, len(items))
     except OverflowError:
-        if not any(floats):
+        if not has_floats:
             return np.array(items, _wide_integer(min(items), max(items)))
         _check_beside_floats(item for item in items if isinstance(item, int))
         raise
-    if any(floats) and not all(floats):
-        large = map(items.__getitem__, np.flatnonzero(~_is_small(array)).tolist())
+    if has_floats and has_integers:
+        large = [items[at] for at in np.flatnonzero(~_is_small(array)).tolist()]
         _check_beside_floats(item for item in large if isinstance(item, int))
     return array
 

@@ -10,7 +10,9 @@ class DType:
     """A supported element type. There is one instance of each, so compare with `is`."""
 
     def __init__(self, name: str, bits: int, fraction_bits: int = 0, *, host_only: bool = False):
-        self.name, self.bits, self.size = name, bits, bits // 8
+        self.name = name
+        self.bits = bits
+        self.size = bits // 8
         self.fraction_bits = fraction_bits
         self.is_float = fraction_bits > 0
         self.is_signed = self.is_float or name.startswith("int")
@@ -19,14 +21,18 @@ class DType:
         self.highest: int
         self.lowest: int
         if self.is_float:
-            bias, self.digits = 2 ** (bits - fraction_bits - 2) - 1, fraction_bits + 1
-            # Without infinities the last exponent holds numbers too, all but its last code.
-            spare = not self.has_infinity
-            self.highest = (2**self.digits - 1 - spare) << (bias + spare - fraction_bits)
+            exponent_bits = bits - 1 - fraction_bits
+            bias = 2 ** (exponent_bits - 1) - 1
+            self.digits = fraction_bits + 1
+            if self.has_infinity:
+                self.highest = (2**self.digits - 1) << (bias - fraction_bits)
+            else:  # the last exponent holds numbers too, all but its last code
+                self.highest = (2**self.digits - 2) << (bias + 1 - fraction_bits)
             self.lowest = -self.highest
             self.unit_exponent = 1 - bias - fraction_bits
         else:
-            self.digits = 1 if name == "bool" else bits - self.is_signed
+            sign_bits = 1 if self.is_signed else 0
+            self.digits = 1 if name == "bool" else bits - sign_bits
             self.highest = 2**self.digits - 1
             self.lowest = -(2**self.digits) if self.is_signed else 0
             self.unit_exponent = 0
@@ -45,7 +51,7 @@ class DType:
     def __repr__(self) -> str:
         return self.name
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return parse_dtype, (self.name,)
 
     def holds(self, other: "DType") -> bool:
@@ -64,11 +70,16 @@ class DType:
 
 
 BOOL = DType("bool", 8)
-UNSIGNED = *_, UINT32, UINT64 = tuple(DType(f"uint{n}", n) for n in (8, 16, 32, 64))
-SIGNED = *_, INT32, INT64 = tuple(DType(f"int{n}", n) for n in (8, 16, 32, 64))
-FLOATS = FLOAT16, FLOAT32, FLOAT64 = tuple(
-    DType(f"float{bits}", bits, fraction) for bits, fraction in ((16, 10), (32, 23), (64, 52))
-)
+UINT32 = DType("uint32", 32)
+UINT64 = DType("uint64", 64)
+UNSIGNED = DType("uint8", 8), DType("uint16", 16), UINT32, UINT64
+INT32 = DType("int32", 32)
+INT64 = DType("int64", 64)
+SIGNED = DType("int8", 8), DType("int16", 16), INT32, INT64
+FLOAT16 = DType("float16", 16, 10)
+FLOAT32 = DType("float32", 32, 23)
+FLOAT64 = DType("float64", 64, 52)
+FLOATS = FLOAT16, FLOAT32, FLOAT64
 BFLOAT16 = DType("bfloat16", 16, 7, host_only=True)
 FLOAT8_E4M3FN = DType("float8_e4m3fn", 8, 3, host_only=True)
 FLOAT8_E5M2 = DType("float8_e5m2", 8, 2, host_only=True)

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import sys
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,11 +45,13 @@ class Operand(NamedTuple):
 
     def read(self, box: tuple[slice, ...]) -> "Operand":
         """The part for a box of a shape that this operand broadcasts to, with its rank or none."""
-        own = tuple([slice(None) if extent == 1 else run for run, extent in zip(box, self.shape)])
-        return self._replace(array=self.array[own]) if own else self
+        if not self.shape:
+            return self
+        runs = [slice(None) if extent == 1 else run for run, extent in zip(box, self.shape)]
+        return Operand(self.array[tuple(runs)], self.dtype, self.on_device, self.is_foreign)
 
 
-def is_python_number(value: Any) -> bool:
+def is_python_number(value: object) -> TypeGuard[int | float]:
     return isinstance(value, (int, float)) and not isinstance(value, np.generic)
 
 
@@ -100,7 +102,7 @@ def from_openvino(array: NDArray[Any], element_type: Any) -> NDArray[Any]:
     return array
 
 
-def _take_item(item: Any) -> NDArray[Any]:
+def _take_item(item: object) -> NDArray[Any]:
     operand = take(item)
     if operand.on_device:
         raise TypeError("a sequence cannot hold device arrays; stack them on the device first")
@@ -108,7 +110,7 @@ def _take_item(item: Any) -> NDArray[Any]:
     return array
 
 
-def take_masked(x: Any, where: Any) -> dict[str, Operand]:
+def take_masked(x: object, where: object) -> dict[str, Operand]:
     """An operand as "x", and as "where" its mask, if there is one."""
     operand = take(x)
     if where is None:
@@ -121,7 +123,7 @@ def take_masked(x: Any, where: Any) -> dict[str, Operand]:
     return {"x": operand, "where": mask} if mask.size else {"x": operand}
 
 
-def take_integers(name: str, value: Any) -> Operand:
+def take_integers(name: str, value: object) -> Operand:
     operand = take(value)
     if operand.size == 0:
         return take(np.empty(operand.shape, np.int64))  # an empty list comes as float64
@@ -130,7 +132,7 @@ def take_integers(name: str, value: Any) -> Operand:
     return operand
 
 
-def is_instance(value: Any, module: str, name: str) -> bool:
+def is_instance(value: object, module: str, name: str) -> bool:
     """A library that is not imported, or that another thread is importing, has made no arrays."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 

@@ -7,23 +7,38 @@ from fractions import Fraction
 import numpy as np
 
 from syclops._arrays.dtypes import FLOAT64, DType
+from syclops.typing import Scalar
 
 Number = int | float
 
 
+def _sign_bit(dtype: DType) -> int:
+    return 1 << (dtype.bits - 1)
+
+
 def _infinity_bits(dtype: DType) -> int:
-    return (1 << dtype.bits - 1) - (1 << dtype.fraction_bits)
+    return _sign_bit(dtype) - (1 << dtype.fraction_bits)
 
 
 def _largest_bits(dtype: DType) -> int:
-    return (_infinity_bits(dtype) if dtype.has_infinity else (1 << dtype.bits - 1) - 1) - 1
+    """The next code is the infinity or, in a dtype without one, the NaN."""
+    return _infinity_bits(dtype) - 1 if dtype.has_infinity else _sign_bit(dtype) - 2
 
 
 def floor_log2(value: Fraction | int) -> int:
     """For a value above zero."""
-    top, bottom = value.numerator, value.denominator
+    return _floor_log2(value.numerator, value.denominator)
+
+
+def _floor_log2(top: int, bottom: int) -> int:
     guess = top.bit_length() - bottom.bit_length()
-    return guess - (top < bottom << guess if guess >= 0 else top << -guess < bottom)
+    top, bottom = _over_power_of_two(top, bottom, guess)
+    return guess if top >= bottom else guess - 1
+
+
+def _over_power_of_two(top: int, bottom: int, exponent: int) -> tuple[int, int]:
+    """The ratio top / bottom / 2**exponent."""
+    return (top, bottom << exponent) if exponent >= 0 else (top << -exponent, bottom)
 
 
 def round_to_bits(value: Fraction | int, dtype: DType, *, towards_zero: bool = False) -> int:
@@ -31,25 +46,33 @@ def round_to_bits(value: Fraction | int, dtype: DType, *, towards_zero: bool = F
     top, bottom = abs(value.numerator), value.denominator
     if not top:
         return 0
-    unit = max(floor_log2(Fraction(top, bottom)) - dtype.fraction_bits, dtype.unit_exponent)
-    top, bottom = (top, bottom << unit) if unit >= 0 else (top << -unit, bottom)
+    unit = max(_floor_log2(top, bottom) - dtype.fraction_bits, dtype.unit_exponent)
+    top, bottom = _over_power_of_two(top, bottom, unit)
     digits, rest = divmod(top, bottom)
-    if not towards_zero and (2 * rest, digits % 2) > (bottom, 0):
+    is_nearer_above = 2 * rest > bottom or (2 * rest == bottom and digits % 2 == 1)
+    if is_nearer_above and not towards_zero:
         digits += 1
-    steps = (unit - dtype.unit_exponent << dtype.fraction_bits) + digits
-    return (value < 0) << dtype.bits - 1 | min(steps, _largest_bits(dtype) + (not towards_zero))
+    # A float's bits count its steps from zero, so digits that overflow carry into the exponent.
+    steps = ((unit - dtype.unit_exponent) << dtype.fraction_bits) + digits
+    most_steps = _largest_bits(dtype) if towards_zero else _largest_bits(dtype) + 1
+    sign = _sign_bit(dtype) if value.numerator < 0 else 0
+    return sign | min(steps, most_steps)
+
+
+def _digits_and_exponent(magnitude: int, dtype: DType) -> tuple[int, int]:
+    """The value of a finite float's bits, less its sign, as digits * 2**exponent."""
+    binades = max((magnitude >> dtype.fraction_bits) - 1, 0)  # above the subnormals' scale
+    return magnitude - (binades << dtype.fraction_bits), dtype.unit_exponent + binades
 
 
 def exact_value(bits: int, dtype: DType) -> Fraction:
     """The finite value whose bits are the low ones of an integer."""
     bits %= 1 << dtype.bits
-    negative = dtype.is_signed and bits >> dtype.bits - 1
+    is_negative = dtype.is_signed and bits >= _sign_bit(dtype)
     if not dtype.is_float:
-        return Fraction(bits - (negative << dtype.bits))
-    magnitude = bits % (1 << dtype.bits - 1)
-    scale = max((magnitude >> dtype.fraction_bits) - 1, 0)
-    digits = magnitude - (scale << dtype.fraction_bits)
-    return scaled(-digits if negative else digits, dtype.unit_exponent + scale)
+        return Fraction(bits - (1 << dtype.bits) if is_negative else bits)
+    digits, exponent = _digits_and_exponent(bits % _sign_bit(dtype), dtype)
+    return scaled(-digits if is_negative else digits, exponent)
 
 
 def scaled(digits: int, exponent: int) -> Fraction:
@@ -60,15 +83,14 @@ def decode(bits: int, dtype: DType) -> Number:
     """Any value, as the Python number that holds it."""
     if not dtype.is_float:
         return int(exact_value(bits, dtype))
-    negative, magnitude = divmod(bits % (1 << dtype.bits), 1 << dtype.bits - 1)
-    scale = (magnitude >> dtype.fraction_bits) - 1
-    if scale >= 0 and magnitude <= _largest_bits(dtype):  # no mode changes a normal number
-        size = math.ldexp(magnitude - (scale << dtype.fraction_bits), dtype.unit_exponent + scale)
-    elif magnitude <= _largest_bits(dtype):
-        size = to_float(exact_value(magnitude, dtype))
-    else:
+    is_negative, magnitude = divmod(bits % (1 << dtype.bits), _sign_bit(dtype))
+    if magnitude > _largest_bits(dtype):
         size = math.inf if dtype.has_infinity and magnitude == _infinity_bits(dtype) else math.nan
-    return -size if negative else size
+    elif magnitude >> dtype.fraction_bits:  # no mode changes a normal number
+        size = math.ldexp(*_digits_and_exponent(magnitude, dtype))
+    else:
+        size = to_float(exact_value(magnitude, dtype))
+    return -size if is_negative else size
 
 
 def exact(number: Number) -> Fraction:
@@ -83,6 +105,6 @@ def to_float(value: Fraction | int) -> float:
     return number
 
 
-def to_scalar(bits: int, dtype: DType) -> np.generic:
-    scalar: np.generic = np.array([bits], f"u{dtype.size}").view(dtype.numpy)[0]
+def to_scalar(bits: int, dtype: DType) -> Scalar:
+    scalar: Scalar = np.array([bits], f"u{dtype.size}").view(dtype.numpy)[0]
     return scalar

@@ -10,10 +10,11 @@ import ctypes
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from syclops._arrays.float_mode import in_default_mode
 from syclops._backend import cache, interop, ocloc, opencl, runtime
+from syclops._backend.handles import SyclContext, SyclDevice, SyclKernel, SyclProgram, SyclQueue
 from syclops._backend.runtime import DeviceError
 from syclops._backend.source import Source
 
@@ -35,13 +36,13 @@ SIMULATIONS_TAKE_SPIRV = False
 class Target(NamedTuple):
     """What a kernel is built for, and how."""
 
-    context: Any
-    device: Any
+    context: SyclContext
+    device: SyclDevice
     options: str
     takes_spirv: bool
 
     @classmethod
-    def of(cls, queue: Any, is_simulated: bool) -> "Target":
+    def of(cls, queue: SyclQueue, is_simulated: bool) -> "Target":
         device, backend = queue.sycl_device, queue.sycl_device.backend.name
         if device.is_cpu and is_simulated:
             return cls(queue.sycl_context, device, SIMULATED_OPTIONS, SIMULATIONS_TAKE_SPIRV)
@@ -53,7 +54,7 @@ class Target(NamedTuple):
 class Loaded:
     """Hold this while its kernel runs. dpctl never frees what it asks of the driver, so we do."""
 
-    def __init__(self, kernel: Any, free: Callable[[], None] | None):
+    def __init__(self, kernel: SyclKernel, free: Callable[[], None] | None):
         self.kernel = kernel
         if free:
             weakref.finalize(self, free).atexit = False
@@ -80,7 +81,7 @@ def build(target: Target, source: Source) -> Loaded:
     return Loaded(kernel, functools.partial(_free_level_zero, handle, module))
 
 
-def spirv(device: Any, source: Source) -> bytes:
+def spirv(device: SyclDevice, source: Source) -> bytes:
     # ocloc comes with the driver, so the driver's version stands for its own.
     key = _key("SPIR-V", device.driver_version, ocloc.EXTENSIONS, source)
     module = cache.load(key)
@@ -98,7 +99,7 @@ def _key(kind: str, driver: str, options: str, source: Source) -> bytes:
     return repr((kind, driver, _LANGUAGE, options, source.digest)).encode()
 
 
-def _build_with_opencl(target: Target, source: Source) -> Any:
+def _build_with_opencl(target: Target, source: Source) -> SyclProgram:
     with opencl.compiler_for(target.context, target.device) as compiler:
         try:
             if target.device.is_cpu and target.device.sycl_platform.name == _INTEL_CPU_PLATFORM:
@@ -128,7 +129,7 @@ def _compile(compiler: opencl.Compiler, target: Target, source: Source) -> int:
     return compiler.from_text(source.text(), f"{_text_options()} {target.options}")
 
 
-def _build_with_dpctl(target: Target, source: Source) -> Any:
+def _build_with_dpctl(target: Target, source: Source) -> SyclProgram:
     import dpctl.program
 
     queue = dpctl.get_device_cached_queue((target.context, target.device))

@@ -10,6 +10,8 @@ import functools
 from ctypes import c_bool, c_char, c_char_p, c_int, c_void_p, py_object
 from typing import Any
 
+from syclops._backend.handles import SyclContext, SyclDevice, SyclKernel, SyclProgram
+
 SYMBOLS = {
     "context": "_ZNK4sycl3_V17context9getNativeEv",
     "device": "_ZNK4sycl3_V16device9getNativeEv",
@@ -47,24 +49,24 @@ def _ask(name: str, address: int) -> int:
 
 
 # On OpenCL each of these four adds a reference to the handle, which the caller must release.
-def native_context(context: Any) -> int:
+def native_context(context: SyclContext) -> int:
     return _ask("context", context.addressof_ref())
 
 
-def native_device(device: Any) -> int:
+def native_device(device: SyclDevice) -> int:
     return _ask("device", device.addressof_ref())
 
 
-def native_kernel(kernel: Any) -> int:
+def native_kernel(kernel: SyclKernel) -> int:
     return _ask("kernel", kernel.addressof_ref())
 
 
-def native_program(program: Any) -> int:
+def native_program(program: SyclProgram) -> int:
     """dpctl's program is a kernel bundle with one image."""
     return _ask("image", _ask("first_image", program.addressof_ref()))
 
 
-def wrap_opencl_program(handle: int, context: Any) -> Any:
+def wrap_opencl_program(handle: int, context: SyclContext) -> SyclProgram:
     """A dpctl program for one that the driver has built. It holds a reference of its own."""
     import dpctl.program._program
 
@@ -82,7 +84,7 @@ def wrap_opencl_program(handle: int, context: Any) -> Any:
         _function("delete_bundle", None, c_void_p)(bundle)
 
 
-def _address_in(capsule: Any) -> int:
+def _address_in(capsule: object) -> int:
     name_of = ctypes.PYFUNCTYPE(c_char_p, py_object)(("PyCapsule_GetName", ctypes.pythonapi))
     pointer_of = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)

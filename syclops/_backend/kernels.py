@@ -4,10 +4,11 @@ import functools
 import struct
 import threading
 from collections import OrderedDict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from syclops._backend import builds, interop
 from syclops._backend.builds import Loaded, Target
+from syclops._backend.handles import SyclDevice
 from syclops._backend.source import Source
 
 # A loaded kernel holds some MiB on a CPU. On a GPU it holds private memory for every hardware
@@ -62,6 +63,6 @@ class LoadedKernels:
 
 
 @functools.cache
-def kernels_of(sycl_device: Any) -> LoadedKernels:
+def kernels_of(sycl_device: SyclDevice) -> LoadedKernels:
     """All queues, contexts and simulations of a device share its memory, and so its cache."""
     return LoadedKernels(sycl_device.is_cpu)

@@ -1,11 +1,14 @@
 """Loading a kernel on a device, and running it to its end, in order with dpnp's work."""
 
+import functools
 import struct
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from syclops._arrays.axes import ceil_div
+from syclops._arrays.rounding import floor_log2
 from syclops._backend import memory, transfers
 from syclops._backend.devices import Device
 from syclops._backend.kernels import Kernel
@@ -35,7 +38,8 @@ class _Signed(NamedTuple):
     faults: int = 0
 
 
-NO_FAULTS, RECEIPT_FIELDS = Faults(), _Signed._fields
+NO_FAULTS = Faults()
+RECEIPT_FIELDS = _Signed._fields
 
 
 class Receipt:
@@ -45,6 +49,12 @@ class Receipt:
         self.words = np.array(_Signed(), np.int64)
         self.view = memory.send(device, self.words)
         self.signatures = 0
+
+
+@functools.lru_cache(maxsize=64)
+def _idle_receipts(device: Device) -> list[Receipt]:
+    """A launch borrows one, so that threads never share it."""
+    return []
 
 
 def require_kernels(device: Device) -> None:
@@ -62,7 +72,8 @@ def load_kernel(device: Device, source: Source) -> Kernel:
         device.load(source).kernel.work_group_size,
         device.queue.sycl_device.max_work_item_sizes1d[0],
     )
-    work_group = 1 if device.cpu_shape else 1 << (largest.bit_length() - 1)
+    work_group = 1 if device.cpu_shape else 2 ** floor_log2(largest)
+    # The starts of the buffers and of the receipt, and then a 1 that the compiler cannot see.
     return Kernel(source, work_group, struct.Struct(f"{len(source.buffers) + 2}q"))
 
 
@@ -73,8 +84,9 @@ def run(
 
     Waiting lets the caller change or free an operand afterwards, from any thread or queue.
     """
+    idle_receipts = _idle_receipts(device)
     try:
-        receipt = device.receipts.pop()
+        receipt = idle_receipts.pop()
     except IndexError:
         receipt = Receipt(device)
     views = [buffers[name] for name in kernel.source.buffers]
@@ -85,7 +97,7 @@ def run(
             f"the operands have too many axes that cannot be merged for {device.name}, whose "
             f"kernels take {MAX_ARGUMENT_BYTES:,} bytes of arguments; make them contiguous first"
         )
-    work_groups = -(-items // kernel.work_group)
+    work_groups = ceil_div(items, kernel.work_group)
     event = device.submit(kernel, [view.buffer for view in views], by_value, work_groups)
     transfers.confirm(device, event, views)
     if not device.reads_host:
@@ -102,5 +114,5 @@ def run(
         )
     if signed.faults:
         return Faults(signed.first_fault, signed.faults)
-    device.receipts.append(receipt)
+    idle_receipts.append(receipt)
     return NO_FAULTS

@@ -16,6 +16,7 @@ from syclops._arrays.axes import (
     byte_span,
     dense_strides,
     memory_order,
+    single_axis,
 )
 from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.float_mode import in_default_mode
@@ -23,6 +24,7 @@ from syclops._arrays.operands import Operand, take
 from syclops._arrays.rounding import Number, decode
 from syclops._backend import pool, transfers
 from syclops._backend.devices import Device, select_device
+from syclops._backend.handles import DpnpArray, UsmMemory
 from syclops._backend.runtime import DeviceError, import_dpnp
 
 # Hold this to run a dpnp operation. Each of its extension modules sets itself up at first use under
@@ -36,7 +38,7 @@ class View(NamedTuple):
     dtype: DType
     shape: Shape
     strides: Shape
-    buffer: Any
+    buffer: UsmMemory
     offset: int
     swapped: bool = False
     array: Any = None  # the array that this is a view of, which keeps the memory alive
@@ -50,6 +52,17 @@ class View(NamedTuple):
     def part(self, box: Box) -> "View":
         skipped = sum(run.start * stride for run, stride in zip(box, self.strides))
         return self._replace(shape=box_shape(box), offset=self.offset + skipped)
+
+    def with_axis(self, axis: int) -> "View":
+        """With a new axis of length one, as by `numpy.expand_dims`."""
+        at = single_axis(axis, len(self.shape) + 1)
+        shape = (*self.shape[:at], 1, *self.shape[at:])
+        return self._replace(shape=shape, strides=(*self.strides[:at], 0, *self.strides[at:]))
+
+    def with_axis_last(self, axis: int) -> "View":
+        order = [*range(axis), *range(axis + 1, len(self.shape)), axis]
+        shape = tuple([self.shape[each] for each in order])
+        return self._replace(shape=shape, strides=tuple([self.strides[each] for each in order]))
 
     def byte_range(self) -> tuple[int, int]:
         first = self.buffer._pointer + self.offset
@@ -90,7 +103,7 @@ def _wait_for(device: Device, operand: Operand) -> None:
 
 
 def to_host(operand: Operand) -> NDArray[Any]:
-    array: Any = operand.array
+    array = operand.array
     if not operand.on_device:
         return np.asarray(array)
     if not array.size:
@@ -106,8 +119,9 @@ def to_host(operand: Operand) -> NDArray[Any]:
 
 def item(operand: Operand, index: Shape) -> Number:
     """The element at `index` of a shape that the operand broadcasts to."""
-    own = index[len(index) - len(operand.shape) :]
-    element = operand.array[(*(i % n for i, n in zip(own, operand.shape)), ...)]
+    trailing = index[len(index) - len(operand.shape) :]
+    own_index = [0 if extent == 1 else at for at, extent in zip(trailing, operand.shape)]
+    element = operand.array[(*own_index, ...)]
     host = to_host(operand._replace(array=element))
     bits = int.from_bytes(host.tobytes(), "little" if host.dtype.isnative else "big")
     return decode(bits, operand.dtype)
@@ -164,7 +178,7 @@ def fetch(device: Device, view: View) -> NDArray[Any]:
     return array
 
 
-def as_dpnp(view: View) -> Any:
+def as_dpnp(view: View) -> DpnpArray:
     """Wrap the USM that `allocate` made."""
     import dpnp
 
@@ -175,9 +189,10 @@ def as_dpnp(view: View) -> Any:
 
 
 @in_default_mode
-def to_dpnp(device: Device, operand: Operand, usm_type: str = "device") -> Any:
+def to_dpnp(device: Device, operand: Operand, usm_type: str = "device") -> DpnpArray:
     """An operand as a dpnp array on the device's queue, with bfloat16 and float8 as float32."""
-    dpnp, dtype = import_dpnp(), operand.dtype
+    dpnp = import_dpnp()
+    dtype = operand.dtype
     if device.lacks(dtype):
         raise DeviceError(
             f"dpnp cannot hold {dtype} on {device.name}; pass the host array itself, which is "
@@ -189,16 +204,12 @@ def to_dpnp(device: Device, operand: Operand, usm_type: str = "device") -> Any:
         with dpnp_turn:
             return dpnp.asarray(operand.array, sycl_queue=device.queue)
     host = to_host(operand)
-    with np.errstate(invalid="ignore"):  # a signalling NaN
-        # dpnp misreads big-endian data, and bool bytes other than 0 and 1.
-        native = (
-            host.view(np.uint8) != 0
-            if dtype is BOOL
-            else host.astype(dtype.as_result.numpy, copy=False)
-        )
-    # A dpnp array is writable, so no two of its elements may share memory.
-    return as_dpnp(
-        _upload(
-            device, np.array(native, copy=0 in native.strides or None), dtype.as_result, usm_type
-        )
-    )
+    # dpnp misreads big-endian data, and bool bytes other than 0 and 1.
+    if dtype is BOOL:
+        native = np.asarray(host.view(np.uint8) != 0)
+    else:
+        with np.errstate(invalid="ignore"):  # a signalling NaN
+            native = host.astype(dtype.as_result.numpy, copy=False)
+    if 0 in native.strides:  # a dpnp array is writable, so no two elements may share memory
+        native = np.array(native)
+    return as_dpnp(_upload(device, native, dtype.as_result, usm_type))

@@ -9,9 +9,9 @@ import ctypes
 import functools
 from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_int, c_size_t, c_void_p
-from typing import Any
 
 from syclops._backend import interop
+from syclops._backend.handles import SyclContext, SyclDevice
 
 # From Khronos's cl.h.
 _PROGRAM_DEVICES, _PROGRAM_BINARY_SIZES, _PROGRAM_BINARIES = 0x1163, 0x1165, 0x1166
@@ -35,7 +35,7 @@ def _check(function: str, status: int) -> None:
         raise DriverError(f"{function} gave status {status}")
 
 
-def _query(function: str, *subject: Any) -> bytes:
+def _query(function: str, *subject: object) -> bytes:
     """Ask one of the clGet...Info functions for the size of an answer, and then for the answer."""
     ask, size = getattr(_loader(), function), c_size_t()
     _check(function, ask(*subject, c_size_t(0), None, byref(size)))
@@ -51,7 +51,7 @@ def _words(answer: bytes) -> list[int]:
 class Compiler:
     """Builds programs for one device. Use it through `compiler_for`, which frees them after."""
 
-    def __init__(self, context: Any, device: Any, clean_up: contextlib.ExitStack):
+    def __init__(self, context: SyclContext, device: SyclDevice, clean_up: contextlib.ExitStack):
         self._clean_up = clean_up
         self._context = c_void_p(interop.native_context(context))
         clean_up.callback(_loader().clReleaseContext, self._context)
@@ -70,7 +70,7 @@ class Compiler:
         arguments = [1, byref(self._device), sizes, binaries, None]
         return self._build("clCreateProgramWithBinary", arguments, options)
 
-    def _build(self, create: str, arguments: list[Any], options: str) -> int:
+    def _build(self, create: str, arguments: list[object], options: str) -> int:
         status = c_int()
         handle: int = getattr(_loader(), create)(self._context, *arguments, byref(status))
         _check(create, status.value)
@@ -97,7 +97,7 @@ class Compiler:
 
 
 @contextlib.contextmanager
-def compiler_for(context: Any, device: Any) -> Iterator[Compiler]:
+def compiler_for(context: SyclContext, device: SyclDevice) -> Iterator[Compiler]:
     with contextlib.ExitStack() as clean_up:
         yield Compiler(context, device, clean_up)
 

@@ -2,44 +2,62 @@
 
 import collections
 import contextlib
-from typing import Any
+from typing import NamedTuple
 
 from syclops._backend.devices import Device
+from syclops._backend.handles import UsmMemory
 
-SMALLEST, LARGEST, MOST_KEPT = 256 << 10, 64 << 20, 128 << 20
+SMALLEST = 256 << 10
+LARGEST = 64 << 20
+MOST_KEPT = 128 << 20
+
+
+class _Kind(NamedTuple):
+    device: Device
+    nbytes: int
+    usm_type: str
+
+
+_Idle = collections.deque[tuple[_Kind, UsmMemory]]
 # A lease may end on any thread, even inside `lend`, so only a deque's atomic steps are used.
-_idle: collections.deque[tuple[tuple[Device, int, str], Any]] = collections.deque()
+_idle = _Idle()
 
 
 class _Lease:
     """dpctl holds a buffer that it does not own by its Python object, until its kernels end."""
 
-    def __init__(self, key: tuple[Device, int, str], owner: Any):
-        self._kept = key, owner
-        self.__sycl_usm_array_interface__ = owner.__sycl_usm_array_interface__
+    def __init__(self, kind: _Kind, buffer: UsmMemory):
+        self._kept = kind, buffer
+        self.__sycl_usm_array_interface__ = buffer.__sycl_usm_array_interface__
 
-    def __del__(self, idle: Any = _idle) -> None:
+    def __del__(self, idle: _Idle = _idle) -> None:  # the module's globals may be gone by now
         idle.append(self._kept)
-        with contextlib.suppress(IndexError):
-            while sum(size for (_, size, _), _ in idle.copy()) > MOST_KEPT:
+        with contextlib.suppress(IndexError):  # another thread has emptied it
+            while sum(kind.nbytes for kind, _ in idle.copy()) > MOST_KEPT:
                 idle.popleft()
 
 
-def lend(device: Device, nbytes: int, usm_type: str) -> Any:
+def lend(device: Device, nbytes: int, usm_type: str) -> UsmMemory:
     if not SMALLEST <= nbytes <= LARGEST:
         return allocate(device, nbytes, usm_type)
-    key, owner = (device, nbytes, usm_type), None
-    with contextlib.suppress(IndexError):
+    kind = _Kind(device, nbytes, usm_type)
+    buffer = _take_idle(kind)
+    if buffer is None:
+        buffer = allocate(device, nbytes, usm_type)
+    return type(buffer)(_Lease(kind, buffer))
+
+
+def _take_idle(wanted: _Kind) -> UsmMemory | None:
+    with contextlib.suppress(IndexError):  # another thread has emptied it
         for _ in range(len(_idle)):
-            if (kept := _idle.pop())[0] == key:
-                owner = kept[1]
-                break
-            _idle.appendleft(kept)
-    owner = allocate(device, nbytes, usm_type) if owner is None else owner
-    return type(owner)(_Lease(key, owner))
+            kind, buffer = _idle.pop()
+            if kind == wanted:
+                return buffer
+            _idle.appendleft((kind, buffer))
+    return None
 
 
-def allocate(device: Device, nbytes: int, usm_type: str) -> Any:
+def allocate(device: Device, nbytes: int, usm_type: str) -> UsmMemory:
     """Fresh memory. If that is short, the idle buffers go first."""
     try:
         return device.allocate(nbytes, usm_type)

@@ -9,7 +9,9 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+
+from syclops._backend.handles import SyclDevice
 
 _ICD_VARIABLE = "OCL_ICD_FILENAMES"
 _SELECTOR_VARIABLE = "ONEAPI_DEVICE_SELECTOR"
@@ -39,7 +41,7 @@ class DeviceError(RuntimeError):
     __module__ = "syclops"
 
 
-def describe(device: Any) -> str:
+def describe(device: SyclDevice) -> str:
     if device.parent_device is not None:
         return f"a sub-device of {describe(device.parent_device)}"
     return f"{device.filter_string} ({device.name.strip()})"
@@ -56,8 +58,8 @@ def runtime_library(stem: str) -> Path | None:
     ]
     # conda's package has no metadata for pip.
     folders = Path(sys.prefix, "lib", "intel-ocl-cpu"), Path(sys.prefix, "lib")
-    found = from_pip or [path for folder in folders for path in folder.glob(f"{stem}.so*")]
-    libraries = [path for path in found if re.fullmatch(rf"{stem}\.so(\.\d+)*", path.name)]
+    candidates = from_pip or [path for folder in folders for path in folder.glob(f"{stem}.so*")]
+    libraries = [path for path in candidates if re.fullmatch(rf"{stem}\.so(\.\d+)*", path.name)]
     return max(libraries, key=lambda path: len(path.name)).resolve() if libraries else None
 
 
@@ -114,7 +116,7 @@ def why_no_cpu() -> str:
     return f"The driver {drivers[0]} loads, but offers no device on this CPU."
 
 
-def import_dpnp() -> Any:
+def import_dpnp() -> ModuleType:
     """dpnp loads oneMKL, and pip lets that be too new for the SYCL runtime."""
     try:
         import dpnp
@@ -124,7 +126,8 @@ def import_dpnp() -> Any:
         raise DeviceError(
             f"dpnp does not load, since oneMKL is newer than the SYCL runtime. {_mkl_advice()}"
         ) from error
-    return dpnp
+    module: ModuleType = dpnp
+    return module
 
 
 def _mkl_advice() -> str:

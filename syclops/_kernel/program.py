@@ -59,6 +59,11 @@ def c_integer(dtype: DType) -> str:
     return ("" if dtype.is_signed else "u") + _C_INTEGERS[dtype.bits]
 
 
+def c_unsigned(dtype: DType) -> str:
+    """The C type that holds the bits of a dtype."""
+    return "u" + _C_INTEGERS[dtype.bits]
+
+
 @functools.cache
 def _read(file: str) -> str:
     path = next((folder / file for folder in _SEARCHED if (folder / file).is_file()), Path(file))
@@ -71,8 +76,14 @@ def _guarded(name: str, lines: Iterator[str]) -> str:
 
 def _defines(values: Mapping[str, Define], prefix: str = "") -> Iterator[str]:
     for name, value in values.items():
-        text = value if isinstance(value, str) else f"({value})" if value < 0 else int(value)
-        yield f"#define {prefix}{name} {text}"
+        yield f"#define {prefix}{name} {_c_text(value)}"
+
+
+def _c_text(value: Define) -> str:
+    if isinstance(value, str):
+        return value
+    number = int(value)  # it may be a bool or an enum
+    return f"({number})" if number < 0 else str(number)
 
 
 def _for_each(macro: str, items: Iterable[str]) -> str:
@@ -127,7 +138,7 @@ def _types(program: Program) -> Iterator[str]:
             "TOP": dtype.top_exponent,
             "int": c_integer(dtype),
             "sint": _C_INTEGERS[dtype.bits],
-            "uint": "u" + _C_INTEGERS[dtype.bits],
+            "uint": c_unsigned(dtype),
         }
         yield from _instance(name, "dtype.cl", traits)
 
@@ -164,7 +175,8 @@ def _accumulators(operation: Operation) -> Iterator[str]:
 
 def _lane_members(accumulator: Accumulator) -> Iterator[str]:
     for name, lane in accumulator.lanes.items():
-        yield f"VECTOR({lane.type}) {name}{f'[{lane.length}]' if lane.length else ''};"
+        length = f"[{lane.length}]" if lane.length else ""
+        yield f"VECTOR({lane.type}) {name}{length};"
 
 
 def _instance(name: str, template: str, defines: Mapping[str, Define]) -> Iterator[str]:

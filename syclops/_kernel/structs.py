@@ -10,11 +10,11 @@ import numpy as np
 
 class Scalar(NamedTuple):
     name: str
-    lowest: int
+    is_signed: bool
     words: int = 1
 
 
-LONG, ULONG = Scalar("long", -(2**63)), Scalar("ulong", 0)
+LONG, ULONG = Scalar("long", is_signed=True), Scalar("ulong", is_signed=False)
 
 
 class Array(NamedTuple):
@@ -27,6 +27,7 @@ class Array(NamedTuple):
 
 
 Field: TypeAlias = "Scalar | Array | Struct"
+Unpacked: TypeAlias = dict[str, Any]  # a struct's values by field: ints, lists and more of these
 _FILLER: dict[str, Field] = {"unused": LONG}  # C has no empty struct
 
 
@@ -50,14 +51,14 @@ class Struct:
     def dtype(self) -> np.dtype[Any]:
         return _numpy(self)
 
-    def pack(self, /, **values: Any) -> bytes:
+    def pack(self, /, **values: object) -> bytes:
         """A struct inside is given as a mapping, or as what its own `pack` returned."""
         if values.keys() != self.fields.keys():
             wrong = ", ".join(sorted(values.keys() ^ self.fields.keys()))
             raise TypeError(f"{self.name} has the fields {', '.join(self.fields)}; check {wrong}")
         return b"".join([_pack(f, values[name]) for name, f in self.fields.items()]) or bytes(8)
 
-    def unpack(self, words: Sequence[int], at: int = 0) -> dict[str, Any]:
+    def unpack(self, words: Sequence[int], at: int = 0) -> Unpacked:
         """From signed words."""
         values = {}
         for name, field in self.fields.items():
@@ -68,7 +69,7 @@ class Struct:
 
 def _numpy(field: Field) -> np.dtype[Any]:
     if isinstance(field, Scalar):
-        return np.dtype(np.int64 if field.lowest else np.uint64)
+        return np.dtype(np.int64 if field.is_signed else np.uint64)
     if isinstance(field, Array):
         return np.dtype((_numpy(field.item), (field.length,)))
     fields = field.fields or _FILLER
@@ -77,7 +78,7 @@ def _numpy(field: Field) -> np.dtype[Any]:
 
 def _pack(field: Field, value: Any) -> bytes:
     if isinstance(field, Scalar):
-        return struct.pack("<q" if field.lowest else "<Q", value)
+        return struct.pack("<q" if field.is_signed else "<Q", value)
     if isinstance(field, Array):
         packed = b"".join([_pack(field.item, item) for item in value])
     else:
@@ -87,9 +88,9 @@ def _pack(field: Field, value: Any) -> bytes:
     return packed
 
 
-def _unpack(field: Field, words: Sequence[int], at: int) -> Any:
+def _unpack(field: Field, words: Sequence[int], at: int) -> object:
     if isinstance(field, Scalar):
-        return words[at] if field.lowest else words[at] % 2**64
+        return words[at] if field.is_signed else words[at] % 2**64
     if isinstance(field, Struct):
         return field.unpack(words, at)
     if field.item is LONG:

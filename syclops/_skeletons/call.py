@@ -1,21 +1,24 @@
 """One call of a public function: where it runs, and where its result goes."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from syclops._arrays.axes import Shape
+from syclops._arrays.axes import Shape, broadcasts_to
 from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import Operand, take
 from syclops._backend import memory
 from syclops._backend.devices import locate
 from syclops._backend.memory import View
 from syclops._backend.runtime import DeviceError
-from syclops.typing import Result
+from syclops.typing import DeviceChoice, Out
+
+# A dpnp array, or a NumPy array or scalar. Only a public function's signature can tell which.
+Delivered: TypeAlias = Any
 
 
 class Call:
-    def __init__(self, choice: Any, *operands: Operand | None):
+    def __init__(self, choice: DeviceChoice, *operands: Operand | None):
         # `usm_type` is None if every operand is on the host, where the result then goes too.
         self.device, self.usm_type = locate(choice, operands)
 
@@ -38,16 +41,14 @@ class Call:
         self.check_result(dtype)
         return memory.allocate(self.device, shape, dtype, order, self.usm_type)
 
-    def deliver(self, result: View) -> Result:
-        """A dpnp array, or else a NumPy array or scalar."""
+    def deliver(self, result: View) -> Delivered:
         if self.usm_type:
-            resident: Result = memory.as_dpnp(result)
-            return resident
+            return memory.as_dpnp(result)
         array = memory.fetch(self.device, result)
         return array if array.ndim else array[()]
 
 
-def take_out(out: Any, shape: Shape, dtype: DType) -> Operand | None:
+def take_out(out: Out | None, shape: Shape, dtype: DType) -> Operand | None:
     """Accept an `out=` argument for a result of this dtype that broadcasts from this shape."""
     if out is None:
         return None
@@ -56,11 +57,11 @@ def take_out(out: Any, shape: Shape, dtype: DType) -> Operand | None:
     target = take(out)
     if target.dtype is not dtype:
         raise TypeError(f"out has dtype {target.dtype}, but the result has dtype {dtype}")
-    own = target.shape[len(target.shape) - len(shape) :]
-    if len(own) != len(shape) or any(n not in (1, m) for n, m in zip(shape, own)):
+    if not broadcasts_to(shape, target.shape):
         raise ValueError(f"out has shape {target.shape}, but the result has shape {shape}")
     if not target.array.flags["W"]:
         raise ValueError("out is read-only")
-    if target.size and any(n > 1 and not s for n, s in zip(target.shape, target.array.strides)):
+    axes = zip(target.shape, target.array.strides)
+    if target.size and any(extent > 1 and stride == 0 for extent, stride in axes):
         raise ValueError("out is a broadcast view, whose elements share memory")
     return target

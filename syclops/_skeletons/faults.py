@@ -47,25 +47,29 @@ class Explanation(NamedTuple):
     rounding_remedy: str = ""
 
     def error(self, failure: Failure, dtype: DType) -> Exception:
-        kind, problem, remedy = {
-            Fault.OUT_OF_RANGE: (OverflowError, f"does not fit {dtype}", self.range_remedy),
-            Fault.INEXACT: (ValueError, f"would be rounded in {dtype}", self.rounding_remedy),
-            Fault.NOT_A_NUMBER: (ValueError, f"is NaN, which {dtype} lacks", self.range_remedy),
-            Fault.EMPTY: (
-                ValueError,
-                "is undefined: there are no elements, or all are excluded",
-                "",
-            ),
-            Fault.UNDECIDED: (ArithmeticError, f"is too near a tie of {dtype} to be rounded", ""),
-        }[failure.kind]
+        kind, problem, remedy = self._wording(failure.kind, dtype)
         origin = _chunk_origin.get()
         index = tuple(map(operator.add, failure.where, origin)) if origin else failure.where
         subject = self.subject if isinstance(self.subject, str) else self.subject(failure.where)
         place = f" at index {format_index(index)}" if index else ""
         values = "1 value" if failure.total == 1 else f"{failure.total} values"
         message = f"{subject}{place} {problem} ({values} in {'its chunk' if origin else 'all'})"
-        error: Exception = kind(f"{message}; {remedy}" if remedy else message)
-        return error
+        return kind(f"{message}; {remedy}" if remedy else message)
+
+    def _wording(self, fault: Fault, dtype: DType) -> tuple[type[Exception], str, str]:
+        """The kind of error, the problem, and its remedy."""
+        match fault:
+            case Fault.OUT_OF_RANGE:
+                return OverflowError, f"does not fit {dtype}", self.range_remedy
+            case Fault.INEXACT:
+                return ValueError, f"would be rounded in {dtype}", self.rounding_remedy
+            case Fault.NOT_A_NUMBER:
+                return ValueError, f"is NaN, which {dtype} lacks", self.range_remedy
+            case Fault.EMPTY:
+                return ValueError, "is undefined: there are no elements, or all are excluded", ""
+            case Fault.UNDECIDED:
+                return ArithmeticError, f"is too near a tie of {dtype} to be rounded", ""
+        raise AssertionError(f"a skeleton should have explained {fault.name} itself")
 
     def check(self, faults: Faults, shape: Shape, dtype: DType) -> None:
         if faults.total:

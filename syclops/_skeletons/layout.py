@@ -3,9 +3,9 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from syclops._arrays.axes import Axis, Shape, memory_order, merge_axes
+from syclops._arrays.axes import Axis, Shape, ceil_div, memory_order, merge_axes
 from syclops._kernel.structs import LONG, Array, Struct
 
 # Vector lanes per work-item: a cache line of float32 on a CPU, one 16-byte load on a GPU.
@@ -79,9 +79,10 @@ class Layout(NamedTuple):
             tiles=Array(axis, self.room),
         )
 
-    def fields(self, operands: tuple[str, ...], room: int) -> dict[str, Any]:
+    def fields(self, operands: tuple[str, ...], room: int) -> dict[str, object]:
         named = functools.partial(axis_fields, operands)
         counted = [axis for axis in reversed(self.tile_axes) if axis.extent != 1]
+        unused = [Axis(1, ())] * (room - len(counted))
         return {
             "tile_rows": self.tiling.tile_rows,
             "tile_columns": self.tiling.tile_columns,
@@ -90,7 +91,7 @@ class Layout(NamedTuple):
             "first_position": self.first_position,
             "row": named(self.tiling.row),
             "lane": named(self.tiling.lane),
-            "tiles": [*map(named, counted + [Axis(1, ())] * (room - len(counted)))],
+            "tiles": [named(axis) for axis in counted + unused],
         }
 
 
@@ -108,21 +109,21 @@ def axis_struct(operands: tuple[str, ...]) -> Struct:
     return Struct("Axis", extent=LONG, stride=offsets_struct(operands))
 
 
-def axis_fields(operands: tuple[str, ...], axis: Axis) -> dict[str, Any]:
+def axis_fields(operands: tuple[str, ...], axis: Axis) -> dict[str, object]:
     return {"extent": axis.extent, "stride": offsets(operands, axis.strides)}
 
 
 def _tiles_along(axis: Axis, tile: int, corner: tuple[int, int]) -> Axis:
-    return Axis(max(1, ceil_div(axis.extent, tile)), (*(s * tile for s in axis.strides), *corner))
-
-
-def ceil_div(numerator: int, denominator: int) -> int:
-    return -(-numerator // denominator)
+    """An axis that steps a tile at a time. `corner` is its step in rows and in columns."""
+    strides = [stride * tile for stride in axis.strides]
+    return Axis(max(1, ceil_div(axis.extent, tile)), (*strides, *corner))
 
 
 def power_of_two(least: int, most: int) -> int:
     """The first power of two from `least` up, but at most the last one up to `most`."""
-    return min(1 << (max(least, 1) - 1).bit_length(), 1 << (max(most, 1).bit_length() - 1))
+    rounded_up = 1 << (max(least, 1) - 1).bit_length()
+    rounded_down = 1 << (max(most, 1).bit_length() - 1)
+    return min(rounded_up, rounded_down)
 
 
 def pop_axis(axes: list[Axis], columns: int) -> Axis:

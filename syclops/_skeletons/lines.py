@@ -8,16 +8,20 @@ Lines are also cut into spans, if there are too few of them to fill the device.
 import math
 from typing import NamedTuple
 
-from syclops._arrays.axes import Axis, Shape, dense_strides, memory_order, merge_axes
+from syclops._arrays.axes import Axis, Shape, ceil_div, dense_strides, memory_order, merge_axes
 from syclops._kernel.structs import LONG, Struct
-from syclops._skeletons.layout import Layout, Machine, Tiling, ceil_div, pop_axis, power_of_two
+from syclops._skeletons.layout import Layout, Machine, Tiling, pop_axis, power_of_two
 
 # Vectors that a CPU work-item follows side by side ACROSS, so that it reads whole pages.
-CPU_STRIP, _WORTH_A_STRIP = 128, 256
+CPU_STRIP = 128
+_WORTH_A_STRIP = 256  # lines for each core
 # Accumulators count on this to keep 32-bit counters and 64-bit sums from overflowing.
 MAX_SPAN = 1 << 26
 # ALONG, a work-item's lanes start afresh after about so many elements.
 BATCH = 1 << 16
+_SHORTEST_SPAN = 64
+# An axis that is broadcast has no steps in memory, and is walked last.
+_NO_STEP = 1 << 62
 
 
 class Limits(NamedTuple):
@@ -53,10 +57,9 @@ class Lines(NamedTuple):
 
     def launches(self) -> list[Tasks]:
         tasks = self.tasks
-        each = self.items // self.layout.team * tasks.per_team
-        return [
-            tasks._replace(first=n, end=min(n + each, tasks.end)) for n in range(0, tasks.end, each)
-        ]
+        per_launch = self.items // self.layout.team * tasks.per_team
+        firsts = range(0, tasks.end, per_launch)
+        return [tasks._replace(first=n, end=min(n + per_launch, tasks.end)) for n in firsts]
 
 
 def strip(machine: Machine) -> int:
@@ -79,79 +82,121 @@ def plan_lines(
 ) -> Lines:
     """Lines run `along` these axes. The first strides set the order of the walk."""
     kept, reduced = _split_axes(shape, [*strides, positions], along)
-    lines, length = (math.prod(axis.extent for axis in axes) for axes in (kept, reduced))
-    columns = len(strides) + 2
+    lines = math.prod(axis.extent for axis in kept)
+    length = math.prod(axis.extent for axis in reduced)
     items = min(machine.work_items(max(lines * length, lines)), limits.items)
     across = limits.may_cross and _prefers_across(kept, reduced, length, machine)
-
+    # The two axes of a tile are taken out of `kept` and `reduced`. The others number the tiles.
+    columns = len(strides) + 2
     if across:
         row, lane = pop_axis(reduced, columns), pop_axis(kept, columns)
-        team = 1, power_of_two(ceil_div(lane.extent, machine.lanes), limits.team)
-        width = machine.lanes * team[1] * strip(machine)
-        if machine.cpu_shape and _step(lane) > _step(row):
-            # Every row comes back to the same cache lines, so they must stay cached.
-            width = machine.lanes * power_of_two(CPU_STRIP, 1024 // _step(lane))
-        elif machine.cpu_shape and lane.extent >= _WORTH_A_STRIP * machine.compute_units:
-            # Then each core has whole lines, which mostly need no State.
-            width = min(
-                width, ceil_div(lane.extent, machine.compute_units * machine.lanes) * machine.lanes
-            )
-            limits = limits._replace(spans=1)
-        bundles = lines // lane.extent * ceil_div(lane.extent, width)
+        walk = _walk_across(row, lane, lines, machine, limits)
     else:
         lane, row = pop_axis(reduced, columns), pop_axis(reduced, columns)
-        if lane.extent < min(machine.lanes // 2, row.extent):
-            row, lane = lane, row
-        team_size = power_of_two(length // (16 * machine.lanes), limits.team)
-        team_columns = power_of_two(ceil_div(lane.extent, machine.lanes), team_size)
-        team = power_of_two(row.extent, team_size // team_columns), team_columns
-        bundles = lines
+        walk = _walk_along(row, lane, lines, length, machine, limits)
+    team = walk.team_rows * walk.team_columns
+    teams = ceil_div(items, team)
 
-    teams = ceil_div(items, math.prod(team))
-    affordable = min(teams // bundles, limits.spans, length // 64)
-    # A team's share of a launch, in elements of one line.
-    share = max(64, limits.launch // teams // (width if across else 1)) if limits.launch else 2**62
+    # A team's share of one launch, in elements of one line.
+    share = 2**62
+    if limits.launch:
+        share = max(_SHORTEST_SPAN, limits.launch // teams // walk.bundle_width)
+    affordable = min(teams // walk.bundles, walk.most_spans, length // _SHORTEST_SPAN)
     spans = max(affordable, ceil_div(2 * length, MAX_SPAN), ceil_div(length, share), 1)
-    area = max(1, min(ceil_div(length, spans), MAX_SPAN // 2 if across else BATCH))
+    span = ceil_div(length, spans)
     if across:
-        tiling = Tiling(row, lane, max(1, min(area, row.extent)), width)
+        tile_rows = max(1, min(span, MAX_SPAN // 2, walk.row.extent))
+        tiling = Tiling(walk.row, walk.lane, tile_rows, walk.bundle_width)
         outer, inner = [*kept, tiling.column_tiles()], [*reduced, tiling.row_tiles()]
-        area = tiling.tile_rows
+        tile_length = tiling.tile_rows
     else:
-        sweep = machine.lanes * team[1]
-        width = ceil_div(max(1, min(area, lane.extent)), sweep) * sweep
-        tiling = Tiling(row, lane, max(min(area // width, row.extent), team[0]), width)
+        tiling = _tiling_along(walk, max(1, min(span, BATCH)), machine)
         outer, inner = kept, [*reduced, tiling.row_tiles(), tiling.column_tiles()]
-        area = tiling.tile_rows * width
+        tile_length = tiling.tile_rows * tiling.tile_columns
 
-    tiles = math.prod(axis.extent for axis in inner)
-    tiles_per_span = min(ceil_div(tiles, spans), MAX_SPAN // area)
-    spans = ceil_div(tiles, tiles_per_span)
-    per_team = ceil_div(bundles * spans, teams)
-    teams = ceil_div(bundles * spans, per_team)
-    per_team = min(per_team, max(1, share // (tiles_per_span * area)))
-    tiles_per_batch = max(1, BATCH * math.prod(team) // area)
+    # A span is whole tiles, which may change how many spans and teams there are.
+    tiles_per_bundle = math.prod(axis.extent for axis in inner)
+    tiles_per_span = min(ceil_div(tiles_per_bundle, spans), MAX_SPAN // tile_length)
+    spans = ceil_div(tiles_per_bundle, tiles_per_span)
+    task_count = walk.bundles * spans
+    tasks_per_team = ceil_div(task_count, teams)
+    teams = ceil_div(task_count, tasks_per_team)
     tasks = Tasks(
-        lines, bundles, spans, per_team, tiles, tiles_per_span, tiles_per_batch, 0, bundles * spans
+        lines=lines,
+        bundles=walk.bundles,
+        spans=spans,
+        per_team=min(tasks_per_team, max(1, share // (tiles_per_span * tile_length))),
+        tiles_per_bundle=tiles_per_bundle,
+        tiles_per_span=tiles_per_span,
+        tiles_per_batch=max(1, BATCH * team // tile_length),
+        first=0,
+        end=task_count,
     )
-    layout = Layout(tiling, [*outer, *inner], *team)
-    return Lines(across, layout, tasks, teams * layout.team)
+    layout = Layout(tiling, [*outer, *inner], walk.team_rows, walk.team_columns)
+    return Lines(across, layout, tasks, teams * team)
+
+
+class _Walk(NamedTuple):
+    """How one team goes through a bundle."""
+
+    row: Axis
+    lane: Axis
+    team_rows: int
+    team_columns: int
+    bundle_width: int  # in lines
+    bundles: int
+    most_spans: int
+
+
+def _walk_across(row: Axis, lane: Axis, lines: int, machine: Machine, limits: Limits) -> _Walk:
+    team_columns = power_of_two(ceil_div(lane.extent, machine.lanes), limits.team)
+    width, most_spans = machine.lanes * team_columns * strip(machine), limits.spans
+    if machine.cpu_shape and _step(lane) > _step(row):
+        # Every row comes back to the same cache lines, so they must stay cached.
+        width = machine.lanes * power_of_two(CPU_STRIP, 1024 // _step(lane))
+    elif machine.cpu_shape and lane.extent >= _WORTH_A_STRIP * machine.compute_units:
+        # Then each core has whole lines, which mostly need no State.
+        vectors_per_core = ceil_div(lane.extent, machine.compute_units * machine.lanes)
+        width = min(width, vectors_per_core * machine.lanes)
+        most_spans = 1
+    bundles = lines // lane.extent * ceil_div(lane.extent, width)
+    return _Walk(row, lane, 1, team_columns, width, bundles, most_spans)
+
+
+def _walk_along(
+    row: Axis, lane: Axis, lines: int, length: int, machine: Machine, limits: Limits
+) -> _Walk:
+    if lane.extent < min(machine.lanes // 2, row.extent):  # most lanes would be idle
+        row, lane = lane, row
+    team = power_of_two(length // (16 * machine.lanes), limits.team)
+    team_columns = power_of_two(ceil_div(lane.extent, machine.lanes), team)
+    team_rows = power_of_two(row.extent, team // team_columns)
+    return _Walk(row, lane, team_rows, team_columns, 1, lines, limits.spans)
+
+
+def _tiling_along(walk: _Walk, area: int, machine: Machine) -> Tiling:
+    """Tiles of about this area, whose rows are whole sweeps of the team."""
+    sweep = machine.lanes * walk.team_columns
+    tile_columns = ceil_div(max(1, min(area, walk.lane.extent)), sweep) * sweep
+    tile_rows = max(min(area // tile_columns, walk.row.extent), walk.team_rows)
+    return Tiling(walk.row, walk.lane, tile_rows, tile_columns)
 
 
 def _split_axes(shape: Shape, columns: list[Shape], along: Shape) -> tuple[list[Axis], list[Axis]]:
     """The kept axes and the reduced ones, each merged and slowest first."""
     slots = line_positions(shape, tuple([a for a in range(len(shape)) if a not in along]))
     kept, reduced = list[Axis](), list[Axis]()
-    for axis in memory_order(tuple([stride or 1 << 62 for stride in columns[0]])):
+    for axis in memory_order(tuple([stride or _NO_STEP for stride in columns[0]])):
         strides = tuple([column[axis] for column in (*columns, slots)])
-        (reduced if axis in along else kept).append(Axis(shape[axis], strides))
+        group = reduced if axis in along else kept
+        group.append(Axis(shape[axis], strides))
     if any(axis.extent == 0 for axis in reduced):
         reduced = [Axis(0, (0,) * (len(columns) + 1))]
     return merge_axes(kept), merge_axes(reduced)
 
 
 def _step(axis: Axis) -> int:
-    return abs(axis.strides[0]) or 1 << 62
+    return abs(axis.strides[0]) or _NO_STEP
 
 
 def _prefers_across(kept: list[Axis], reduced: list[Axis], length: int, machine: Machine) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from syclops._backend.launch import NO_FAULTS
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.layout import Tiling, plan_sweep
 from syclops._skeletons.pieces import is_cut, moved, parts, pieces
 from syclops._skeletons.work import (
@@ -27,7 +27,7 @@ from syclops._skeletons.work import (
     names_of,
     strides_of,
 )
-from syclops.typing import Result
+from syclops.typing import Out
 
 # An `out` of this size would only push the inputs out of the CPU's cache, so stores bypass it.
 # Not so a result too large for the pool, whose pages are cached from having just been zeroed.
@@ -36,15 +36,14 @@ _WORTH_TURNING = 1 << 18
 _COPY = Work(Operation("_skeletons/copy.cl", can_fault=False))
 
 
-def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Result:
+def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Delivered:
     if is_cut(call.device, shape):
         return _map_in_pieces(call, work, inputs, shape, on_device=bool(call.usm_type))
     views = call.place_all(inputs, shape)
-    result = call.new_result(shape, work.operation.out, shared_order(views, shape))
-    is_reused = (
-        call.usm_type and _STREAMING_BYTES <= math.prod(shape) * result.dtype.size <= pool.LARGEST
-    )
-    run_map(call.device, work, views, result, stream=bool(is_reused))
+    result = call.new_result(shape, work.operation.out, shared_order(views.values(), shape))
+    nbytes = math.prod(shape) * result.dtype.size
+    is_pooled = call.usm_type is not None and nbytes <= pool.LARGEST
+    run_map(call.device, work, views, result, stream=is_pooled and nbytes >= _STREAMING_BYTES)
     return call.deliver(result)
 
 
@@ -53,15 +52,14 @@ def map_to(
     work: Work,
     inputs: dict[str, Operand],
     shape: Shape,
-    out: Any,
+    out: Out | None,
     target: Operand | None,
-) -> Result:
+) -> Delivered:
     """`out` is the user's argument, and `target` is what `take_out` made of it."""
     if target is None:
         return map_to_new(call, work, inputs, shape)
     _map_into(call, work, inputs, target)
-    filled: Result = out
-    return filled
+    return out
 
 
 def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -> None:
@@ -91,21 +89,21 @@ def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) 
 
 def _map_in_pieces(
     call: Call, work: Work, inputs: dict[str, Operand], shape: Shape, *, on_device: bool
-) -> Result:
+) -> Delivered:
     dtype, faults = work.operation.out, NO_FAULTS
     result = call.new_result(shape, dtype) if on_device else np.empty(shape, dtype.numpy)
     for box, first in pieces(shape):
-        own = box_shape(box)
+        piece_shape = box_shape(box)
         if isinstance(result, View):
             out = result.part(box)
         else:
-            out = memory.allocate(call.device, own, dtype)
-        views = {**call.place_all(parts(inputs, box), own), "out": out}
+            out = memory.allocate(call.device, piece_shape, dtype)
+        views = {**call.place_all(parts(inputs, box), piece_shape), "out": out}
         kernel, [job], items = _prepare(
-            call.device, work.operation, describe(views), own, False, False
+            call.device, work.operation, describe(views), piece_shape, rehearse=False, stream=False
         )
-        found = launch.run(call.device, kernel, views, job + work.parameters, items)
-        faults = faults.merge(moved(found, first))
+        piece_faults = launch.run(call.device, kernel, views, job + work.parameters, items)
+        faults = faults.merge(moved(piece_faults, first))
         if not isinstance(result, View):
             result[box] = memory.fetch(call.device, out)
     work.explanation.check(faults, shape, dtype)
@@ -152,7 +150,9 @@ def _prepare(
     fields = dict.fromkeys(("tile_count", "tiles_per_team", "write", "stream"), LONG)
     job = Struct("MapJob", layout=sweep.layout.struct(names), **fields)
     turned = _turned(operands, sweep.layout.tiling) if machine.cpu_shape else {}
-    side = 0 if not turned else 256 if max(turned.values()) <= 2 else 128
+    side = 0
+    if turned:  # a square tile of the widest of them should fit the cache
+        side = 256 if max(turned.values()) <= 2 else 128
     defines = {"TURNED_SIDE": side}
     kernel = make_kernel(
         device, "map", operation, operands, job, names, ("out",), tuple(turned), **defines
@@ -165,7 +165,9 @@ def _prepare(
         kernel.work_group,
         side=side,
     )
-    passes = [] if 0 in shape else [False, True] if rehearse and operation.can_fault else [True]
+    if 0 in shape:
+        return kernel, [], items
+    writes = [False, True] if rehearse and operation.can_fault else [True]
     jobs = [
         job.pack(
             layout=layout.fields(names, sweep.layout.room),
@@ -174,7 +176,7 @@ def _prepare(
             write=write,
             stream=stream,
         )
-        for write in passes
+        for write in writes
     ]
     return kernel, jobs, items
 
@@ -184,19 +186,21 @@ def _turned(operands: Description, tiling: Tiling) -> dict[str, int]:
     row, lane = tiling.row, tiling.lane
     if min(row.extent, lane.extent) < 64 or row.extent * lane.extent < _WORTH_TURNING:
         return {}
-    steps = zip(operands[:-1], row.strides, lane.strides)
+    inputs = operands[:-1]
     return {
-        name: down for (name, dtype, *_), down, across in steps if down == dtype.size < abs(across)
+        operand.name: operand.dtype.size
+        for operand, down, across in zip(inputs, row.strides, lane.strides)
+        if down == operand.dtype.size and abs(across) > down
     }
 
 
-def shared_order(views: dict[str, View], shape: Shape) -> Shape | None:
+def shared_order(views: Iterable[View], shape: Shape) -> Shape | None:
     """The memory order of the full-sized inputs if they agree, which the result then follows."""
     if len(shape) < 2:
         return None
     orders = {
         memory_order(view.strides)
-        for view in views.values()
+        for view in views
         if all(stride or extent == 1 for stride, extent in zip(view.strides, shape))
     }
     return orders.pop() if len(orders) == 1 else None

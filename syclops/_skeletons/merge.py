@@ -2,6 +2,7 @@
 
 import functools
 
+from syclops._arrays.axes import ceil_div
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
 from syclops._backend.kernels import Kernel
@@ -10,8 +11,8 @@ from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons import pieces
-from syclops._skeletons.layout import ceil_div
 from syclops._skeletons.work import (
+    Described,
     Description,
     Work,
     machine_of,
@@ -33,7 +34,7 @@ class Merger:
     def __init__(self, device: Device, work: Work, operands: Description):
         self._device, self._work = device, work
         # Only the dtypes matter here, so that one kernel serves every layout.
-        self._operands = tuple([(name, dtype, False, ()) for name, dtype, *_ in operands])
+        self._operands = tuple([Described(operand.name, operand.dtype) for operand in operands])
 
     def merge(self, states: View, target: View, *, keep: bool, first_slot: int = 0) -> Faults:
         """Fill `target` with results from `first_slot` on, or with States to `keep`."""
@@ -55,21 +56,23 @@ class Merger:
     def prefix(self, states: View) -> None:
         """Replace each State by that of all the parts before it."""
         if states.shape[0] > FAN_IN:
-            self.prefix(before := self._merge_some(states))
+            before = self._merge_some(states)
+            self.prefix(before)
         else:
             before = memory.nothing(self._device)
         self._launch(states, before, FAN_IN, prefix=True)
 
     def _each(self, states: View, target: View, keep: bool, first_slot: int = 0) -> Faults:
         """Lines of at most one part. On a GPU no others outgrow STATE_BUDGET and need cutting."""
-        (parts, lines, words), faults = states.shape, launch.NO_FAULTS
+        parts, lines, words = states.shape
+        faults = launch.NO_FAULTS
         runs = [slice(0, lines)]
         if pieces.is_cut(self._device, (lines, words)):
             runs = [run for (run,), _ in pieces.pieces((lines,), words)]
         for run in runs:
             some = states.part((slice(0, parts), run, slice(0, words)))
-            found = self._launch(some, target, 1, keep=keep, first_slot=first_slot + run.start)
-            faults = faults.merge(found)
+            slot = first_slot + run.start
+            faults = faults.merge(self._launch(some, target, fan_in=1, keep=keep, first_slot=slot))
         return faults
 
     def _merge_some(self, states: View) -> View:
@@ -87,7 +90,8 @@ class Merger:
         prefix: bool = False,
         first_slot: int = 0,
     ) -> Faults:
-        device, operation, (parts, lines, words) = self._device, self._work.operation, states.shape
+        device, operation = self._device, self._work.operation
+        parts, lines, words = states.shape
         kernel = _kernel(device, operation, self._operands)
         job = _JOB.pack(
             lines=lines, parts=parts, fan_in=fan_in, keep=keep, prefix=prefix, first_slot=first_slot

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from syclops._arrays.axes import Box, Shape, boxes
+from syclops._arrays.axes import Box, Shape, box_shape, boxes
 from syclops._arrays.operands import Operand
 from syclops._backend.devices import Device
 from syclops._backend.launch import Faults
@@ -21,7 +21,7 @@ def pieces(shape: Shape, weight: int = 1) -> Iterator[tuple[Box, int]]:
     first = 0
     for box in boxes(shape, max(1, PIECE_ELEMENTS // weight)):
         yield box, first
-        first += math.prod(run.stop - run.start for run in box)
+        first += math.prod(box_shape(box))
 
 
 def parts(inputs: Mapping[str, Operand], box: Box) -> dict[str, Operand]:

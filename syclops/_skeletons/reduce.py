@@ -1,32 +1,35 @@
 """The reduce skeleton: each result comes from one line of elements, taken in any order."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape, box_shape, reduced_shape
+from syclops._arrays.axes import Box, Shape, box_shape, reduced_shape, whole_box
 from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import Operand, take
 from syclops._backend import memory
 from syclops._backend.devices import Device
-from syclops._backend.launch import NO_FAULTS
+from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
-from syclops._skeletons.call import Call
+from syclops._kernel.structs import Unpacked
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.merge import Merger
 from syclops._skeletons.pieces import is_cut, moved, parts, pieces
-from syclops._skeletons.reduce_launch import run_reduce
+from syclops._skeletons.reduce_launch import Tables, run_reduce
 from syclops._skeletons.work import (
     SPARE_BINS,
     STATE_BUDGET,
     WAYS,
+    Described,
     Work,
     describe,
     machine_of,
     new_states,
 )
-from syclops.typing import Result
+
+_MOST_TABLE_COPIES = 256
 
 
 def reduce_to_new(
@@ -36,7 +39,7 @@ def reduce_to_new(
     shape: Shape,
     axes: Shape,
     keepdims: bool = False,
-) -> Result:
+) -> Delivered:
     if is_cut(call.device, shape):
         return _reduce_in_pieces(call, work, inputs, shape, axes, keepdims)
     result = call.new_result(reduced_shape(shape, axes, keepdims), work.operation.out)
@@ -47,34 +50,52 @@ def reduce_to_new(
 
 def _reduce_in_pieces(
     call: Call, work: Work, inputs: dict[str, Operand], shape: Shape, axes: Shape, keepdims: bool
-) -> Result:
+) -> Delivered:
     """Each piece has whole lines, or is a part of one."""
-    device, dtype, faults = call.device, work.operation.out, NO_FAULTS
+    device, dtype = call.device, work.operation.out
     call.check_result(dtype)
+    result = np.empty(reduced_shape(shape, axes, keepdims=True), dtype.numpy)
     line = tuple([extent if axis in axes else 1 for axis, extent in enumerate(shape)])
-    result = np.empty(reduced_shape(shape, axes, True), dtype.numpy)
-    for outer, first in pieces(result.shape, math.prod(line)):
-        target, states = memory.allocate(device, box_shape(outer), dtype), []
-        for inner, position in pieces(line):
-            box = tuple([(inner if axis in axes else outer)[axis] for axis in range(len(shape))])
-            views = call.place_all(parts(inputs, box), box_shape(box))
-            if not is_cut(device, line):
-                found = run_reduce(device, work, views, axes, target)
-                break
-            state = new_states(device, work.operation, 1)
-            run_reduce(device, work, views, axes, state, keep=True, first_position=position)
-            states.append(memory.fetch(device, state))
+    faults = NO_FAULTS
+    for results, first in pieces(result.shape, weight=math.prod(line)):
+        target = memory.allocate(device, box_shape(results), dtype)
+        if is_cut(device, line):
+            piece_faults = _reduce_one_long_line(call, work, inputs, results, line, axes, target)
         else:
-            sent = memory.send(device, np.stack(states))
-            found = Merger(device, work, describe(views)).merge(sent, target, keep=False)
-        faults = faults.merge(moved(found, first))
-        result[outer] = memory.fetch(device, target)
+            views = _place_box(call, inputs, results, whole_box(line), axes)
+            piece_faults = run_reduce(device, work, views, axes, target)
+        faults = faults.merge(moved(piece_faults, first))
+        result[results] = memory.fetch(device, target)
     result = result.reshape(reduced_shape(shape, axes, keepdims))
     work.explanation.check(faults, result.shape, dtype)
-    delivered: Result = (
-        memory.to_dpnp(device, take(result), call.usm_type) if call.usm_type else result[()]
-    )
-    return delivered
+    return memory.to_dpnp(device, take(result), call.usm_type) if call.usm_type else result[()]
+
+
+def _reduce_one_long_line(
+    call: Call,
+    work: Work,
+    inputs: dict[str, Operand],
+    result: Box,
+    line: Shape,
+    axes: Shape,
+    target: View,
+) -> Faults:
+    device, states = call.device, []
+    for part, position in pieces(line):
+        views = _place_box(call, inputs, result, part, axes)
+        state = new_states(device, work.operation, 1)
+        run_reduce(device, work, views, axes, state, keep=True, first_position=position)
+        states.append(memory.fetch(device, state))
+    sent = memory.send(device, np.stack(states))
+    return Merger(device, work, describe(views)).merge(sent, target, keep=False)
+
+
+def _place_box(
+    call: Call, inputs: dict[str, Operand], results: Box, part_of_line: Box, axes: Shape
+) -> dict[str, View]:
+    """The elements that belong to some results, and to a part of each one's line."""
+    box = tuple([part_of_line[a] if a in axes else results[a] for a in range(len(results))])
+    return call.place_all(parts(inputs, box), box_shape(box))
 
 
 def reduce_to_states(device: Device, work: Work, inputs: dict[str, View], axes: Shape) -> View:
@@ -85,32 +106,45 @@ def reduce_to_states(device: Device, work: Work, inputs: dict[str, View], axes: 
     return states
 
 
-def reduce_all(device: Device, work: Work, inputs: dict[str, View]) -> dict[str, Any]:
-    """The State of all the elements, by accumulator. Its table, if it has one, is under "table"."""
-    states, tables = reduce_to_records(device, work, inputs)
-    return {**work.operation.state.unpack(states.view(np.int64).tolist()), "table": tables[0]}
+class Reduced(NamedTuple):
+    """An unfinished reduction, on the host."""
+
+    state: Unpacked  # by accumulator
+    table: NDArray[np.int64]  # of counts; it is empty if the operation has no bins
 
 
-def reduce_to_records(
-    device: Device, work: Work, inputs: dict[str, View], *, by_row: bool = False
-) -> tuple[NDArray[Any], NDArray[np.int64]]:
-    """The State and the table of each of some short rows, or else one of all the elements."""
-    operation, shape = work.operation, next(iter(inputs.values())).shape
-    lines, width = shape[0] if by_row else 1, operation.bins + SPARE_BINS
-    states, table = new_states(device, operation, lines), None
-    if operation.bins:
-        affordable = min(STATE_BUDGET, 4 * math.prod(shape)) // (8 * width)
-        copies = max(1, min(machine_of(device).work_items(math.prod(shape)), affordable, 256))
-        ways = WAYS if affordable >= WAYS * copies else 1
-        layout = (lines, 1, 1) if by_row else (1, copies, ways)
-        table = memory.send(device, np.zeros((*layout, width), np.int64))
-    axes = tuple(range(by_row, len(shape)))
+def reduce_all(device: Device, work: Work, inputs: dict[str, View]) -> Reduced:
+    """Of all the elements."""
+    shape = next(iter(inputs.values())).shape
+    size, width = math.prod(shape), work.operation.bins + SPARE_BINS
+    # Work-items count in copies of the table, as far as clearing and adding those is worth it.
+    affordable = min(STATE_BUDGET, 4 * size) // (8 * width)
+    copies = max(1, min(machine_of(device).work_items(size), affordable, _MOST_TABLE_COPIES))
+    ways = WAYS if affordable >= WAYS * copies else 1
+    axes = tuple(range(len(shape)))
+    [reduced] = _reduce_to_host(device, work, inputs, axes, Tables(1, copies, ways))
+    return reduced
+
+
+def reduce_rows(device: Device, work: Work, inputs: dict[str, View]) -> list[Reduced]:
+    """Of each row of a matrix whose rows are short."""
+    rows, _ = next(iter(inputs.values())).shape
+    return _reduce_to_host(device, work, inputs, (1,), Tables(rows, copies=1, ways=1))
+
+
+def _reduce_to_host(
+    device: Device, work: Work, inputs: dict[str, View], axes: Shape, tables: Tables
+) -> list[Reduced]:
+    operation, width = work.operation, work.operation.bins + SPARE_BINS
+    states = new_states(device, operation, tables.lines)
+    table = memory.send(device, np.zeros((*tables, width), np.int64)) if operation.bins else None
     run_reduce(device, work, inputs, axes, states, keep=True, table=table)
-    records = memory.fetch(device, states).view(operation.state.dtype)[:, 0]
-    if table is None:
-        return records, np.zeros((lines, 0), np.int64)
-    counts = memory.fetch(device, table).reshape(lines, -1, width)[..., SPARE_BINS:]
-    return records, counts.sum(1) if counts.shape[1] > 1 else counts[:, 0]
+    counts = np.zeros((tables.lines, 0), np.int64)
+    if table:
+        copies = memory.fetch(device, table).reshape(tables.lines, -1, width)[..., SPARE_BINS:]
+        counts = copies.sum(axis=1) if copies.shape[1] > 1 else copies[:, 0]
+    lines = memory.fetch(device, states).tolist()
+    return [Reduced(operation.state.unpack(words), row) for words, row in zip(lines, counts)]
 
 
 def merge_states(
@@ -123,7 +157,7 @@ def merge_states(
     else:
         target = memory.allocate(device, tuple(shape), work.operation.out)
     if states.size:
-        merger = Merger(device, work, tuple([(n, d, False, ()) for n, d in dtypes.items()]))
+        merger = Merger(device, work, tuple([Described(*item) for item in dtypes.items()]))
         sent = memory.send(device, states.reshape(count, -1, words))
         work.explanation.check(merger.merge(sent, target, keep=keep), target.shape, target.dtype)
     return memory.fetch(device, target)

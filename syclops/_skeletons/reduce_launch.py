@@ -100,7 +100,8 @@ def _prepare(
     machine, words = machine_of(device), operation.state.words
     # A State's size tells roughly what an element costs.
     is_brief = machine.cpu_shape and math.prod(shape) * words < _WORTH_A_MERGE
-    spans = 1 if is_brief else STATE_BUDGET // (8 * words * math.prod(reduced_shape(shape, axes)))
+    line_count = math.prod(reduced_shape(shape, axes))
+    spans = 1 if is_brief else STATE_BUDGET // (8 * words * line_count)
     items = state_items(machine, words)
     # On a CPU each work-item has a table to itself: its own copy, or that of a whole line.
     if tables.lines > 1:
@@ -123,9 +124,8 @@ def prepare_spans(
     device: Device, operation: Operation, operands: Description, lines: Lines
 ) -> Prepared:
     """The launch that leaves the State of every span of a plan."""
-    return _prepared(
-        *_kernel(device, operation, operands, lines), operands, lines, True, Tables(), 0
-    )
+    kernel, job = _kernel(device, operation, operands, lines)
+    return _prepared(kernel, job, operands, lines, keep=True, tables=Tables(), bins=0)
 
 
 def _kernel(
@@ -143,14 +143,15 @@ def _kernel(
         line_step=LONG,
     )
     others = ["target"]
-    others += [] if device.cpu_shape else ["own"]
-    others += ["table"] if operation.bins else []
+    if not device.cpu_shape:
+        others.append("own")
+    if operation.bins:
+        others.append("table")
     defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device))}
     defines["KEEPS_ESTIMATES"] = lines.across and operation.survives_refusals
     buffers = (*names, *others)
-    return make_kernel(
-        device, "reduce", operation, operands, job, buffers, ("out",), **defines
-    ), job
+    kernel = make_kernel(device, "reduce", operation, operands, job, buffers, ("out",), **defines)
+    return kernel, job
 
 
 def _prepared(
@@ -165,7 +166,7 @@ def _prepared(
     layout = lines.layout.fields(names_of(operands), lines.layout.room)
     width = bins + SPARE_BINS
     steps = {
-        "way_step": width * (tables.ways > 1),
+        "way_step": width if tables.ways > 1 else 0,
         "copy_step": width * tables.ways,
         "line_step": width * tables.ways * tables.copies,
     }

@@ -16,7 +16,7 @@ from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import Struct
 from syclops._skeletons import pieces
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.faults import Failure
 from syclops._skeletons.lines import TASKS, Limits, Lines, plan_lines, strip
 from syclops._skeletons.map import copy
@@ -36,28 +36,33 @@ from syclops._skeletons.work import (
     state_items,
     strides_of,
 )
-from syclops.typing import Result
 
 
 def scan_to_new(
     call: Call, work: Work, inputs: dict[str, Operand], axis: int, initial: np.generic | None
-) -> Result:
+) -> Delivered:
     """An `initial` value goes in front of each line."""
     shape = inputs["x"].shape
-    axis, views = single_axis(axis, len(shape)), call.place_all(inputs, shape)
-    extra, strides = int(initial is not None), views["x"].strides
-    longer = (*shape[:axis], shape[axis] + extra, *shape[axis + 1 :])
+    axis = single_axis(axis, len(shape))
+    views = call.place_all(inputs, shape)
+    strides = views["x"].strides
     order = memory_order(strides) if all(strides) else None
-    result = call.new_result(longer, work.operation.out, order)
+    skipped = 0 if initial is None else 1
+    result = call.new_result(_with(shape, axis, shape[axis] + skipped), work.operation.out, order)
     if initial is not None:
-        front = result._replace(shape=(*shape[:axis], 1, *shape[axis + 1 :]))
+        front = result._replace(shape=_with(shape, axis, 1))
         copy(call.device, memory.send(call.device, np.asarray(initial)), front)
-    rest = result._replace(shape=shape, offset=result.offset + extra * result.strides[axis])
-    if (faults := run_scan(call.device, work, views, axis, rest)).total:
+    rest = result._replace(shape=shape, offset=result.offset + skipped * result.strides[axis])
+    faults = run_scan(call.device, work, views, axis, rest)
+    if faults.total:
         failure = Failure.of(faults, shape)
-        where = tuple([i + extra * (a == axis) for a, i in enumerate(failure.where)])
-        raise work.explanation.error(failure._replace(where=where), result.dtype)
+        in_result = _with(failure.where, axis, failure.where[axis] + skipped)
+        raise work.explanation.error(failure._replace(where=in_result), result.dtype)
     return call.deliver(result)
+
+
+def _with(numbers: Shape, axis: int, number: int) -> Shape:
+    return (*numbers[:axis], number, *numbers[axis + 1 :])
 
 
 def run_scan(device: Device, work: Work, inputs: dict[str, View], axis: int, out: View) -> Faults:
@@ -100,7 +105,8 @@ def _prepare(
         shape, strides_of(operands), (axis,), dense_strides(shape, 1), machine, limits
     )
     job = Struct("ScanJob", layout=lines.layout.struct(names), tasks=TASKS)
-    buffers, defines = (*names, "before", "own"), {"ACROSS": lines.across, "STRIP": strip(machine)}
+    buffers = (*names, "before", "own")
+    defines = {"ACROSS": lines.across, "STRIP": strip(machine)}
     kernel = make_kernel(device, "scan", operation, operands, job, buffers, ("out",), **defines)
     layout = lines.layout.fields(names, lines.layout.room)
     packed = [job.pack(layout=layout, tasks=tasks._asdict()) for tasks in lines.launches()]

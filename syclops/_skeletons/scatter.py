@@ -1,19 +1,18 @@
 """The scatter skeleton: each result comes from the elements that have its label."""
 
 import functools
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from syclops._arrays.axes import Shape, boxes, dense_strides, format_index
 from syclops._arrays.operands import Operand
-from syclops._backend import launch, memory
+from syclops._backend import memory
 from syclops._backend.devices import Device
 from syclops._backend.kernels import Kernel
 from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.faults import Failure
 from syclops._skeletons.layout import Machine, plan_sweep
 from syclops._skeletons.merge import Merger
@@ -26,9 +25,9 @@ from syclops._skeletons.work import (
     make_kernel,
     names_of,
     new_states,
+    run_jobs,
     strides_of,
 )
-from syclops.typing import Result
 
 # A State takes so many terms before it must be settled.
 MAX_TERMS = 1 << 28
@@ -44,19 +43,20 @@ class Table(NamedTuple):
 
 
 def plan_table(elements: int, groups: int, machine: Machine, state_words: int) -> Table:
-    state, whole = 8 * state_words, 8 * state_words * max(groups, 1)
+    state_bytes = 8 * state_words
+    table_bytes = state_bytes * max(groups, 1)
     # Beyond a million groups the budget grows with them, which bounds the number of windows.
     budget = max(_TABLE_BYTES, _TABLE_BYTES * groups >> 20)
-    affordable = min(STATE_BUDGET, 4 * elements) // whole
+    affordable = min(STATE_BUDGET, 4 * elements) // table_bytes
     if machine.cpu_shape and elements >= 4 * groups:
         affordable = max(affordable, 2)  # a copy is a work-item there
     copies = max(1, min(machine.work_items(elements), affordable, 256))
-    return Table(copies, max(1, min(groups, budget // (copies * state))))
+    return Table(copies, max(1, min(groups, budget // (copies * state_bytes))))
 
 
 def scatter_to_new(
     call: Call, work: Work, inputs: dict[str, Operand], labels: Operand, groups: int
-) -> Result:
+) -> Delivered:
     x, device, operation = inputs["x"], call.device, work.operation
     if labels.shape != x.shape:
         raise ValueError(f"labels has shape {labels.shape}, but x has shape {x.shape}")
@@ -66,13 +66,15 @@ def scatter_to_new(
     views = call.place_all({"labels": labels, **inputs}, x.shape)
     copies, window = plan_table(x.size, groups, machine_of(device), operation.state.words)
     memory_for_tables = new_states(device, operation, copies, window)
-    merger, faults = Merger(device, work, describe(views)[1:]), NO_FAULTS
+    merger = Merger(device, work, describe({name: views[name] for name in inputs}))
+    faults = NO_FAULTS
     for first in range(0, max(groups, 1), window):
         width = max(1, min(window, groups - first))
         tables = memory_for_tables._replace(shape=(copies, width, operation.state.words))
         merger.start(tables)
-        if (bad := _fill(device, work, views, merger, tables, first, groups)).total:
-            failure = Failure.of(bad, x.shape)
+        bad_labels = _fill(device, work, views, merger, tables, first, groups)
+        if bad_labels.total:
+            failure = Failure.of(bad_labels, x.shape)
             raise ValueError(
                 f"labels must lie in range({groups}), but the one at index "
                 f"{format_index(failure.where)} is {memory.item(labels, failure.where)} "
@@ -93,10 +95,15 @@ def _fill(
     first: int,
     groups: int,
 ) -> Faults:
-    shape, (copies, window, _), faults = views["x"].shape, tables.shape, NO_FAULTS
+    """Add the elements of one window of groups to the tables. The faults are bad labels."""
+    shape = views["x"].shape
+    copies, window, _ = tables.shape
+    faults = NO_FAULTS
+    if 0 in shape:
+        return faults
     positions = dense_strides(shape, 1)
     passes = max(each.scatter_passes for each in work.operation.accumulators.values())
-    for number in range(passes if math.prod(shape) else 0):
+    for number in range(passes):
         for box in boxes(shape, MAX_TERMS):
             parts = {name: view.part(box) for name, view in views.items()}
             kernel, job, sweep, items = _prepare(
@@ -114,10 +121,8 @@ def _fill(
                 copies=copies,
                 pass_number=number,
             )
-            found = launch.run(
-                device, kernel, {**parts, "tables": tables}, fields + work.parameters, items
-            )
-            faults = faults.merge(found)
+            buffers = {**parts, "tables": tables}
+            faults = faults.merge(run_jobs(device, kernel, work, buffers, [fields], items))
         if faults.total:
             break
     return faults
@@ -131,7 +136,7 @@ def _prepare(
     shape: Shape,
     positions: Shape,
     copies: int,
-) -> tuple[Kernel, Struct, dict[str, Any], int]:
+) -> tuple[Kernel, Struct, dict[str, object], int]:
     names, machine = names_of(operands), machine_of(device)
     plan = functools.partial(plan_sweep, shape, strides_of(operands), positions, machine)
     layout_struct = plan(1).layout.struct(names)

@@ -3,15 +3,16 @@
 import functools
 from typing import NamedTuple
 
+from syclops._arrays.axes import ceil_div
 from syclops._arrays.operands import Operand
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
 from syclops._backend.kernels import Kernel
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.faults import FAULT_KINDS
-from syclops._skeletons.layout import Machine, ceil_div, offsets, offsets_struct
+from syclops._skeletons.layout import Machine, offsets, offsets_struct
 from syclops._skeletons.work import (
     Description,
     Work,
@@ -25,7 +26,6 @@ from syclops._skeletons.work import (
     state_items,
     strides_of,
 )
-from syclops.typing import Result
 
 # One work-item merges all the parts of a segment.
 _MOST_ITEMS = 8192
@@ -48,7 +48,9 @@ def plan_shares(length: int, segments: int, machine: Machine, state_words: int) 
     return Shares(steps, ceil_div(path, steps), min(items, ceil_div(path, steps)))
 
 
-def segments_to_new(call: Call, work: Work, inputs: dict[str, Operand], bounds: Operand) -> Result:
+def segments_to_new(
+    call: Call, work: Work, inputs: dict[str, Operand], bounds: Operand
+) -> Delivered:
     x, device, operation = inputs["x"], call.device, work.operation
     if len(x.shape) != 1 or len(bounds.shape) != 1 or bounds.size == 0:
         raise ValueError(
@@ -67,7 +69,7 @@ def segments_to_new(call: Call, work: Work, inputs: dict[str, Operand], bounds: 
     faults = launch.NO_FAULTS
     for jobs in passes:
         faults = faults.merge(run_jobs(device, kernel, work, buffers, jobs, shares.at_once))
-        if faults.first < 0:
+        if faults.first < 0:  # a bad offset has a position below zero, and so comes first
             index = faults.first // FAULT_KINDS + bounds.size
             raise ValueError(
                 f"offsets must not decrease, and must lie in 0..{x.size}, but the one at index "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from syclops._arrays.axes import Axis, Shape, merge_axes
+from syclops._arrays.axes import Axis, Shape, ceil_div, merge_axes
 from syclops._arrays.dtypes import BOOL
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
@@ -16,14 +16,13 @@ from syclops._backend.launch import NO_FAULTS
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Array, Struct
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.layout import (
     USUAL_AXES,
     Machine,
     Tiling,
     axis_fields,
     axis_struct,
-    ceil_div,
 )
 from syclops._skeletons.work import (
     Description,
@@ -35,11 +34,16 @@ from syclops._skeletons.work import (
     own_states,
     strides_of,
 )
-from syclops.typing import Result
 
-# Multiplications: the most in a tile, what a work-item does in a launch, and what is worth a core.
-_MOST_IN_A_TILE, _CPU_BUDGET, _GPU_BUDGET, _WORTH_A_CORE = 1 << 27, 1 << 33, 1 << 18, 1 << 20
-_ALL_ROOMS_BYTES, _ALL_STATES_BYTES, _ROW_TILE = 112 << 20, 48 << 20, 1 << 14
+# These four count multiplications.
+_MOST_IN_A_TILE = 1 << 27
+_CPU_BUDGET = 1 << 33  # what a work-item does in one launch
+_GPU_BUDGET = 1 << 18
+_WORTH_A_CORE = 1 << 20
+
+_ALL_ROOMS_BYTES = 112 << 20
+_ALL_STATES_BYTES = 48 << 20
+_ROW_TILE = 1 << 14  # elements
 
 
 class Blocking(NamedTuple):
@@ -77,21 +81,22 @@ def plan_product(shape: Shape, strides: list[Shape], machine: Machine, side: int
     *batch, row = merge_axes([*batch, row]) or [row]
     if row.strides[1]:
         batch, row = [*batch, row], Axis(1, (0,) * len(row.strides))
-    count, lanes = math.prod(axis.extent for axis in batch), machine.lanes
-    cuts = [ceil_div(row.extent, side), ceil_div(column.extent, side)]
+    matrices, lanes = math.prod(axis.extent for axis in batch), machine.lanes
     cores = min(machine.compute_units, math.prod(shape) // _WORTH_A_CORE)
+    # Cut the longer side once more, until the tiles are small enough and keep every core busy.
+    row_cuts, column_cuts = ceil_div(row.extent, side), ceil_div(column.extent, side)
     while True:
-        rows, columns = (
-            ceil_div(ceil_div(axis.extent, n), lanes) * lanes
-            for axis, n in zip((row, column), cuts)
-        )
-        tiles = count * ceil_div(row.extent, rows) * ceil_div(column.extent, columns)
+        rows = ceil_div(row.extent, row_cuts * lanes) * lanes
+        columns = ceil_div(column.extent, column_cuts * lanes) * lanes
+        tiles = matrices * ceil_div(row.extent, rows) * ceil_div(column.extent, columns)
         is_even = tiles >= 4 * cores or tiles % cores == 0
-        if max(rows, columns) == lanes or (
-            is_even and rows * columns * depth.extent <= _MOST_IN_A_TILE
-        ):
+        is_small = rows * columns * depth.extent <= _MOST_IN_A_TILE
+        if (is_even and is_small) or max(rows, columns) == lanes:
             break
-        cuts[rows < columns] += 1
+        if rows < columns:
+            column_cuts += 1
+        else:
+            row_cuts += 1
     tiling = Tiling(row, column, rows, columns)
     return Plan(tiling, depth, [tiling.column_tiles(), tiling.row_tiles(), *reversed(batch)])
 
@@ -113,23 +118,19 @@ def _axes(shape: Shape, strides: list[Shape]) -> list[Axis]:
     return [Axis(extent, (*steps, 0)) for extent, *steps in zip(shape, *strides, positions)]
 
 
-def rows_to_new(call: Call, work: Work, views: dict[str, View], axis: int, shape: Shape) -> Result:
+def rows_to_new(
+    call: Call, work: Work, views: dict[str, View], axis: int, shape: Shape
+) -> Delivered:
     """The result has the views' `shape`, or one element for each row."""
     launch.require_kernels(call.device)
     result, whole = call.new_result(shape, work.operation.out), views["x"].shape
-    if 0 not in shape:
-        strides = [*result.strides]
-        if shape != whole:
-            strides[axis : axis + (len(shape) == len(whole))] = [0]
-        order = [*range(axis), *range(axis + 1, len(whole)), axis]
-        views = {
-            name: view._replace(
-                shape=tuple([whole[a] for a in order]),
-                strides=tuple([view.strides[a] for a in order]),
-            )
-            for name, view in {**views, "out": result._replace(strides=tuple(strides))}.items()
-        }
-        work.explanation.check(run_tiles(call.device, work, views, plan_rows), shape, result.dtype)
+    if 0 in shape:
+        return call.deliver(result)
+    out = result if len(shape) == len(whole) else result.with_axis(axis)
+    # A result of one element for each row is repeated along the row.
+    walked = {**views, "out": out.broadcast_to(whole)}
+    walked = {name: view.with_axis_last(axis) for name, view in walked.items()}
+    work.explanation.check(run_tiles(call.device, work, walked, plan_rows), shape, result.dtype)
     return call.deliver(result)
 
 
@@ -180,16 +181,17 @@ def _prepare(
         most = min(
             machine.work_items(math.prod(shape)), _ALL_STATES_BYTES // (8 * operation.state.words)
         )
+    items = min(most, plan.tile_count)
     named = functools.partial(axis_fields, names)
     packed = job.pack(
         row=named(plan.tiling.row),
         column=named(plan.tiling.lane),
         depth=named(plan.depth),
-        tiles=[*map(named, tile_axes)],
+        tiles=[named(tile_axis) for tile_axis in tile_axes],
         tile_rows=plan.tiling.tile_rows,
         tile_columns=plan.tiling.tile_columns,
         tile_count=plan.tile_count,
-        items=(items := min(most, plan.tile_count)),
+        items=items,
         budget=_CPU_BUDGET if machine.cpu_shape else _GPU_BUDGET,
     )
     return kernel, packed, items, plan.tile_count

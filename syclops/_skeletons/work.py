@@ -4,7 +4,7 @@ import functools
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-from syclops._arrays.axes import Shape
+from syclops._arrays.axes import Shape, ceil_div
 from syclops._arrays.dtypes import INT64, DType
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
@@ -24,8 +24,18 @@ STATE_BUDGET = 8 << 20
 SPARE_BINS = 16
 # Neighbouring lanes count in different rows of it, so that they do not wait for each other.
 WAYS = 4
-# What a plan may know of each operand: its name, dtype, whether it is byte-swapped, its strides.
-Description = tuple[tuple[str, DType, bool, Shape], ...]
+
+
+class Described(NamedTuple):
+    """What a plan may know of an operand."""
+
+    name: str
+    dtype: DType
+    is_swapped: bool = False
+    strides: Shape = ()
+
+
+Description = tuple[Described, ...]
 
 # Writing a program takes a millisecond, and every new shape asks for one.
 _sources: dict[Hashable, Source] = {}
@@ -38,15 +48,15 @@ class Work(NamedTuple):
 
 
 def describe(views: Mapping[str, View]) -> Description:
-    return tuple([(name, view.dtype, view.swapped, view.strides) for name, view in views.items()])
+    return tuple([Described(name, v.dtype, v.swapped, v.strides) for name, v in views.items()])
 
 
 def names_of(operands: Description) -> tuple[str, ...]:
-    return tuple([name for name, *_ in operands])
+    return tuple([operand.name for operand in operands])
 
 
 def strides_of(operands: Description) -> list[Shape]:
-    return [strides for *_, strides in operands]
+    return [operand.strides for operand in operands]
 
 
 def machine_of(device: Device) -> Machine:
@@ -101,8 +111,8 @@ def run_jobs(
     items: int,
 ) -> Faults:
     """One launch for each."""
-    found = [launch.run(device, kernel, buffers, job + work.parameters, items) for job in jobs]
-    return functools.reduce(Faults.merge, found)
+    faults = [launch.run(device, kernel, buffers, job + work.parameters, items) for job in jobs]
+    return functools.reduce(Faults.merge, faults)
 
 
 def state_items(machine: Machine, words: int) -> int:
@@ -118,4 +128,5 @@ def own_states(device: Device, kernel: Kernel, operation: Operation, items: int,
     """On a GPU, work-items keep their States in a buffer: private memory is never given back."""
     if device.cpu_shape:
         return memory.nothing(device)
-    return new_states(device, operation, -(-items // kernel.work_group) * kernel.work_group * each)
+    launched = ceil_div(items, kernel.work_group) * kernel.work_group
+    return new_states(device, operation, launched * each)

@@ -3,15 +3,14 @@
 Only operations that IEEE 754 defines exactly are used, so the bits equal the kernel's.
 """
 
-from typing import Any
-
 from syclops._arrays.axes import broadcast_shapes, unravel
 from syclops._arrays.dtypes import FLOAT64, DType, narrowest_integer
 from syclops._arrays.operands import Operand, take
 from syclops._backend import memory
+from syclops._backend.handles import DpnpArray
 from syclops._backend.runtime import import_dpnp
 from syclops._kernel.declarations import Fault
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.faults import Explanation, Failure
 
 
@@ -23,9 +22,10 @@ def abs_diff(
     overflow: str,
     explanation: Explanation,
     out: Operand | None,
-) -> Any:
+) -> Delivered:
     dpnp = import_dpnp()
-    if out is None:
+    # Unlike a kernel, dpnp must hold the values on their way to `out` too.
+    if out is None or call.device.lacks(result):
         call.check_result(result)
     shape = out.shape if out else broadcast_shapes(x.shape, y.shape)
     a, b = (dpnp.broadcast_to(memory.to_dpnp(call.device, v), shape).ravel() for v in (x, y))
@@ -50,7 +50,7 @@ def abs_diff(
     return _deliver(call, values.reshape(shape), result, out)
 
 
-def _deliver(call: Call, values: Any, result: DType, out: Operand | None) -> Any:
+def _deliver(call: Call, values: DpnpArray, result: DType, out: Operand | None) -> Delivered:
     import dpnp
 
     if out is None and call.usm_type:
@@ -68,8 +68,8 @@ def _deliver(call: Call, values: Any, result: DType, out: Operand | None) -> Any
 
 
 def _integer_difference(
-    a: Any, b: Any, x: DType, y: DType, result: DType, overflow: str
-) -> tuple[Any, Any]:
+    a: DpnpArray, b: DpnpArray, x: DType, y: DType, result: DType, overflow: str
+) -> tuple[DpnpArray, DpnpArray]:
     import dpnp
 
     common = narrowest_integer(min(x.lowest, y.lowest), max(x.highest, y.highest))
@@ -91,7 +91,7 @@ def _integer_difference(
     return values, too_large * Fault.OUT_OF_RANGE.value if overflow == "raise" else None
 
 
-def _split(values: Any) -> tuple[Any, Any]:
+def _split(values: DpnpArray) -> tuple[DpnpArray, DpnpArray]:
     """Two float64 arrays whose exact sum is `values`."""
     import dpnp
 
@@ -100,7 +100,7 @@ def _split(values: Any) -> tuple[Any, Any]:
     return (values >> 32).astype("f8") * 2.0**32, (values & 0xFFFFFFFF).astype("f8")
 
 
-def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
+def _two_sum(a: DpnpArray, b: DpnpArray) -> tuple[DpnpArray, DpnpArray]:
     """The rounded sum, and what rounding dropped from it."""
     import dpnp
 
@@ -110,7 +110,7 @@ def _two_sum(a: Any, b: Any) -> tuple[Any, Any]:
     return total, dpnp.where(dpnp.isfinite(error), error, 0.0)
 
 
-def _to_odd(total: Any, error: Any) -> Any:
+def _to_odd(total: DpnpArray, error: DpnpArray) -> DpnpArray:
     """Round `total + error` to the neighbour with an odd last bit, which can be rounded again."""
     import dpnp
 
@@ -119,7 +119,9 @@ def _to_odd(total: Any, error: Any) -> Any:
     return dpnp.where(error == 0, bits, towards_zero | 1).view("f8")
 
 
-def _convert(high: Any, low: Any, other: Any, result: DType, overflow: str) -> tuple[Any, Any]:
+def _convert(
+    high: DpnpArray, low: DpnpArray, other: DpnpArray, result: DType, overflow: str
+) -> tuple[DpnpArray, DpnpArray]:
     """`|high + low + other|` in the result dtype, and each element's fault.
 
     The sum of three is Boldo and Melquiond's, by rounding to odd.
@@ -154,7 +156,7 @@ def _convert(high: Any, low: Any, other: Any, result: DType, overflow: str) -> t
     return dpnp.where(too_large, result.highest, whole).astype(result.numpy), kinds
 
 
-def _round(magnitude: Any, dtype: DType) -> Any:
+def _round(magnitude: DpnpArray, dtype: DType) -> DpnpArray:
     """The nearest multiple of a narrower float's last place. dpnp's astype may round twice."""
     import dpnp
 

@@ -1,7 +1,6 @@
 """The public function, and the dtype of a difference."""
 
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -24,23 +23,23 @@ from syclops._skeletons.map import map_to
 from syclops._skeletons.work import Work
 from syclops.abs_diff import composed
 from syclops.typing import (
-    ArrayInput,
+    Array,
     DeviceChoice,
+    DifferenceOverflow,
     DTypeInput,
-    Out,
-    Result,
+    Input,
 )
 
 
 def abs_diff(
-    x: ArrayInput,
-    y: ArrayInput,
+    x: Input[Array],
+    y: Input[Array],
     *,
     dtype: DTypeInput | None = None,
-    overflow: str = "raise",
-    out: Out | None = None,
+    overflow: DifferenceOverflow = "raise",
+    out: Array | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return `|x - y|`, elementwise and broadcast as in NumPy.
 
     Two integer operands give the narrowest unsigned dtype that holds every possible difference.
@@ -59,8 +58,9 @@ def abs_diff(
     check_choice("overflow", overflow, ("raise", "saturate"))
     first, second, natural = take_pair(x, y)
     result = natural if dtype is None else parse_dtype(dtype)
-    if overflow == "raise" and result.is_float and (result is natural or result.holds(natural)):
-        overflow = "infinity"  # IEEE rounding; only a dtype that the caller narrowed raises
+    policy: str = overflow
+    if overflow == "raise" and result.is_float and result.holds(natural):
+        policy = "infinity"  # IEEE rounding; only a dtype that the caller narrowed raises
     shape = broadcast_shapes(first.shape, second.shape)
     target = take_out(out, shape, result)
     call = Call(device, first, second, target)
@@ -69,13 +69,17 @@ def abs_diff(
         lambda index: f"the difference of {item(first, index)} and {item(second, index)}",
         range_remedy="pass overflow='saturate' or another dtype",
     )
+    differences: Array
     if not call.device.loads_kernels:
         with dpnp_turn:
-            values = composed.abs_diff(call, first, second, result, overflow, explanation, target)
-        return values if out is None else out
-    operation = _declare(first.dtype, second.dtype, result, overflow, call.device.has_float64)
+            differences = composed.abs_diff(
+                call, first, second, result, policy, explanation, target
+            )
+        return differences if out is None else out
+    operation = _declare(first.dtype, second.dtype, result, policy, call.device.has_float64)
     work = Work(operation, explanation=explanation)
-    return map_to(call, work, {"x": first, "y": second}, shape, out, target)
+    differences = map_to(call, work, {"x": first, "y": second}, shape, out, target)
+    return differences
 
 
 @functools.cache
@@ -115,16 +119,23 @@ def _can_fault(x: DType, y: DType, result: DType, overflow: str) -> bool:
     return overflow == "raise" and _widest_gap(x, y) > result.highest
 
 
-def take_pair(x: Any, y: Any) -> tuple[Operand, Operand, DType]:
+def take_pair(x: object, y: object) -> tuple[Operand, Operand, DType]:
     """Both operands, and the dtype of their difference."""
-    if is_python_number(x) == is_python_number(y):
-        first, second = take(x), take(y)
+    if is_python_number(x) and not is_python_number(y):
+        second, first, dtype = take_pair(y, x)
+        return first, second, dtype
+    first = take(x)
+    if is_python_number(x) or not is_python_number(y):
+        second = take(y)
         return first, second, difference_dtype(first.dtype, second.dtype)
-    number, array = (x, take(y)) if is_python_number(x) else (y, take(x))
-    scalar = _take_beside(number, array.dtype)
-    follows_array = array.dtype.is_float and isinstance(number, float)
-    natural = difference_dtype(array.dtype, array.dtype if follows_array else scalar.dtype)
-    return (scalar, array, natural) if is_python_number(x) else (array, scalar, natural)
+    second = _take_beside(y, first.dtype)
+    # A Python float does not widen a float array's result, though it is taken by its value.
+    follows_array = first.dtype.is_float and isinstance(y, float)
+    return (
+        first,
+        second,
+        difference_dtype(first.dtype, first.dtype if follows_array else second.dtype),
+    )
 
 
 def _take_beside(number: int | float, dtype: DType) -> Operand:

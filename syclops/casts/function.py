@@ -1,35 +1,35 @@
 """Casts that keep every value or say which one they could not."""
 
 import functools
+from typing import get_args
 
 from syclops._arrays.dtypes import BOOL, DType, parse_dtype
 from syclops._arrays.operands import take
 from syclops._backend.memory import item
-from syclops._kernel.declarations import Operation, Round, conversion, real_type
+from syclops._kernel.declarations import Operation, conversion, real_type
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
 from syclops._skeletons.map import map_to
 from syclops._skeletons.work import Work
 from syclops.typing import (
-    ArrayInput,
+    Array,
+    CastOverflow,
     DeviceChoice,
     DTypeInput,
-    Out,
-    Result,
+    Input,
+    Rounding,
 )
-
-ROUNDINGS = tuple([rounding.name.lower() for rounding in Round])
 
 
 def cast(
-    x: ArrayInput,
+    x: Input[Array],
     dtype: DTypeInput,
     *,
-    overflow: str = "raise",
-    rounding: str = "exact",
-    out: Out | None = None,
+    overflow: CastOverflow = "raise",
+    rounding: Rounding = "exact",
+    out: Array | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return `x` in another dtype, converted and checked in one pass.
 
     Args:
@@ -54,12 +54,13 @@ def cast(
     )
     operation = _declare(source.dtype, result, overflow, rounding, call.device.has_float64)
     work = Work(operation, explanation=explanation)
-    return map_to(call, work, {"x": source}, source.shape, out, target)
+    converted: Array = map_to(call, work, {"x": source}, source.shape, out, target)
+    return converted
 
 
 def check_options(source: DType, result: DType, overflow: str, rounding: str) -> None:
-    check_choice("overflow", overflow, ("raise", "saturate", "wrap"))
-    check_choice("rounding", rounding, ROUNDINGS)
+    check_choice("overflow", overflow, get_args(CastOverflow))
+    check_choice("rounding", rounding, get_args(Rounding))
     if overflow == "wrap" and (source.is_float or result.is_float or result is BOOL):
         raise ValueError(f"overflow='wrap' is for integers, not for {source} to {result}")
 
@@ -73,7 +74,10 @@ def _declare(
         overflow, rounding = "saturate", "nearest"
     elif not (source.is_float or result.is_float):
         rounding = "nearest"
-    floats = (source, result) if result.is_float else (source,) if source.is_float else ()
+    # Only a cast between integers does without float arithmetic.
+    floats = [source] if source.is_float or result.is_float else []
+    if result.is_float:
+        floats.append(result)
     return Operation(
         "casts/cast.cl",
         result=result,

@@ -2,7 +2,6 @@
 
 import operator
 import struct
-from typing import Any
 
 import numpy as np
 
@@ -61,8 +60,8 @@ def unpack_shape(
     return struct.unpack(f"<{len(content) // element.size}{_CODES[element]}", content)
 
 
-def _parse(spec: Any) -> DType:
-    dtype = parse_dtype(spec.lower() if spec in ("INT32", "INT64") else spec)
+def _parse(spec: DTypeInput) -> DType:
+    dtype = parse_dtype(str(spec).lower() if spec in ("INT32", "INT64") else spec)
     if dtype not in _CODES or (isinstance(spec, str | np.dtype) and ">" in str(spec)):
         raise TypeError(f"a shape tensor is little-endian int32 or int64, not {spec}")
     return dtype

@@ -6,29 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import click
+from numpy.typing import NDArray
 
-from syclops import Report, get_queue
 from syclops.cli import compare_options
-from syclops.cli.output import (
-    MISMATCH,
-    NOT_DONE,
-    PASSED,
-    Command,
-    complain,
-    device_option,
-    json_option,
-    print_json,
-)
+from syclops.cli.compare_options import Arguments, TensorSetting
+from syclops.cli.output import Command, complain, device_option, json_option, print_json
 from syclops.cli.progress import progress
-from syclops.comparison.batch import Batch
-from syclops.comparison.criteria import OPTIONS
-from syclops.comparison.leaves import Leaves
+from syclops.comparison.batch import judge_all
+from syclops.comparison.measure.pieces import fold_here
+from syclops.comparison.pairing.ledger import Ledger
+from syclops.comparison.pairing.sides import IN_MEMORY
+from syclops.comparison.plan import Baselines, Plan, Selection, make_plan
+from syclops.comparison.report import Report
+from syclops.comparison.rules.options import Options, Override
 from syclops.files import FileError, load
 from syclops.files.contents import Contents
-from syclops.files.folders import list_files
 from syclops.files.hints import Hints
-from syclops.files.naming import name_tensors, rename
-from syclops.files.pairing import pair_contents
+from syclops.files.pairing.folders import list_files
+from syclops.files.pairing.matching import pair_contents
+from syclops.files.pairing.naming import name_tensors, rename
+from syclops.placement import get_queue
 
 _PATH = click.Path(path_type=Path, readable=False)
 
@@ -49,41 +46,35 @@ _PATH = click.Path(path_type=Path, readable=False)
 @click.option("--all", "list_all", is_flag=True, help="List every passing tensor in the table.")
 @click.option("--report", "page", type=_PATH, metavar="FILE.html", help="Write a page with plots.")
 @json_option
-def compare(actual: Path, expected: Path, **options: Any) -> int:
+def compare(**parsed: Any) -> int:
     """Compare saved tensors: ACTUAL against the reference, EXPECTED.
 
     Each is a .npy, .npz, .safetensors, .pt, .gguf, .onnx, .pb, Polygraphy .json, image, text table,
     raw dump, or a folder of these. Exit status: 0 passed, 1 mismatch, 2 could not be done.
     """
-    page, device = options["page"], options["device"]
-    if page:
-        _check_page(page)
-    leaves, baseline = _match(actual, expected, options)
-    usual = {name: options[name] for name in OPTIONS} | {
-        "limits": dict(options["limits"]),
-        "baseline": baseline,
-    }
-    settings = [(pattern, _with_mask(changes)) for pattern, changes in options["settings"]]
-    patterns = settings, options["only"], options["ignore"]
-    batch = Batch(leaves, _with_mask(usual), *patterns, device=device, survive=(FileError,))
-    if batch.cases:
-        get_queue(device)
+    arguments = Arguments(**parsed)
+    if arguments.page:
+        _check_page(arguments.page)
+    plan = _plan(arguments)
+    if plan.jobs:
+        get_queue(arguments.device)  # a wrong device is an error, even if no tensors pair
     with progress() as show:
-        report = batch.judge(fail_fast=options["fail_fast"], on_progress=show)
+        report = judge_all(plan, fold_here, fail_fast=arguments.fail_fast, on_progress=show)
 
-    if page:
-        report.write_html(page, title=f"{actual} against {expected}")
-    if options["as_json"] and (len(report) or report.left_out):
-        print_json(report.to_dict())
-    elif len(report) or report.left_out:
-        _print(report, options["sort"] == "worst", options["list_all"])
+    if arguments.page:
+        report.write_html(arguments.page, title=f"{arguments.actual} against {arguments.expected}")
+    if len(report) or report.left_out:
+        _print(report, arguments)
     for message in report.errors.values():
         complain(message)
-    return NOT_DONE if report.errors else PASSED if report else MISMATCH
+    return report.ledger.outcome().value
 
 
-def _print(report: Report, worst_first: bool, every_row: bool) -> None:
-    lines = report.lines(worst_first=worst_first, every_row=every_row)
+def _print(report: Report, arguments: Arguments) -> None:
+    if arguments.as_json:
+        print_json(report.to_dict())
+        return
+    lines = report.lines(worst_first=arguments.sort == "worst", every_row=arguments.list_all)
     coloured = [click.style(line, fg="red") if line.startswith("FAIL ") else line for line in lines]
     # Left to itself, click would write UTF-8 to a stream that is set to ASCII.
     click.echo("\n".join(coloured), sys.stdout)
@@ -99,41 +90,71 @@ def _check_page(page: Path) -> None:
         raise ValueError("--report needs matplotlib; install it with: pip install matplotlib")
 
 
-def _with_mask(options: dict[str, Any]) -> dict[str, Any]:
-    """With the array in place of its FILE[:NAME]."""
-    if options.get("mask") is None:
-        return options
-    file, name = options["mask"], None
-    if not Path(file).exists() and ":" in file:
-        file, name = file.rsplit(":", 1)
-    tensors = load(file)
-    if name not in tensors and (name is not None or len(tensors) != 1):
-        raise ValueError(
-            f"{file}: write the mask as FILE:NAME, with one of {', '.join([*tensors][:10])}"
-        )
-    return {**options, "mask": tensors[name or next(iter(tensors))]}
+def _plan(arguments: Arguments) -> Plan:
+    actual, expected, *baseline = _list_sides(arguments)
+    ledger = _pair(actual, expected, arguments)
+    options = Options(
+        rtol=arguments.rtol,
+        atol=arguments.atol,
+        ulp=arguments.ulp,
+        rule=arguments.rule,
+        equal_nan=arguments.equal_nan,
+        mask=None if arguments.mask is None else _load_mask(arguments.mask),
+        baseline=Baselines(_pair(baseline[0], expected, arguments)) if baseline else None,
+        limits=dict(arguments.limits),
+        figures=arguments.figures,
+        axis=arguments.axis,
+        quantiles=arguments.quantiles,
+        data_range=arguments.data_range,
+        check_dtype=arguments.check_dtype,
+    )
+    overrides = [_override(setting) for setting in arguments.settings]
+    selection = Selection(arguments.only, arguments.ignore, overrides)
+    return make_plan(ledger, options, selection, IN_MEMORY, arguments.device, survive=(FileError,))
 
 
-def _match(actual: Path, expected: Path, options: dict[str, Any]) -> tuple[Leaves, Leaves | None]:
-    """The pairs of actual and expected, and those of the baseline and expected."""
-    paths = [(actual, "actual"), (expected, "expected")]
-    paths += [(options["baseline"], "actual")] if options["baseline"] else []
-    are_folders, listings = actual.is_dir() and expected.is_dir(), []
-    for path, side in paths:
-        hints = Hints.parse(options[f"{side}_dtype"] or options["dtype"], options["shape"])
-        listings.append(list_files(path, hints))
-    sides = name_tensors(listings, options["ignore"])
-    for (path, _), found in zip(paths, sides):
-        if not found.tensors and not found.unread:
+def _list_sides(arguments: Arguments) -> list[Contents]:
+    """Actual, expected and any baseline, with their tensors' final names."""
+    actual_hints = Hints.parse(arguments.actual_dtype or arguments.dtype, arguments.shape)
+    expected_hints = Hints.parse(arguments.expected_dtype or arguments.dtype, arguments.shape)
+    sources = [(arguments.actual, actual_hints), (arguments.expected, expected_hints)]
+    if arguments.baseline:
+        sources.append((arguments.baseline, actual_hints))
+    sides = name_tensors([list_files(path, hints) for path, hints in sources], arguments.ignore)
+    for (path, _), side in zip(sources, sides):
+        if not side.tensors and not side.unread_files:
             raise ValueError(f"{path}: it holds no tensors to compare")
-    changes = [(prefix, "") for prefix in options["strip_prefix"]]
-    left, right, *baseline = rename(sides, [*changes, *options["rename"], *options["rename_regex"]])
-    how = {"transpose": options["transpose"], "by_values": options["pair"] == "values"}
+    return rename(sides, [*arguments.strip_prefix, *arguments.rename, *arguments.rename_regex])
 
-    def pair(side: Contents) -> Leaves:
-        if len(side.tensors) == len(right.tensors) == 1 and not are_folders:
-            [own], [name] = side.tensors, right.tensors
-            side = Contents().include(side, lambda old: name if old == own else old)
-        return pair_contents(side, right, options["device"], **how)
 
-    return pair(left), pair(*baseline) if baseline else None
+def _pair(side: Contents, expected: Contents, arguments: Arguments) -> Ledger:
+    are_folders = arguments.actual.is_dir() and arguments.expected.is_dir()
+    if len(side.tensors) == len(expected.tensors) == 1 and not are_folders:
+        # Two lone tensors pair whatever their names.
+        [own_name], [expected_name] = side.tensors, expected.tensors
+        side = Contents().include(side, lambda name: expected_name if name == own_name else name)
+    by_values = arguments.pair == "values"
+    return pair_contents(
+        side, expected, arguments.device, transpose=arguments.transpose, by_values=by_values
+    )
+
+
+def _override(setting: TensorSetting) -> Override:
+    changes = dict(setting.changes)
+    if isinstance(mask := changes.get("mask"), str):
+        changes["mask"] = _load_mask(mask)
+    return Override(setting.pattern, changes)
+
+
+def _load_mask(place: str) -> NDArray[Any]:
+    """From FILE:NAME, or from a FILE with one tensor."""
+    file, name = place, None
+    if not Path(place).exists() and ":" in place:
+        file, name = place.rsplit(":", 1)
+    tensors = load(file)
+    if name is None and len(tensors) == 1:
+        [name] = tensors
+    if name is None or name not in tensors:
+        examples = ", ".join(list(tensors)[:10])
+        raise ValueError(f"{file}: write the mask as FILE:NAME, with one of {examples}")
+    return tensors[name]

@@ -1,16 +1,64 @@
 """The options of `syclops compare`, and the reading of their values."""
 
+import dataclasses
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import click
 
-from syclops.comparison.criteria import OPTIONS
+from syclops.comparison.rules.options import OPTION_NAMES
+from syclops.files.pairing.naming import Renaming
 
-Settings = dict[str, Any]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+class TensorSetting(NamedTuple):
+    """One `--set`. A mask in it is still the name of a file."""
+
+    pattern: str
+    changes: Mapping[str, object]
+
+
+@dataclasses.dataclass(frozen=True)
+class Arguments:
+    """The command line, as click has parsed it."""
+
+    actual: Path
+    expected: Path
+    rtol: float | None
+    atol: float | None
+    ulp: int | None
+    rule: str
+    equal_nan: bool
+    check_dtype: bool
+    mask: str | None
+    baseline: Path | None
+    figures: tuple[str, ...]
+    axis: int
+    limits: tuple[tuple[str, float], ...]
+    quantiles: tuple[float, ...]
+    data_range: float | None
+    settings: tuple[TensorSetting, ...]
+    only: tuple[str, ...]
+    ignore: tuple[str, ...]
+    strip_prefix: tuple[Renaming, ...]
+    rename: tuple[Renaming, ...]
+    rename_regex: tuple[Renaming, ...]
+    transpose: tuple[str, ...]
+    pair: str
+    dtype: str | None
+    actual_dtype: str | None
+    expected_dtype: str | None
+    shape: str | None
+    device: str | None
+    fail_fast: bool
+    sort: str
+    list_all: bool
+    page: Path | None
+    as_json: bool
 
 
 def number(text: str) -> int | float:
@@ -22,8 +70,8 @@ def number(text: str) -> int | float:
 
 
 def _split(text: str, separator: str, form: str) -> tuple[str, str]:
-    left, found, right = text.rpartition(separator)
-    if not found:
+    left, has_separator, right = text.rpartition(separator)
+    if not has_separator:
         raise ValueError(f"{text!r} is not of the form {form}")
     return left, right
 
@@ -33,49 +81,63 @@ def limit(text: str) -> tuple[str, int | float]:
     return name.strip().replace("-", "_"), number(value)
 
 
-def prefix_change(text: str) -> tuple[str, str]:
-    return _split(text, "=", "OLD=NEW")
+def prefix(text: str) -> Renaming:
+    return Renaming.of_prefix(text, "")
 
 
-def regex_change(text: str) -> tuple[re.Pattern[str], str]:
+def prefix_change(text: str) -> Renaming:
+    return Renaming.of_prefix(*_split(text, "=", "OLD=NEW"))
+
+
+def regex_change(text: str) -> Renaming:
     pattern, replacement = _split(text, "=", "PATTERN=REPLACEMENT")
     try:
-        re.sub(pattern, replacement, "")
+        re.sub(pattern, replacement, "")  # this checks the replacement too
     except (re.error, IndexError) as error:
         raise ValueError(f"{text!r}: {error}") from None
-    return re.compile(pattern), replacement
+    return Renaming.of_regex(pattern, replacement)
 
 
-def setting(text: str) -> tuple[str, Settings]:
+def setting(text: str) -> TensorSetting:
     """Names that are not options are taken for limits."""
     # A mask's FILE:NAME has a colon too.
-    found = re.fullmatch(r"(.*):(\s*[\w.-]+\s*=.*)", text, re.DOTALL)
-    if not found:
+    parts = re.fullmatch(r"(.*):(\s*[\w.-]+\s*=.*)", text, re.DOTALL)
+    if not parts:
         raise ValueError(f"{text!r} is not of the form GLOB:NAME=VALUE,...")
-    pattern, assignments = found.groups()
-    changes: Settings = {}
+    pattern, assignments = parts.groups()
+    changes: dict[str, object] = {}
+    figures, limits = [], {}
     for assignment in assignments.split(","):
         name, value = map(str.strip, _split(assignment, "=", "NAME=VALUE"))
         name = name.replace("-", "_")
-        if name == "rule":
+        if name in ("mask", "baseline") and value.lower() == "none":
+            changes[name] = None
+        elif name == "mask":
+            changes[name] = value
+        elif name == "rule":
             changes[name] = value.lower()
         elif name in ("equal_nan", "check_dtype"):
             changes[name] = click.BOOL(value)
-        elif name == "mask":
-            changes[name] = None if value.lower() == "none" else value
-        elif name == "baseline" and value.lower() == "none":
-            changes[name] = None
         elif name in ("figure", "figures"):
-            changes.setdefault("figures", []).append(value)
-        elif name in OPTIONS and name not in ("limits", "baseline"):
+            figures.append(value)
+        elif name in OPTION_NAMES and name not in ("limits", "baseline"):
             changes[name] = number(value)
         else:
-            changes.setdefault("limits", {})[name] = number(value)
-    return pattern, changes
+            limits[name] = number(value)
+    if figures:
+        changes["figures"] = figures
+    return TensorSetting(pattern, {**changes, "limits": limits})
 
 
-def _options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda command: functools.reduce(lambda c, option: option(c), reversed(options), command)
+def _options(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:
+    """Several of click's options as one decorator."""
+
+    def add_all(command: Function) -> Function:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add_all
 
 
 _many = functools.partial(click.option, multiple=True)
@@ -140,7 +202,12 @@ criteria = _options(
 selection = _options(
     _many("--only", metavar="GLOB", help="Compare only these tensors."),
     _many("--ignore", metavar="GLOB", help="Leave these tensors out."),
-    _many("--strip-prefix", metavar="PREFIX", help="Remove a prefix from the names on both sides."),
+    _many(
+        "--strip-prefix",
+        type=prefix,
+        metavar="PREFIX",
+        help="Remove a prefix from the names on both sides.",
+    ),
     _many(
         "--rename", type=prefix_change, metavar="OLD=NEW", help="Replace a prefix on both sides."
     ),

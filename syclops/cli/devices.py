@@ -5,7 +5,8 @@ from rich.table import Table
 
 from syclops._backend import cache
 from syclops._backend.devices import survey
-from syclops.cli.output import PASSED, Command, console, device_option, json_option, print_json
+from syclops.cli.output import Command, console, device_option, json_option, print_json
+from syclops.comparison.pairing.ledger import Outcome
 
 
 @click.command(cls=Command)
@@ -13,15 +14,17 @@ from syclops.cli.output import PASSED, Command, console, device_option, json_opt
 @json_option
 def devices(device: str | None, as_json: bool) -> int:
     """List the devices, their float64 support, and the one selected."""
-    rows = [found._asdict() for found in survey(device)]
+    listed = survey(device)
     if as_json:
-        print_json({"devices": rows})
-        return PASSED
+        print_json({"devices": [each._asdict() for each in listed]})
+        return Outcome.PASSED.value
     table = Table("device", "name", "float64", "", box=None, pad_edge=False)
-    for row in rows:
-        note = "selected" if row["selected"] else "" if row["usable"] else "unusable: no USM"
-        table.add_row(row["filter"], row["name"], "yes" if row["float64"] else "no", note)
+    for each in listed:
+        note = "" if each.usable else "unusable: no USM"
+        if each.selected:
+            note = "selected"
+        table.add_row(each.filter, each.name, "yes" if each.float64 else "no", note)
     console().print(table)
     if reason := cache.why_unused():
         click.echo(f"The kernel cache {cache.location()!r} is not used: {reason}")
-    return PASSED
+    return Outcome.PASSED.value

@@ -8,11 +8,10 @@ from typing import Any
 import click
 from rich.console import Console
 
-from syclops import DeviceError
+from syclops._backend.runtime import DeviceError
 from syclops.cli import streams
-from syclops.comparison.text import printable
-
-PASSED, MISMATCH, NOT_DONE = 0, 1, 2
+from syclops.comparison.pairing.ledger import Outcome
+from syclops.comparison.words import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 device_option = click.option(
@@ -28,7 +27,7 @@ class Group(click.Group):
         finally:
             if failure := streams.lost_output():
                 complain(f"the output could not be written: {failure.strerror}")
-                sys.exit(NOT_DONE)
+                sys.exit(Outcome.INCOMPLETE.value)
 
 
 def complain(message: str) -> None:
@@ -43,15 +42,15 @@ class Command(click.Command):
             status = super().invoke(ctx)
         except (DeviceError, MemoryError, OSError, OverflowError, TypeError, ValueError) as error:
             complain(str(error) or type(error).__name__)
-            status = NOT_DONE
+            status = Outcome.INCOMPLETE.value
         except KeyboardInterrupt:
             complain("interrupted")
-            status = NOT_DONE
+            status = Outcome.INCOMPLETE.value
         except click.ClickException:
             raise
         except Exception:
             traceback.print_exc()
-            status = NOT_DONE
+            status = Outcome.INCOMPLETE.value
         ctx.exit(status)
 
 
@@ -61,5 +60,5 @@ def console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=width)
 
 
-def print_json(document: Any) -> None:
+def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))

@@ -1,55 +1,75 @@
 """What the comparing functions do, for arrays in memory and on Dask alike."""
 
-from collections.abc import Mapping
-from typing import Any
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from syclops.comparison.attachments import Attacher
-from syclops.comparison.batch import Batch, Options, Patterns
-from syclops.comparison.criteria import Criteria
-from syclops.comparison.judge import is_within, judge
-from syclops.comparison.pairs import Pair
+from syclops.comparison import batch, judge
+from syclops.comparison.measure.pieces import Fold, fold_here
+from syclops.comparison.pairing.attachments import Attacher
+from syclops.comparison.pairing.pairs import Pair
+from syclops.comparison.pairing.sides import IN_MEMORY, Intake
+from syclops.comparison.pairing.trees import pair_trees
+from syclops.comparison.plan import Baselines, Plan, Selection, make_plan
+from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
-from syclops.comparison.tolerance import Tolerance
-from syclops.comparison.trees import pair_leaves
+from syclops.comparison.rules.criteria import Criteria
+from syclops.comparison.rules.options import Options
+from syclops.typing import DeviceChoice
 
-__all__ = ["Patterns", "all_close", "batch", "compare_one", "one_pair"]
-
-
-def one_pair(kind: type[Pair], actual: Any, expected: Any, options: Options, device: Any) -> Pair:
-    baseline = options.get("baseline")
-    side = None if baseline is None else kind.take_side(baseline)[0]
-    return Attacher(kind, device).attach(kind.take(actual, expected, device), options, side)
+Message = str | Callable[[str], str] | None
 
 
-def all_close(kind: type[Pair], actual: Any, expected: Any, options: Options, device: Any) -> bool:
-    tolerance = Tolerance.parse(**{name: v for name, v in options.items() if name != "mask"})
-    return is_within(one_pair(kind, actual, expected, options, device), tolerance)
+class Comparator(NamedTuple):
+    """The comparing functions for one device, and one way to take arrays in and to fold them."""
 
+    device: DeviceChoice
+    intake: Intake = IN_MEMORY
+    fold: Fold = fold_here
 
-def compare_one(
-    kind: type[Pair], actual: Any, expected: Any, options: Options, device: Any
-) -> Comparison:
-    criteria = Criteria.parse(**options)
-    return judge(one_pair(kind, actual, expected, options, device), criteria)
+    def pair(self, actual: object, expected: object, options: Options) -> Pair:
+        pair = Pair.of(self.intake.side(actual), self.intake.side(expected), self.device)
+        baseline = None if options.baseline is None else self.intake.side(options.baseline)
+        return Attacher(self.intake, self.device).attach(pair, options, baseline)
 
+    def allclose(self, actual: object, expected: object, options: Options) -> bool:
+        tolerance = options.tolerance()
+        return judge.all_close(self.pair(actual, expected, options), self.fold, tolerance)
 
-def batch(
-    kind: type[Pair],
-    actual: Any,
-    expected: Any,
-    options: Options,
-    overrides: Mapping[str, Options] | None,
-    only: Patterns,
-    ignore: Patterns,
-    device: Any,
-) -> Batch:
-    if options.get("baseline") is not None:
-        # Paired with expected it gets the same paths, unless only actual has names.
-        named = (
-            actual
-            if isinstance(actual, Mapping) and isinstance(expected, list | tuple)
-            else expected
-        )
-        options = {**options, "baseline": pair_leaves(options["baseline"], named, kind, device)}
-    leaves = pair_leaves(actual, expected, kind, device)
-    return Batch(leaves, options, (overrides or {}).items(), only, ignore, device=device, kind=kind)
+    def compare(self, actual: object, expected: object, options: Options) -> Comparison:
+        criteria = Criteria.parse(options)
+        return judge.judge(self.pair(actual, expected, options), self.fold, criteria)
+
+    def compare_all(
+        self, actual: object, expected: object, options: Options, selection: Selection
+    ) -> Report:
+        return batch.judge_all(self._plan(actual, expected, options, selection), self.fold)
+
+    def assert_close(
+        self, actual: object, expected: object, options: Options, selection: Selection, msg: Message
+    ) -> None:
+        __tracebackhide__ = True
+        plan = self._plan(actual, expected, options, selection)
+        if batch.plainly_passes(plan, self.fold):
+            return
+        report = batch.judge_all(plan, self.fold)
+        if report.passed:
+            return
+        if callable(msg):
+            raise AssertionError(msg(str(report)))
+        raise AssertionError(f"{msg}\n{report}" if msg else str(report))
+
+    def _plan(
+        self, actual: object, expected: object, options: Options, selection: Selection
+    ) -> Plan:
+        if options.baseline is not None:
+            # The baseline must get the paths that actual gets, so it pairs with the side that
+            # gives them.
+            only_actual_has_names = isinstance(actual, Mapping) and isinstance(
+                expected, list | tuple
+            )
+            named = actual if only_actual_has_names else expected
+            baselines = Baselines(pair_trees(options.baseline, named, self.intake, self.device))
+            options = dataclasses.replace(options, baseline=baselines)
+        ledger = pair_trees(actual, expected, self.intake, self.device)
+        return make_plan(ledger, options, selection, self.intake, self.device)

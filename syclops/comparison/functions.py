@@ -2,40 +2,43 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from syclops._arrays.axes import broadcast_shapes
 from syclops._arrays.dtypes import BOOL
 from syclops._arrays.float_mode import in_default_mode
-from syclops._arrays.operands import take
 from syclops._skeletons.call import Call
 from syclops._skeletons.map import shared_order
-from syclops.comparison import calls
-from syclops.comparison.attachments import Attacher
-from syclops.comparison.criteria import OPTIONS, Criteria
-from syclops.comparison.diagnosis import find_causes
-from syclops.comparison.judge import follow_data, judge
-from syclops.comparison.measures import find_verdict
-from syclops.comparison.pairs import Pair, Piece
+from syclops.comparison.calls import Comparator
+from syclops.comparison.diagnose.inquiry import find_causes
+from syclops.comparison.diagnose.suspects import Finding
+from syclops.comparison.judge import judge, lowered_for_small_data
+from syclops.comparison.measure.pieces import Piece, fold_here
+from syclops.comparison.measure.tallies import quick_tally
+from syclops.comparison.pairing.attachments import Attacher
+from syclops.comparison.pairing.pairs import Pair
+from syclops.comparison.pairing.sides import IN_MEMORY, Side, take_side
+from syclops.comparison.plan import Selection
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
-from syclops.comparison.suspects import Finding
-from syclops.comparison.tolerance import Tolerance
-from syclops.typing import ArrayInput, DeviceChoice, Result, Rule
+from syclops.comparison.rules.criteria import Criteria
+from syclops.comparison.rules.options import Options, take_overrides
+from syclops.comparison.rules.tolerance import Tolerance
+from syclops.comparison.tally import Energy
+from syclops.typing import Array, ArrayInput, DeviceChoice, Input, Patterns, Rule
 
 
 @in_default_mode
 def isclose(
-    actual: ArrayInput,
-    expected: ArrayInput,
+    actual: Input[Array],
+    expected: Input[Array],
     *,
-    rtol: ArrayInput | None = None,
-    atol: ArrayInput | None = None,
+    rtol: Input[Array] | None = None,
+    atol: Input[Array] | None = None,
     ulp: int | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return where `|actual - expected| <= atol + rtol * |expected|`, evaluated exactly.
 
     The operands broadcast. Giving any of `rtol`, `atol` and `ulp` sets the others to zero. Giving
@@ -49,21 +52,28 @@ def isclose(
         rule: "either" passes within `atol`, or within `rtol * |expected|`, as Polygraphy does.
         equal_nan: Let NaN match NaN. An infinity matches only itself.
     """
-    pair = Pair.take(actual, expected, device)
+    pair = Pair.of(take_side(actual), take_side(expected), device)
     tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan).for_dtypes(pair.deciding_dtypes)
-    x, y = take(pair.actual), take(pair.expected)
-    shape = broadcast_shapes(x.shape, y.shape)
-    extra = Attacher(Pair, device).tolerances({"rtol": rtol, "atol": atol}, shape, pair.is_complex)
-    call = Call(device, x, y, *extra.values())
-    views = call.place_all({"x": x, "y": y, **extra}, shape)
-    passes = call.new_result(shape, BOOL, shared_order(views, shape))
-    piece = Piece(call.device, {**views, "passes": passes}, (0,) * len(shape))
-    # Broadcasting repeats every expected value alike, so their mean square stays the same.
-    energy, size = find_verdict(tolerance, piece).least_energy, math.prod(shape)
-    followed = follow_data(Pair(y, y, device), tolerance, energy, size, pair.deciding_dtypes)
-    if followed != tolerance:
-        find_verdict(followed, piece)
-    return call.deliver(passes)
+    shape = broadcast_shapes(pair.sides.actual.shape, pair.sides.expected.shape)
+    attacher = Attacher(IN_MEMORY, device)
+    sides = pair.sides._replace(
+        rtol=attacher.tolerance("rtol", rtol, shape, pair.is_complex),
+        atol=attacher.tolerance("atol", atol, shape, pair.is_complex),
+    )
+    operands = sides.map(Side.whole)
+    call = Call(device, *operands)
+    views = operands.map(lambda operand: call.place(operand).broadcast_to(shape))
+    piece = Piece(call.device, views, origin=(0,) * len(shape))
+    passes = call.new_result(shape, BOOL, shared_order(views.present(), shape))
+    quick = quick_tally(tolerance, piece, passes=passes)
+    if not tolerance.suits(Energy(quick.least_energy, math.prod(shape))):
+        # Broadcasting repeats every expected value alike, so their mean square stays the same.
+        alone = Pair.of(sides.expected, sides.expected, device)
+        lowered = lowered_for_small_data(alone, fold_here, tolerance, pair.deciding_dtypes)
+        if lowered != tolerance:
+            quick_tally(lowered, piece, passes=passes)
+    result: Array = call.deliver(passes)
+    return result
 
 
 def allclose(
@@ -86,7 +96,8 @@ def allclose(
         mask: Bools, or zeros and ones, that cover the leading axes as in `actual[mask]`. Elements
             outside it do not count.
     """
-    return calls.all_close(Pair, actual, expected, _options(locals()), device)
+    options = Options(rtol=rtol, atol=atol, ulp=ulp, rule=rule, equal_nan=equal_nan, mask=mask)
+    return Comparator(device).allclose(actual, expected, options)
 
 
 def compare(
@@ -121,7 +132,21 @@ def compare(
         quantiles: Levels from 0 to 1 at which to report differences, in three more passes.
         data_range: The peak for `psnr`.
     """
-    return calls.compare_one(Pair, actual, expected, _options(locals()), device)
+    options = Options(
+        rtol=rtol,
+        atol=atol,
+        ulp=ulp,
+        rule=rule,
+        equal_nan=equal_nan,
+        mask=mask,
+        baseline=baseline,
+        limits=limits,
+        figures=figures,
+        axis=axis,
+        quantiles=quantiles,
+        data_range=data_range,
+    )
+    return Comparator(device).compare(actual, expected, options)
 
 
 def compare_all(
@@ -140,9 +165,9 @@ def compare_all(
     axis: int = -1,
     quantiles: Iterable[float] = (),
     data_range: float | None = None,
-    overrides: Mapping[str, Mapping[str, Any]] | None = None,
-    only: calls.Patterns = (),
-    ignore: calls.Patterns = (),
+    overrides: Mapping[str, Mapping[str, object]] | None = None,
+    only: Patterns = (),
+    ignore: Patterns = (),
     check_dtype: bool = False,
     device: DeviceChoice = None,
 ) -> Report:
@@ -156,8 +181,23 @@ def compare_all(
         mask: It applies to the arrays whose leading axes it fits. The others are compared whole.
         check_dtype: Fail where the two dtypes differ.
     """
-    options = _options(locals())
-    return calls.batch(Pair, actual, expected, options, overrides, only, ignore, device).judge()
+    options = Options(
+        rtol=rtol,
+        atol=atol,
+        ulp=ulp,
+        rule=rule,
+        equal_nan=equal_nan,
+        mask=mask,
+        baseline=baseline,
+        limits=limits,
+        figures=figures,
+        axis=axis,
+        quantiles=quantiles,
+        data_range=data_range,
+        check_dtype=check_dtype,
+    )
+    selection = Selection(only, ignore, take_overrides(overrides))
+    return Comparator(device).compare_all(actual, expected, options, selection)
 
 
 def assert_close(
@@ -176,17 +216,32 @@ def assert_close(
     axis: int = -1,
     quantiles: Iterable[float] = (),
     data_range: float | None = None,
-    overrides: Mapping[str, Mapping[str, Any]] | None = None,
-    only: calls.Patterns = (),
-    ignore: calls.Patterns = (),
+    overrides: Mapping[str, Mapping[str, object]] | None = None,
+    only: Patterns = (),
+    ignore: Patterns = (),
     check_dtype: bool = False,
     msg: str | Callable[[str], str] | None = None,
     device: DeviceChoice = None,
 ) -> None:
     """Raise AssertionError, with `msg` and the `Report`, unless `compare_all` passes."""
     __tracebackhide__ = True
-    options = _options(locals())
-    calls.batch(Pair, actual, expected, options, overrides, only, ignore, device).demand(msg)
+    options = Options(
+        rtol=rtol,
+        atol=atol,
+        ulp=ulp,
+        rule=rule,
+        equal_nan=equal_nan,
+        mask=mask,
+        baseline=baseline,
+        limits=limits,
+        figures=figures,
+        axis=axis,
+        quantiles=quantiles,
+        data_range=data_range,
+        check_dtype=check_dtype,
+    )
+    selection = Selection(only, ignore, take_overrides(overrides))
+    Comparator(device).assert_close(actual, expected, options, selection, msg)
 
 
 def diagnose(
@@ -205,13 +260,11 @@ def diagnose(
 
     Each finding has been verified on the whole arrays. A pass, or plain noise, gives none.
     """
-    options = _options(locals())
-    pair = calls.one_pair(Pair, actual, expected, options, device)
-    if pair.shape_problem():  # a mask and tolerances then have the shape of expected
-        alone = calls.one_pair(Pair, pair.expected, pair.expected, options, device)
-        pair = pair.with_sides({**alone.sides, "x": pair.actual})
-    return find_causes(pair, judge(pair, Criteria.parse(**options)))
-
-
-def _options(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: arguments[name] for name in OPTIONS if name in arguments}
+    options = Options(rtol=rtol, atol=atol, ulp=ulp, rule=rule, equal_nan=equal_nan, mask=mask)
+    comparator = Comparator(device)
+    pair = comparator.pair(actual, expected, options)
+    if pair.shape_flaw():
+        # Swapped axes may be the cause. A mask and tolerances then have the shape of expected.
+        like_expected = comparator.pair(expected, expected, options)
+        pair = Pair(like_expected.sides._replace(actual=pair.sides.actual), device)
+    return find_causes(pair, judge(pair, fold_here, Criteria.parse(options)).verdict)

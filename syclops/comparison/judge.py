@@ -1,136 +1,129 @@
 """From a pair to its verdict. Arrays in memory, in files and on Dask all come through here."""
 
 import functools
-import math
-import operator
-from fractions import Fraction
-from typing import Any
 
 from syclops._arrays.axes import single_axis
 from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import exact
-from syclops.comparison.criteria import Criteria
-from syclops.comparison.leaves import EQUAL_TEXTS
-from syclops.comparison.measures import (
-    MOST_WIDENED,
-    expected_energy,
-    find_verdict,
-    measure,
-    measure_baseline,
-    measure_totals,
-)
-from syclops.comparison.pairs import Pair, Piece
-from syclops.comparison.quantiles import select_quantiles
+from syclops.comparison.measure import tallies
+from syclops.comparison.measure.pieces import Fold, Piece
+from syclops.comparison.measure.quantiles import select_quantiles
+from syclops.comparison.measure.rows import tally_rows
+from syclops.comparison.measurement import Measurement
+from syclops.comparison.pairing.pairs import Pair, SameText, Subject, Unpaired
 from syclops.comparison.result import Comparison
-from syclops.comparison.rows import RowTally, tally_rows
-from syclops.comparison.tally import Tally, Verdict, merge_tallies
-from syclops.comparison.tolerance import Tolerance
+from syclops.comparison.rules.criteria import Criteria
+from syclops.comparison.rules.figures import ROW_NEEDS, Needs
+from syclops.comparison.rules.tolerance import Tolerance
+from syclops.comparison.rules.verdict import Ruling, decide, without_values
+from syclops.comparison.tally import Energy, QuickTally, RowTally, Tally, add_fields
+
+# Host arrays of up to so many elements go in as float64, so that one kernel serves all dtypes.
+MOST_WIDENED = 1 << 14
 
 
 @in_default_mode
-def is_within(pair: Pair, asked: Tolerance, verdict: Verdict | None = None) -> bool:
-    """`verdict` is that of the first pass, if it has been made."""
-    if pair.shape_problem():
+def all_close(pair: Pair, fold: Fold, asked: Tolerance, quick: QuickTally | None = None) -> bool:
+    """What `allclose` returns. `quick` is the first pass's tally, if a stack has given it."""
+    if pair.shape_flaw():
         return False
     tolerance = asked.for_dtypes(pair.deciding_dtypes)
-    verdict = verdict or pair.fold(
-        functools.partial(find_verdict, tolerance, widen=_is_small(pair)), Verdict.merge
-    )
-    if verdict.failed or (not verdict.included and 0 not in pair.actual.shape):
+    if quick is None:
+        measure = functools.partial(tallies.quick_tally, tolerance, widen=pair.size <= MOST_WIDENED)
+        quick = fold(pair, measure, QuickTally.merge)
+    if quick.has_mismatch or pair.mask_flaw(quick.included):
         return False
-    followed = follow_data(
-        pair, tolerance, verdict.least_energy, verdict.included, pair.deciding_dtypes
-    )
-    return followed == tolerance or is_within(pair, followed._replace(given=True))
+    # For data of ordinary size, the kernel's estimate shows that the default stands.
+    if tolerance.suits(Energy(quick.least_energy, quick.included)):
+        return True
+    lowered = lowered_for_small_data(pair, fold, tolerance, pair.deciding_dtypes)
+    return lowered == tolerance or all_close(pair, fold, lowered._replace(is_given=True))
 
 
-def follow_data(
-    pair: Pair, tolerance: Tolerance, least_energy: Fraction, size: int, dtypes: tuple[DType, ...]
+def lowered_for_small_data(
+    pair: Pair, fold: Fold, tolerance: Tolerance, deciding_dtypes: tuple[DType, ...]
 ) -> Tolerance:
-    """The default tolerance, lowered for small data.
-
-    `least_energy` is at most the sum of the finite squares among so many expected values. For data
-    of ordinary size it shows that nothing changes, and saves a pass.
-    """
-    if not pair.expected.dtype.is_float or tolerance.suits(least_energy, size):
+    """The default tolerance that suits the expected values. It takes a pass over them."""
+    if not pair.sides.expected.dtype.is_float:
         return tolerance
-    energy, count = pair.fold(expected_energy, _add_each)
-    return tolerance.for_energy(energy, count, dtypes)
-
-
-def _is_small(pair: Pair) -> bool:
-    return math.prod(pair.actual.shape) <= MOST_WIDENED
-
-
-def _add_each(first: Any, second: Any) -> Any:
-    return tuple(map(operator.add, first, second))
+    energy = fold(pair, tallies.expected_energy, add_fields)
+    return tolerance.for_energy(energy, deciding_dtypes)
 
 
 @in_default_mode
-def judge(pair: Pair | str, criteria: Criteria, tally: Tally | None = None) -> Comparison:
-    """A string says why there is no pair. `tally` is the first pass's, if that has been made."""
-    if isinstance(pair, str):
-        return Comparison(criteria._replace(limits=()), None if pair == EQUAL_TEXTS else pair)
-    dtypes = pair.deciding_dtypes
-    usual = criteria.tolerance.for_dtypes(dtypes)
-    if problem := pair.shape_problem():
-        return Comparison(
-            criteria._replace(tolerance=usual, limits=()), problem, dtypes=pair.dtypes
-        )
-    # A pair that was stacked has its own dtypes' kernel loaded already.
-    widen = tally is None and _is_small(pair)
-    with_totals = "correlation" in criteria.figures
+def judge(
+    subject: Subject, fold: Fold, criteria: Criteria, tally: Tally | None = None
+) -> Comparison:
+    """`tally` is the first pass's, if a stack has given it."""
+    if isinstance(subject, SameText):
+        ruling = Ruling(True, "the texts are equal")
+        return Comparison(without_values(criteria, Measurement(), ruling))
+    if isinstance(subject, Unpaired):
+        ruling = Ruling(False, subject.reason, is_flaw=True)
+        return Comparison(without_values(criteria, Measurement(), ruling))
+    criteria = criteria._replace(tolerance=criteria.tolerance.for_dtypes(subject.deciding_dtypes))
+    if flaw := subject.shape_flaw():
+        ruling = Ruling(False, flaw, is_flaw=True)
+        return Comparison(without_values(criteria, Measurement(dtypes=subject.dtypes), ruling))
+    return _judge_values(subject, fold, criteria, tally)
+
+
+def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | None) -> Comparison:
+    needs = criteria.needs
+    # A pair that was stacked has the kernel for its own dtypes loaded already.
+    widen = tally is None and pair.size <= MOST_WIDENED
     if tally is None:
-        tally = pair.fold(functools.partial(_measure_all, usual, widen, with_totals), merge_tallies)
-    elif with_totals:
-        tally = tally._replace(totals=pair.fold(measure_totals, _add_each))
-    energy, included = tally.sums.expected_squares, tally.counts.included
-    if tally.finite == included:
-        tolerance = usual.for_energy(energy, included, dtypes)
-    else:
-        tolerance = follow_data(pair, usual, energy, included, dtypes)
-    if tolerance != usual and tally.worst and tally.worst.distance > exact(tolerance.atol):
-        again = pair.fold(functools.partial(measure, tolerance, widen=widen), merge_tallies)
-        tally = tally._replace(counts=again.counts, first=again.first)
+        measure = functools.partial(_first_pass, criteria.tolerance, widen, needs)
+        tally = fold(pair, measure, Tally.merge)
+    elif Needs.TOTALS in needs:
+        tally = tally._replace(totals=fold(pair, tallies.totals, add_fields))
 
-    reason = pair.dtype_problem() if criteria.check_dtype else None
-    if not included and 0 not in pair.actual.shape:
-        reason = "the mask leaves nothing to compare"
-    selected = select_quantiles(pair, criteria.quantiles, tally) if criteria.quantiles else {}
-    return Comparison(
-        criteria._replace(tolerance=tolerance),
-        reason,
-        pair.actual.shape,
-        pair.dtypes,
-        tally,
-        tuple(selected.items()),
-        _rows(pair, criteria),
-        "where" in pair.sides,
+    tolerance = _final_tolerance(pair, fold, criteria.tolerance, tally)
+    was_lowered = tolerance != criteria.tolerance
+    if was_lowered and tally.worst and tally.worst.distance > exact(tolerance.atol):
+        again = fold(pair, functools.partial(tallies.tally, tolerance, widen=widen), Tally.merge)
+        tally = tally._replace(counts=again.counts, first_mismatches=again.first_mismatches)
+
+    levels = criteria.quantiles
+    measured = Measurement(
+        shape=pair.shape,
+        dtypes=pair.dtypes,
+        tally=tally,
+        rows=_rows(pair, fold, criteria.axis, needs) if needs & ROW_NEEDS else RowTally(),
+        quantiles=select_quantiles(pair, fold, levels, tally) if levels else {},
+        is_masked=pair.sides.mask is not None,
+        data_range=criteria.data_range,
     )
+    flaw = pair.mask_flaw(tally.counts.included) or dtype_flaw(pair, criteria)
+    return Comparison(decide(criteria._replace(tolerance=tolerance), measured, flaw))
 
 
-def _measure_all(tolerance: Tolerance, widen: bool, with_totals: bool, piece: Piece) -> Tally:
-    tally = measure(tolerance, piece, widen=widen)
-    if "baseline" in piece.views:
-        tally = tally._replace(baseline=measure_baseline(piece))
-    return tally._replace(totals=measure_totals(piece)) if with_totals else tally
+def dtype_flaw(pair: Pair, criteria: Criteria) -> str | None:
+    return pair.dtype_flaw() if criteria.check_dtype else None
 
 
-def _rows(pair: Pair, criteria: Criteria) -> RowTally:
-    if not criteria.row_figures:
-        return RowTally()
-    if not pair.actual.shape:
-        pair = pair.as_one_row()
-    return tally_rows(
-        pair, single_axis(criteria.axis, len(pair.actual.shape)), criteria.row_figures
-    )
+def _first_pass(tolerance: Tolerance, widen: bool, needs: set[Needs], piece: Piece) -> Tally:
+    """All that can be measured while a piece is at hand, so that a file is read once."""
+    tally = tallies.tally(tolerance, piece, widen=widen)
+    if piece.views.baseline is not None:
+        tally = tally._replace(baseline=tallies.baseline_error(piece, piece.views.baseline))
+    if Needs.TOTALS in needs:
+        tally = tally._replace(totals=tallies.totals(piece))
+    return tally
 
 
-def plainly_passes(pair: Pair | str, criteria: Criteria, verdict: Verdict | None = None) -> bool:
-    """True only if `judge` would pass it. It computes no figures."""
-    if isinstance(pair, str):
-        return pair == EQUAL_TEXTS
-    if criteria.limits or (criteria.check_dtype and pair.dtype_problem()):
-        return False
-    return is_within(pair, criteria.tolerance, verdict)
+def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally) -> Tolerance:
+    energy = Energy(tally.sums.expected_squares, tally.counts.included)
+    if tolerance.suits(energy):
+        return tolerance
+    if tally.finite == tally.counts.included:
+        return tolerance.for_energy(energy, pair.deciding_dtypes)
+    # The tally lacks the finite expected values whose actual ones are not finite.
+    return lowered_for_small_data(pair, fold, tolerance, pair.deciding_dtypes)
+
+
+def _rows(pair: Pair, fold: Fold, axis: int, needs: set[Needs]) -> RowTally:
+    if not pair.shape:  # a single value is a row of one
+        pair = Pair(pair.sides.map(lambda side: side.with_new_axes(before=1)), pair.device)
+    return tally_rows(pair, fold, single_axis(axis, len(pair.shape)), needs)

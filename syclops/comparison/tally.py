@@ -1,19 +1,18 @@
-"""What the kernels find in a piece. Tallies merge, in any order, into that of the whole."""
+"""What the kernels find in one piece of a pair. Tallies merge, in any order, into the whole's."""
 
-import math
 import operator
 from collections import Counter
+from collections.abc import Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from syclops._accumulators.simple import NOWHERE
-from syclops._arrays.axes import Shape, unravel
-from syclops._arrays.dtypes import BOOL, DType
-from syclops._arrays.rounding import Number, decode, exact, exact_value, scaled
-from syclops.comparison.operations import FIRST_COUNT
+from syclops._arrays.axes import Shape
+from syclops._arrays.rounding import Number, exact
 
-ENDLESS_STEPS = 2**64 - 1
-SUMS = "distances", "relatives", "actual_squares", "expected_squares", "products"
+FIRST_COUNT = 10  # so many of the first mismatches are kept
+LISTED_ROWS = 5  # and so many of the first rows whose top choice differs
+ENDLESS_STEPS = 2**64 - 1  # to an expected value that is beyond the range of actual's dtype
+ZERO = Fraction(0)
 
 
 class Element(NamedTuple):
@@ -28,30 +27,8 @@ class Element(NamedTuple):
         return abs(exact(self.actual) - exact(self.expected))
 
 
-class Frame(NamedTuple):
-    """What gives a kernel's positions and bits their meaning."""
-
-    shape: Shape
-    origin: Shape  # or nothing, for a whole array
-    dtypes: tuple[DType, DType]
-    held_as: tuple[DType, DType]  # by the kernel
-
-    def element(self, position: int, actual: int, expected: int) -> Element | None:
-        if position == NOWHERE:
-            return None
-        index = unravel(position, self.shape)
-        if self.origin:
-            index = tuple(map(operator.add, self.origin, index))
-        values = map(decode, (actual, expected), self.held_as)
-        return Element(index, *[v if d.is_float else int(v) for v, d in zip(values, self.dtypes)])
-
-
-# An element as a kernel gave it. Of a model's many, few are ever looked at.
-Witness = tuple[Frame, tuple[int, int, int]]
-
-
 class Counts(NamedTuple):
-    included: int = 0
+    included: int = 0  # by the mask
     mismatches: int = 0
     nan_mismatches: int = 0
     nonfinite_mismatches: int = 0
@@ -61,135 +38,141 @@ class Counts(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """Exact, over the finite pairs: of the distances, the relative ones, and three products."""
+    """Exact sums over the finite pairs."""
 
-    multiples: tuple[int, ...] = (0,) * len(SUMS)  # of 2**unit
-    unit: int = 0
-
-    @property
-    def differ(self) -> bool:
-        return self.multiples[0] != 0
-
-    @property
-    def distances(self) -> Fraction:
-        return scaled(self.multiples[0], self.unit)
-
-    @property
-    def relatives(self) -> Fraction:
-        return scaled(self.multiples[1], self.unit)
-
-    @property
-    def actual_squares(self) -> Fraction:
-        return scaled(self.multiples[2], self.unit)
-
-    @property
-    def expected_squares(self) -> Fraction:
-        return scaled(self.multiples[3], self.unit)
-
-    @property
-    def products(self) -> Fraction:
-        return scaled(self.multiples[4], self.unit)
+    distances: Fraction = ZERO
+    relatives: Fraction = ZERO  # each distance over its |expected|, unless that is zero
+    actual_squares: Fraction = ZERO
+    expected_squares: Fraction = ZERO
+    products: Fraction = ZERO
 
     @property
     def squared_error(self) -> Fraction:
-        *_, actual, expected, products = self.multiples
-        return scaled(actual - 2 * products + expected, self.unit)
-
-    @property
-    def clarity(self) -> float:
-        """It orders as the SNR does, and takes no logarithm."""
-        *_, actual, expected, products = self.multiples
-        error = actual - 2 * products + expected
-        return (expected << 256) // error if error else math.inf
-
-    def merge(self, other: "Sums") -> "Sums":
-        unit = min(self.unit, other.unit)
-        aligned = [[n << sums.unit - unit for n in sums.multiples] for sums in (self, other)]
-        return Sums(tuple(map(operator.add, *aligned)), unit)
+        return self.actual_squares - 2 * self.products + self.expected_squares
 
 
-class Error(NamedTuple):
-    """A baseline's, over the pairs in which it and expected are finite."""
+class Totals(NamedTuple):
+    """The exact sum of each side, over the finite pairs."""
 
-    squares: Fraction = Fraction(0)
-    largest: Fraction = Fraction(0)
+    actual: Fraction
+    expected: Fraction
+
+
+class Energy(NamedTuple):
+    """The sum of the squares of so many finite expected values."""
+
+    squares: Fraction
+    values: int
+
+
+Additive = TypeVar("Additive", Counts, Sums, Totals, Energy)
+
+
+def add_fields(first: Additive, second: Additive) -> Additive:
+    return type(first)(*map(operator.add, first, second))
+
+
+class BaselineError(NamedTuple):
+    """How far a baseline is from expected, over the pairs in which both are finite."""
+
+    squares: Fraction = ZERO
+    largest: Fraction = ZERO
+
+    def merge(self, other: "BaselineError") -> "BaselineError":
+        return BaselineError(self.squares + other.squares, max(self.largest, other.largest))
 
 
 class Tally(NamedTuple):
+    """All that the usual figures are made from."""
+
     counts: Counts = Counts()
     sums: Sums = Sums()
-    powers: tuple[int | None, ...] = ()  # each floor(log2 |difference|) that occurs; None for zero
-    frequencies: tuple[int, ...] = ()  # of those
-    steps: int = 0
-    peak_bits: tuple[DType, int] = BOOL, 0  # of the largest |expected|
-    worst_witness: Witness | None = None
-    relative_witness: Witness | None = None
-    relative_key: int = 0
-    first: tuple[Element, ...] = ()
-    baseline: Error | None = None
-    totals: tuple[Fraction, Fraction] | None = None  # of the finite pairs' actual and expected
+    histogram: Mapping[int | None, int] = {}  # by floor(log2 distance); None counts equal pairs
+    steps: int = 0  # the most last places between two values
+    peak: Fraction = ZERO  # the largest finite |expected|
+    worst: Element | None = None
+    worst_relative: Element | None = None
+    relative_key: int = 0  # by which the kernel ranked worst_relative
+    first_mismatches: tuple[Element, ...] = ()
+    baseline: BaselineError | None = None
+    totals: Totals | None = None
 
     @property
     def finite(self) -> int:
         """The number of pairs in which both values are finite."""
-        return sum(self.frequencies)
+        return sum(self.histogram.values())
 
-    @property
-    def peak(self) -> Fraction:
-        dtype, bits = self.peak_bits
-        return exact_value(bits, dtype) if dtype.is_float else Fraction(bits)
-
-    @property
-    def histogram(self) -> dict[int | None, int]:
-        return dict(zip(self.powers, self.frequencies))
-
-    @property
-    def worst(self) -> Element | None:
-        return _element(self.worst_witness)
-
-    @property
-    def worst_relative(self) -> Element | None:
-        return _element(self.relative_witness)
-
-
-def _element(witness: Witness | None) -> Element | None:
-    return witness[0].element(*witness[1]) if witness else None
-
-
-def merge_tallies(a: Tally, b: Tally) -> Tally:
-    worsts = {(-e.distance, e.index): t.worst_witness for t in (a, b) if (e := t.worst)}
-    relatives = {
-        (-t.relative_key, e.index): t.relative_witness for t in (a, b) if (e := t.worst_relative)
-    }
-    histogram = Counter(a.histogram) + Counter(b.histogram)
-    return Tally(
-        Counts(*map(operator.add, a.counts, b.counts)),
-        a.sums.merge(b.sums),
-        tuple(histogram),
-        tuple(histogram.values()),
-        max(a.steps, b.steps),
-        a.peak_bits if a.peak >= b.peak else b.peak_bits,
-        worsts[min(worsts)] if worsts else None,
-        relatives[min(relatives)] if relatives else None,
-        max(a.relative_key, b.relative_key),
-        tuple(sorted(a.first + b.first)[:FIRST_COUNT]),
-        a.baseline
-        and b.baseline
-        and Error(
-            a.baseline.squares + b.baseline.squares, max(a.baseline.largest, b.baseline.largest)
-        ),
-        a.totals and b.totals and (a.totals[0] + b.totals[0], a.totals[1] + b.totals[1]),
-    )
+    def merge(self, other: "Tally") -> "Tally":
+        # Of equal errors the first in C order wins, so that the cut into pieces has no say.
+        worsts = [tally.worst for tally in (self, other) if tally.worst]
+        relatives = [(-t.relative_key, t.worst_relative) for t in (self, other) if t.worst_relative]
+        first_mismatches = sorted(self.first_mismatches + other.first_mismatches)
+        return Tally(
+            counts=add_fields(self.counts, other.counts),
+            sums=add_fields(self.sums, other.sums),
+            histogram=dict(Counter(self.histogram) + Counter(other.histogram)),
+            steps=max(self.steps, other.steps),
+            peak=max(self.peak, other.peak),
+            worst=min(worsts, key=lambda worst: (-worst.distance, worst.index), default=None),
+            worst_relative=min(relatives)[1] if relatives else None,
+            relative_key=max(self.relative_key, other.relative_key),
+            first_mismatches=tuple(first_mismatches[:FIRST_COUNT]),
+            baseline=self.baseline.merge(other.baseline)
+            if self.baseline and other.baseline
+            else None,
+            totals=add_fields(self.totals, other.totals) if self.totals and other.totals else None,
+        )
 
 
-class Verdict(NamedTuple):
-    failed: bool
-    included: int  # if nothing failed
+class QuickTally(NamedTuple):
+    """What `allclose` needs, from a kernel that computes no figure."""
+
+    has_mismatch: bool
+    included: int  # it is only complete if there is no mismatch
     least_energy: Fraction  # at most the sum of the finite expected squares
 
-    def merge(self, other: "Verdict") -> "Verdict":
-        return Verdict(
-            self.failed or other.failed,
+    def merge(self, other: "QuickTally") -> "QuickTally":
+        return QuickTally(
+            self.has_mismatch or other.has_mismatch,
             self.included + other.included,
             self.least_energy + other.least_energy,
+        )
+
+
+class RowValue(NamedTuple):
+    value: float
+    row: Shape
+
+
+class Choice(NamedTuple):
+    """A row whose top choice differs, with `expected`'s values at the two places."""
+
+    row: Shape
+    actual: int
+    expected: int
+    value_of_actual: Number
+    value_of_expected: Number
+
+
+class RowTally(NamedTuple):
+    """What the figures of rows are made from."""
+
+    lowest_cosine: RowValue | None = None
+    rows: int = 0  # that have a logit
+    # Counts rows by how many of their expected values are above the one that actual chose.
+    ranks: Mapping[int, int] = {}
+    choices: tuple[Choice, ...] = ()
+    largest_kl: RowValue | None = None
+    total_kl: Fraction = ZERO  # of the rows in which it is finite
+
+    def merge(self, other: "RowTally") -> "RowTally":
+        cosines = [tally.lowest_cosine for tally in (self, other) if tally.lowest_cosine]
+        divergences = [tally.largest_kl for tally in (self, other) if tally.largest_kl]
+        return RowTally(
+            lowest_cosine=min(cosines, default=None),
+            rows=self.rows + other.rows,
+            ranks=dict(Counter(self.ranks) + Counter(other.ranks)),
+            choices=tuple(sorted(self.choices + other.choices)[:LISTED_ROWS]),
+            largest_kl=min(divergences, key=lambda kl: (-kl.value, kl.row), default=None),
+            total_kl=self.total_kl + other.total_kl,
         )

@@ -3,112 +3,125 @@
 import builtins
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-import syclops
-from syclops._arrays.axes import Shape, normalise_axes, reduced_shape
+from syclops._arrays.axes import Shape, ceil_div, normalise_axes, reduced_shape
 from syclops._arrays.dtypes import DType, dtype_of
 from syclops._arrays.operands import take_masked
 from syclops._backend import memory
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import merge_states, reduce_to_states
 from syclops._skeletons.work import Work
-from syclops.dask.chunks import aligned, check_device, da, each_chunk, lazy, rechunking
+from syclops.dask.chunks import (
+    Lazy,
+    aligned,
+    check_device,
+    each_chunk,
+    lazy,
+    rechunking,
+    reduce_chunks,
+)
+from syclops.extrema import functions as extrema
+from syclops.sums import functions as sums
 from syclops.sums.operations import statistic
+from syclops.typing import ArrayInput, Axes, DTypeInput
 
 # The exact states of one chunk may take this much. Each is hundreds of bytes.
 _STATES_BYTES = 8 << 20
+Reduction = Callable[..., NDArray[Any]]  # one of the public functions for arrays in memory
 
 
 def sum(
-    x: Any,
-    axis: Any = None,
+    x: ArrayInput,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
-    where: Any = None,
-    dtype: Any = None,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: str | None = None,
-) -> Any:
+) -> Lazy:
     """Return `syclops.sum` as a lazy array. It is exact whatever `consistent` says."""
-    return _total("sum", _take(x, where, device), axis, keepdims, dtype, device)
+    return _total(sums.sum, _take(x, where, device), axis, keepdims, dtype, device)
 
 
 def mean(
-    x: Any,
-    axis: Any = None,
+    x: ArrayInput,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
-    where: Any = None,
-    dtype: Any = None,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: str | None = None,
-) -> Any:
+) -> Lazy:
     """Return `syclops.mean` as a lazy array. It is exact whatever `consistent` says."""
-    return _total("mean", _take(x, where, device), axis, keepdims, dtype, device)
+    return _total(sums.mean, _take(x, where, device), axis, keepdims, dtype, device)
 
 
 def var(
-    x: Any,
-    axis: Any = None,
+    x: ArrayInput,
+    axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
-    where: Any = None,
-    dtype: Any = None,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
     device: str | None = None,
-) -> Any:
+) -> Lazy:
     """Return `syclops.var` as a lazy array."""
     return _total(
-        "var", _take(x, where, device), axis, keepdims, dtype, device, correction=correction
+        sums.var, _take(x, where, device), axis, keepdims, dtype, device, correction=correction
     )
 
 
 def std(
-    x: Any,
-    axis: Any = None,
+    x: ArrayInput,
+    axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
-    where: Any = None,
-    dtype: Any = None,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
     device: str | None = None,
-) -> Any:
+) -> Lazy:
     """Return `syclops.std` as a lazy array."""
     return _total(
-        "std", _take(x, where, device), axis, keepdims, dtype, device, correction=correction
+        sums.std, _take(x, where, device), axis, keepdims, dtype, device, correction=correction
     )
 
 
 def min(
-    x: Any,
-    axis: Any = None,
+    x: ArrayInput,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
-    where: Any = None,
+    where: ArrayInput | None = None,
     skip_nan: bool = False,
     device: str | None = None,
-) -> Any:
+) -> Lazy:
     """Return `syclops.min` as a lazy array."""
-    return _extremum(syclops.min, _take(x, where, device), axis, keepdims, skip_nan, device)
+    return _extremum(extrema.min, _take(x, where, device), axis, keepdims, skip_nan, device)
 
 
 def max(
-    x: Any,
-    axis: Any = None,
+    x: ArrayInput,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
-    where: Any = None,
+    where: ArrayInput | None = None,
     skip_nan: bool = False,
     device: str | None = None,
-) -> Any:
+) -> Lazy:
     """Return `syclops.max` as a lazy array."""
-    return _extremum(syclops.max, _take(x, where, device), axis, keepdims, skip_nan, device)
+    return _extremum(extrema.max, _take(x, where, device), axis, keepdims, skip_nan, device)
 
 
-def _take(x: Any, where: Any, device: Any) -> list[Any]:
+def _take(x: ArrayInput, where: ArrayInput | None, device: str | None) -> list[Lazy]:
     check_device(device)
     arrays = [lazy(x)] if where is None else [lazy(x), lazy(where)]
     # Arrays of the same dtypes and shapes, but with no memory, meet the usual checks.
@@ -117,39 +130,32 @@ def _take(x: Any, where: Any, device: Any) -> list[Any]:
     return aligned(*arrays)
 
 
-def _masked(function: Any, x: Any, where: Any = None, **options: Any) -> Any:
+def _masked(
+    function: Reduction, x: NDArray[Any], where: NDArray[np.bool_] | None = None, **options: object
+) -> NDArray[Any]:
+    """Dask gives the chunks by position, and `where` is a keyword."""
     return function(x, where=where, **options)
 
 
-def _merge_in_tree(parts: Any, merge: Any, axes: Shape) -> Any:
-    if not axes:
-        return parts
-    return da.reduction(parts, _unchanged, merge, axes, True, parts.dtype, meta=parts._meta)
-
-
-def _unchanged(block: Any, axis: Shape, keepdims: bool) -> Any:
-    return block
-
-
 def _extremum(
-    function: Any, arrays: list[Any], axis: Any, keepdims: bool, skip_nan: bool, device: Any
-) -> Any:
-    axes, result = normalise_axes(axis, arrays[0].ndim), dtype_of(arrays[0].dtype).as_result
-    first = functools.partial(_masked, function, axis=axes, skip_nan=skip_nan, device=device)
-    parts = each_chunk(first, arrays, result.numpy, axes)
-    whole = _merge_in_tree(parts, functools.partial(_merge_extrema, function, device), axes)
-    return whole if keepdims else whole.squeeze(axes)
-
-
-def _merge_extrema(
-    function: Any,
-    device: Any,
-    parts: Any,
-    axis: Shape,
+    function: Reduction,
+    arrays: list[Lazy],
+    axis: Axes,
     keepdims: bool,
-    computing_meta: bool = False,
-) -> Any:
-    return parts if computing_meta else function(parts, axis, keepdims=True, device=device)
+    skip_nan: bool,
+    device: str | None,
+) -> Lazy:
+    axes = normalise_axes(axis, arrays[0].ndim)
+    of_chunk = functools.partial(_masked, function, axis=axes, skip_nan=skip_nan, device=device)
+    parts = each_chunk(of_chunk, arrays, dtype_of(arrays[0].dtype).as_result.numpy, axes)
+    merge = functools.partial(function, axis=axes, keepdims=True, device=device)
+    whole = reduce_chunks(parts, merge, axes)
+    return whole if keepdims else _without_axes(whole, axes)
+
+
+def _without_axes(array: Lazy, axes: Shape) -> Lazy:
+    squeezed: Lazy = array.squeeze(axes)
+    return squeezed
 
 
 class _Total(NamedTuple):
@@ -163,77 +169,90 @@ class _Total(NamedTuple):
     correction: float
 
     @property
-    def state(self) -> np.dtype[Any]:
-        return np.dtype((np.void, 8 * self._work(True).operation.state.words))
+    def state(self) -> np.dtype[np.void]:
+        return np.dtype((np.void, 8 * self._work(has_float64=True).operation.state.words))
 
-    def start(self, x: Any, where: Any = None) -> Any:
-        inputs, (call, work) = take_masked(x, where), self._prepare()
-        states = reduce_to_states(call.device, work, call.place_all(inputs, x.shape), self.axes)
+    def start(self, x: NDArray[Any], where: NDArray[np.bool_] | None = None) -> NDArray[np.void]:
+        call = Call(self.device)
+        views = call.place_all(take_masked(x, where), x.shape)
+        states = reduce_to_states(
+            call.device, self._work(call.device.has_float64), views, self.axes
+        )
         return memory.fetch(call.device, states).view(self.state)
 
-    def merge(self, states: Any, axis: Shape, keepdims: bool, computing_meta: bool = False) -> Any:
-        if computing_meta:
-            return states
+    def merge(self, states: NDArray[np.void]) -> NDArray[np.void]:
         merged = self._merge(self._words(states), keep=True)
         return merged.view(self.state).reshape(reduced_shape(states.shape, self.axes, True))
 
-    def finish(self, states: Any, keepdims: bool) -> Any:
-        words = self._words(states).reshape(
-            1, *reduced_shape(states.shape, self.axes, keepdims), self.state.itemsize // 8
-        )
+    def finish(self, states: NDArray[np.void], keepdims: bool) -> NDArray[Any]:
+        shape = reduced_shape(states.shape, self.axes, keepdims)
+        words = self._words(states).reshape(1, *shape, self.state.itemsize // 8)
         return self._merge(words, keep=False)
 
-    def _merge(self, words: Any, *, keep: bool) -> Any:
-        call, work = self._prepare()
-        return merge_states(call.device, work, {"x": self.source}, words, keep=keep)
-
-    def _prepare(self) -> tuple[Call, Work]:
-        call = Call(self.device)
-        return call, self._work(call.device.has_float64)
+    def _merge(self, words: NDArray[np.int64], *, keep: bool) -> NDArray[Any]:
+        device = Call(self.device).device
+        work = self._work(device.has_float64)
+        return merge_states(device, work, {"x": self.source}, words, keep=keep)
 
     def _work(self, has_float64: bool) -> Work:
         """Its State is the same with and without float64, so workers may differ."""
-        return statistic(
-            self.kind, (self.source,), self.result.name, has_float64, True, self.correction
-        )
+        dtypes = (self.source,)
+        return statistic(self.kind, dtypes, self.result.name, has_float64, True, self.correction)
 
-    def _words(self, states: Any) -> Any:
+    def _words(self, states: NDArray[np.void]) -> NDArray[np.int64]:
         """With the shape (chunks, *results, words)."""
         kept = reduced_shape(states.shape, self.axes)
-        chunks = math.prod(states.shape[a] for a in self.axes)
+        chunks = math.prod(states.shape[axis] for axis in self.axes)
         moved = np.ascontiguousarray(np.moveaxis(states, self.axes, range(len(self.axes))))
         return moved.reshape(chunks, *kept, 1).view(np.int64)
 
 
 def _total(
-    kind: str, arrays: list[Any], axis: Any, keepdims: bool, dtype: Any, device: Any, **extra: float
-) -> Any:
+    function: Reduction,
+    arrays: list[Lazy],
+    axis: Axes,
+    keepdims: bool,
+    dtype: DTypeInput | None,
+    device: str | None,
+    **options: Any,
+) -> Lazy:
+    """`function` is the one for arrays in memory, and `options` are its own."""
+    kind, correction = function.__name__, options.get("correction", 0)
     source, axes = dtype_of(arrays[0].dtype), normalise_axes(axis, arrays[0].ndim)
-    correction = extra.get("correction", 0)
     result = statistic(kind, (source,), dtype, True, True, correction).operation.out
-    total, hidden = _Total(kind, source, result, axes, device, correction), () if keepdims else axes
-    if any(arrays[0].numblocks[axis] > 1 for axis in axes):
+    total = _Total(kind, source, result, axes, device, correction)
+    if _cuts_lines(arrays[0], axes):
         arrays = _with_few_results(arrays, axes, _STATES_BYTES // total.state.itemsize)
-    if all(arrays[0].numblocks[axis] == 1 for axis in axes):
-        options = {"axis": axes, "keepdims": keepdims, "dtype": result.name, "device": device}
-        function = functools.partial(_masked, getattr(syclops, kind), **options, **extra)
+    finish: Callable[..., object]
+    if _cuts_lines(arrays[0], axes):
+        states = each_chunk(total.start, arrays, total.state, axes)
+        arrays = [reduce_chunks(states, total.merge, axes)]
+        finish = functools.partial(total.finish, keepdims=keepdims)
     else:
-        function = functools.partial(total.finish, keepdims=keepdims)
-        arrays = [
-            _merge_in_tree(each_chunk(total.start, arrays, total.state, axes), total.merge, axes)
-        ]
-    return each_chunk(function, arrays, result.numpy, axes, hidden).squeeze(hidden)
+        options |= {
+            "axis": axes,
+            "keepdims": keepdims,
+            "dtype": result.name,
+            "device": device,
+        }
+        finish = functools.partial(_masked, function, **options)
+    dropped = () if keepdims else axes
+    return _without_axes(each_chunk(finish, arrays, result.numpy, axes, hidden=dropped), dropped)
 
 
-def _with_few_results(arrays: list[Any], axes: Shape, most: int) -> list[Any]:
+def _cuts_lines(array: Lazy, axes: Shape) -> bool:
+    return any(array.numblocks[axis] > 1 for axis in axes)
+
+
+def _with_few_results(arrays: list[Lazy], axes: Shape, most: int) -> list[Lazy]:
     """Trade the width of each chunk for length, until it has at most so many results."""
-    sizes, shape = list(arrays[0].chunksize), arrays[0].shape
+    sizes, shape = [int(size) for size in arrays[0].chunksize], arrays[0].shape
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     while math.prod(sizes[axis] for axis in kept) > most:
-        widest = builtins.max(kept, key=sizes.__getitem__)
-        sizes[widest] = (sizes[widest] + 1) // 2
-        cut = builtins.max(axes, key=lambda axis: shape[axis] / sizes[axis])
-        sizes[cut] = builtins.min(2 * sizes[cut], shape[cut])
+        widest = builtins.max(kept, key=lambda axis: sizes[axis])
+        sizes[widest] = ceil_div(sizes[widest], 2)
+        most_cut = builtins.max(axes, key=lambda axis: shape[axis] / sizes[axis])
+        sizes[most_cut] = builtins.min(2 * sizes[most_cut], shape[most_cut])
     if tuple(sizes) == arrays[0].chunksize:
         return arrays
     with rechunking(*arrays):

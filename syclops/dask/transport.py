@@ -20,7 +20,7 @@ class _Traveller:
     def __init__(self, chunk: NDArray[Any]):
         self._chunk = chunk
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return _from_bits, (self._chunk.view(np.uint8),)
 
 
@@ -34,7 +34,7 @@ def register() -> None:
     from distributed.protocol.numpy import serialize_numpy_ndarray
     from distributed.protocol.serialize import dask_serialize
 
-    def serialize(chunk: NDArray[Any], context: Any = None) -> Any:
+    def serialize(chunk: NDArray[Any], context: object = None) -> object:
         if chunk.dtype.str == "<f1":
             # The header with which Dask itself sends arrays of objects.
             return {"pickle": True}, [pickle.dumps(_Traveller(chunk))]

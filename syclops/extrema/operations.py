@@ -3,21 +3,19 @@
 import functools
 import math
 
-import numpy as np
-
 from syclops._accumulators.simple import first_lowest, lowest
 from syclops._arrays.dtypes import INT64, DType, parse_dtype
 from syclops._kernel.declarations import Operation, usual_conversion
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.faults import Explanation, check_choice
 from syclops._skeletons.work import Work
-from syclops.typing import DTypeInput
+from syclops.typing import DTypeInput, Extreme, Scalar
 
 _KEYS = Struct("Keys", flip=LONG, nan_key=LONG, identity=LONG)
 _declare = functools.partial(Operation, optional=("where",), parameters=_KEYS)
 
 
-def identity(op: str, dtype: DTypeInput) -> np.generic:
+def identity(op: Extreme, dtype: DTypeInput) -> Scalar:
     """Return the result of "min" or "max" over no elements of a dtype, as a NumPy scalar.
 
     For "min" it is +inf, or the largest value of an integer dtype or bool. "max" mirrors it.
@@ -25,24 +23,24 @@ def identity(op: str, dtype: DTypeInput) -> np.generic:
     check_choice("op", op, ("min", "max"))
     result = parse_dtype(dtype).as_result
     low, high = (-math.inf, math.inf) if result.is_float else (result.lowest, result.highest)
-    value: np.generic = result.numpy.type(high if op == "min" else low)
+    value: Scalar = result.numpy.type(high if op == "min" else low)
     return value
 
 
-def _keys(op: str, dtype: DType, skip_nan: bool) -> bytes:
+def _keys(op: Extreme, dtype: DType, skip_nan: bool) -> bytes:
     bits = int.from_bytes(identity(op, dtype.name).tobytes(), "little", signed=True)
     return _KEYS.pack(flip=-1 if op == "max" else 0, nan_key=-1 if skip_nan else 0, identity=bits)
 
 
 @functools.cache
-def extremum(op: str, dtype: DType, skip_nan: bool) -> Work:
+def extremum(op: Extreme, dtype: DType, skip_nan: bool) -> Work:
     best = {"best": lowest(dtype.bits)}
     operation = _declare("extrema/extremum.cl", result=dtype.as_result, accumulators=best)
     return Work(operation, _keys(op, dtype, skip_nan))
 
 
 @functools.cache
-def position(op: str, dtype: DType, skip_nan: bool) -> Work:
+def position(op: Extreme, dtype: DType, skip_nan: bool) -> Work:
     best = {"best": first_lowest(dtype.bits)}
     operation = _declare("extrema/position.cl", result=INT64, accumulators=best)
     return Work(operation, _keys(op, dtype, skip_nan), Explanation(f"arg{op}"))

@@ -1,114 +1,132 @@
-"""What a file or a folder holds: tensors by name, and everything else with its reason."""
+"""What a file or a folder holds: its tensors by name, and a list of everything else."""
 
 import dataclasses
 import functools
-import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Self
 
 from numpy.typing import NDArray
 
-from syclops.files.errors import FileError, reading
-from syclops.files.sources import Source
-from syclops.files.tensors import InMemory, Tensor
+from syclops.files.errors import BadFile, reading
+from syclops.files.io.tensors import Tensor
 
-MAX_JSON_BYTES = 4 << 30
-# Opening is put off, so that a tensor which nobody asks for can neither cost nor fail.
-Opener = Callable[[], Tensor]
+P = ParamSpec("P")
 
 
-class Entry(NamedTuple):
-    open: Opener
+class TensorRef(NamedTuple):
+    """A tensor that is not yet open: one that nobody asks for can neither cost nor fail."""
+
+    open: Callable[[], Tensor]
     iteration: str = ""  # the end of its name, if that only counts the runs of one output
     storage: str = ""  # the same for tied tensors
+    damage: str = ""  # the error, if its file is known to be damaged there
 
 
-class Translation(NamedTuple):
-    """A tensor under the name, and in the layout, that the other side has it in."""
+def deferred(
+    label: str, opener: Callable[Concatenate[str, P], Tensor], *args: P.args, **kwargs: P.kwargs
+) -> TensorRef:
+    """The opener gets the label first, for its errors."""
+    return TensorRef(
+        functools.partial(_open, label, functools.partial(opener, label, *args, **kwargs))
+    )
 
-    old: str
-    new: str
-    entry: Entry
-    note: str
+
+def _open(label: str, opener: Callable[[], Tensor]) -> Tensor:
+    with reading(label):
+        return opener()
 
 
-class Unread(NamedTuple):
+def refuse(label: str, cause: str) -> Tensor:
+    raise BadFile(cause)
+
+
+def label_of(file: object, name: str) -> str:
+    return f"{file}: {name}" if name else str(file)
+
+
+class Remark(NamedTuple):
+    """Something that holds no results, such as a string or a README."""
+
+    name: str
+    reason: str
+
+
+class Setting(NamedTuple):
+    """Numbers that describe a model. They are compared if both sides have them."""
+
+    name: str
+    reason: str
+    values: TensorRef
+
+
+class IgnoredFile(NamedTuple):
+    name: str
+    reason: str = "ignored"
+
+
+class UnreadFile(NamedTuple):
     """A file of a folder that may hold numbers, and that gave no tensors."""
 
+    name: str
+    reason: str
     path: Path
     stem: str  # with the folders that it lies in
-    cause: str
     is_damaged: bool = False
+
+    @property
+    def message(self) -> str:
+        return f"{self.path}: {self.reason}"
+
+
+Other = Remark | Setting | IgnoredFile | UnreadFile
+
+
+class Architecture(NamedTuple):
+    """What a GGUF file says of its model."""
+
+    file: str
+    name: str
+    numbers: Mapping[str, NDArray[Any]]
 
 
 @dataclasses.dataclass
 class Contents:
-    tensors: dict[str, Entry] = dataclasses.field(default_factory=dict)
-    metadata: dict[str, str] = dataclasses.field(default_factory=dict)  # what each thing is
-    unread: dict[str, Unread] = dataclasses.field(default_factory=dict)
-    damage: dict[str, FileError] = dataclasses.field(default_factory=dict)  # by tensor
+    tensors: dict[str, TensorRef] = dataclasses.field(default_factory=dict)
+    others: list[Other] = dataclasses.field(default_factory=list)
     parts: set[Path] = dataclasses.field(default_factory=set)  # other files that these lie in
     keeps_order: bool = True  # whether the tensors come in the order in which they were made
-    settings: dict[str, Entry] = dataclasses.field(default_factory=dict)  # numeric metadata
     ties: dict[str, str] = dataclasses.field(default_factory=dict)  # unstored names, to stored ones
     stores_ties_once: bool = False
-    translate: Callable[["Contents", Collection[str]], list[Translation]] | None = None
+    architecture: Architecture | None = None
     prefix: str = ""  # of every name, which a pattern may leave out
 
-    def add(self, name: str, entry: Entry) -> None:
-        if self.tensors.setdefault(name, entry) is not entry:
-            raise ValueError(f"two tensors are named {name!r}")
+    @property
+    def unread_files(self) -> list[UnreadFile]:
+        return [other for other in self.others if isinstance(other, UnreadFile)]
 
-    def defer(self, name: str, file: object, opener: Callable[..., Tensor], *given: Any) -> None:
-        self.add(name, deferred(f"{file}: {name}" if name else str(file), opener, *given))
+    def copy(self) -> Self:
+        """One whose tensors may be changed."""
+        return dataclasses.replace(self, tensors=dict(self.tensors))
 
-    def add_setting(self, name: str, file: str, values: NDArray[Any], kind: str) -> None:
-        self.settings[name], self.metadata[name] = (
-            deferred(f"{file}: {name}", InMemory, values),
-            kind,
-        )
+    def add(self, name: str, tensor: TensorRef) -> None:
+        if name in self.tensors:
+            raise BadFile(f"two tensors are named {name!r}")
+        self.tensors[name] = tensor
 
-    def include(self, other: "Contents", rename: Callable[[str], str]) -> Self:
-        for name, entry in other.tensors.items():
-            self.add(rename(name), entry)
-        self.metadata.update({rename(name): kind for name, kind in other.metadata.items()})
-        self.damage.update({rename(name): error for name, error in other.damage.items()})
-        self.settings.update({rename(name): entry for name, entry in other.settings.items()})
+    def include(self, other: "Contents", rename: Callable[[str], str] = str) -> Self:
+        for name, tensor in other.tensors.items():
+            self.add(rename(name), tensor)
+        for thing in other.others:
+            # An unread file keeps the name by which a user would ignore it.
+            keeps_name = isinstance(thing, UnreadFile)
+            self.others.append(thing if keeps_name else thing._replace(name=rename(thing.name)))
         self.ties.update({rename(name): rename(kept) for name, kept in other.ties.items()})
         self.stores_ties_once |= other.stores_ties_once
-        self.translate = self.translate or other.translate
+        self.architecture = self.architecture or other.architecture
         self.keeps_order &= other.keeps_order
-        self.unread.update(other.unread)
         return self
 
 
-def deferred(source: str, opener: Callable[..., Tensor], *arguments: Any) -> Entry:
-    return Entry(functools.partial(_open, source, opener, arguments))
-
-
-def _open(source: str, opener: Callable[..., Tensor], arguments: tuple[Any, ...]) -> Tensor:
-    with reading(source):
-        return opener(source, *arguments)
-
-
-def refuse(source: str, cause: str) -> Tensor:
-    raise ValueError(cause)
-
-
-def read_json(content: Source) -> Any:
-    if content.size > MAX_JSON_BYTES:
-        raise ValueError(f"JSON may have at most {MAX_JSON_BYTES >> 30} GiB")
-    try:
-        return json.loads(content.read(0, content.size).tobytes(), object_pairs_hook=_unique_keys)
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"it is truncated, or not JSON ({error})") from None
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"it has the key {key!r} twice")
-        found[key] = value
-    return found
+def one_tensor(tensor: TensorRef, name: str = "") -> Contents:
+    return Contents({name: tensor})

@@ -8,6 +8,7 @@ import numpy as np
 
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BY_NAME, parse_dtype
+from syclops.typing import DTypeInput
 
 _SHORT_NAMES = {
     **{f"{prefix}{bits}": f"float{bits}" for prefix in ("f", "fp") for bits in (16, 32, 64)},
@@ -29,18 +30,19 @@ class Hints(NamedTuple):
         return tuple([rest if extent == -1 else extent for extent in shape])
 
     @classmethod
-    def parse(cls, dtype: Any, shape: Any) -> "Hints":
+    def parse(cls, dtype: DTypeInput | None, shape: object) -> "Hints":
         return cls(
             None if dtype is None else _parse_dtype(dtype),
             None if shape is None else _parse_shape(shape),
         )
 
 
-def _parse_dtype(spec: Any) -> np.dtype[Any]:
+def _parse_dtype(spec: DTypeInput) -> np.dtype[Any]:
     if not isinstance(spec, str):
         return spec if isinstance(spec, np.dtype) else parse_dtype(spec).numpy
     name = spec.strip().lower().removeprefix("torch.").removeprefix("np.")
-    if (name := _SHORT_NAMES.get(name, name)) in BY_NAME:
+    name = _SHORT_NAMES.get(name, name)
+    if name in BY_NAME:
         return BY_NAME[name].numpy
     # Not a bare "float" or "i8": they mean other widths to NumPy than to most who write them.
     if re.fullmatch(r"[<>]([iu][1248]|f[248])", name):
@@ -49,7 +51,7 @@ def _parse_dtype(spec: Any) -> np.dtype[Any]:
     raise ValueError(f"unknown dtype {spec!r}; use one of {known}")
 
 
-def _parse_shape(spec: Any) -> Shape:
+def _parse_shape(spec: object) -> Shape:
     text = " ".join(map(str, spec)) if isinstance(spec, tuple | list) else str(spec)
     words = re.findall(r"[^\s,xX*()\[\]]+", text)
     if not all(re.fullmatch(r"-1|\d{1,19}", word) for word in words) or words.count("-1") > 1:

@@ -1,62 +1,69 @@
 """Stored tensors as a Python mapping."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
-from syclops.comparison.leaves import Leaves
-from syclops.comparison.pairs import whole
+from syclops.comparison.pairing.ledger import Ledger
+from syclops.comparison.pairing.outputs import StoredTensors
 from syclops.files.errors import FileError
-from syclops.files.folders import Listing, list_files
 from syclops.files.hints import Hints
-from syclops.files.naming import name_tensors
-from syclops.files.pairing import pair_contents
+from syclops.files.pairing.folders import Listing, list_files
+from syclops.files.pairing.matching import pair_contents
+from syclops.files.pairing.naming import name_tensors
+from syclops.typing import DeviceChoice, DTypeInput
 
 
-class Tensors(Mapping[str, NDArray[Any]]):
+class Tensors(StoredTensors):
     """Each lookup reads one tensor into memory. `compare_all` streams two of these instead."""
 
     def __init__(self, listing: Listing):
-        self._listing, [contents] = listing, name_tensors([listing])
-        self._contents, self._keeps_order = contents, contents.keeps_order
-        self._broken = {
-            file.stem: FileError(f"{file.path}: {file.cause}")
-            for file in contents.unread.values()
-            if file.is_damaged
-        }
+        self._listing = listing
+        [self._contents] = name_tensors([listing])
+        # A damaged file has a name here too, so that going through the mapping cannot miss it.
+        self._damaged = {f.stem: f.message for f in self._contents.unread_files if f.is_damaged}
 
     @property
     def left_out(self) -> dict[str, str]:
         """What is there besides the tensors, each with the reason."""
-        unread = {name: file.cause for name, file in self._contents.unread.items()}
-        return {**self._contents.metadata, **unread}
+        return {other.name: other.reason for other in self._contents.others}
+
+    @property
+    def keeps_order(self) -> bool:
+        return self._contents.keeps_order
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        if name in self._broken:
-            raise self._broken[name]
-        return whole(self._contents.tensors[name].open())
+        if name in self._damaged:
+            raise FileError(self._damaged[name])
+        return self._contents.tensors[name].open().read_all()
 
     def __contains__(self, name: object) -> bool:
-        return name in self._contents.tensors or name in self._broken
+        return name in self._contents.tensors or name in self._damaged
 
     def __iter__(self) -> Iterator[str]:
-        return iter({**self._contents.tensors, **self._broken})
+        return iter({**self._contents.tensors, **self._damaged})
 
     def __len__(self) -> int:
-        return len(self._contents.tensors.keys() | self._broken.keys())
+        return len(self._contents.tensors.keys() | self._damaged.keys())
 
     def __repr__(self) -> str:
         return f"<{len(self)} stored tensors>"
 
-    def _pair_with(self, expected: "Tensors", device: Any) -> Leaves:
-        actual, wanted = name_tensors([self._listing, expected._listing])
-        return pair_contents(actual, wanted, device)
+    def pair_with(self, expected: StoredTensors, device: DeviceChoice) -> Ledger:
+        assert isinstance(expected, Tensors)
+        actual_contents, expected_contents = name_tensors([self._listing, expected._listing])
+        return pair_contents(actual_contents, expected_contents, device)
 
 
-def load(path: str | os.PathLike[str], *, dtype: Any = None, shape: Any = None) -> Tensors:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    dtype: DTypeInput | None = None,
+    shape: int | str | Sequence[int] | None = None,
+) -> Tensors:
     """Return a lazy mapping from names to the NumPy arrays in a file or a folder.
 
     Args:

@@ -142,7 +142,7 @@ INLINE Moments moments_of(Cursor row, Axis line, const Parameters *parameters) {
         EACH_VECTOR(rough +=
                     SELECT(long, present_lanes(cursor), x_real_value(x_load(cursor)), (vreal)0))
     m.centre = across_lanes(rough) / count;
-    Tally total = {0, 0}, squares = {0, 0};
+    PairSum total = {0, 0}, squares = {0, 0};
     EACH_VECTOR({
         vreal d =
             SELECT(long, present_lanes(cursor), x_real_value(x_load(cursor)) - m.centre, (vreal)0);

@@ -34,13 +34,13 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
 
 #if HAS_FAST_PATH
 // A sum with its rounding errors. The total is within SUM_ERROR of the sum of its terms' sizes.
-typedef struct { vreal high, low; } Tally;
+typedef struct { vreal high, low; } PairSum;
 #define SUM_ERROR(count) (6 * 0x1p-53 + (real)(count) * (real)(count) * 0x1p-106)
 
-INLINE void add_to(Tally *tally, vreal terms) {
-    vreal sum = tally->high + terms;
-    tally->low += rounding_error(tally->high, terms, sum);
-    tally->high = sum;
+INLINE void add_to(PairSum *pair_sum, vreal terms) {
+    vreal sum = pair_sum->high + terms;
+    pair_sum->low += rounding_error(pair_sum->high, terms, sum);
+    pair_sum->high = sum;
 }
 
 INLINE real across_lanes(vreal v) {
@@ -52,8 +52,8 @@ INLINE real across_lanes(vreal v) {
     return (four.s0 + four.s1) + (four.s2 + four.s3);
 }
 
-INLINE real total_of(Tally tally) {
-    return across_lanes(fabs(tally.high) <= REAL_MAX ? tally.high + tally.low : tally.high);
+INLINE real total_of(PairSum pair_sum) {
+    return across_lanes(fabs(pair_sum.high) <= REAL_MAX ? pair_sum.high + pair_sum.low : pair_sum.high);
 }
 #endif
 

@@ -183,7 +183,7 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
 #if HAS_FAST_PATH
     real top = x_real_value(SPLAT(x_uint, top_bits)).s0,
          error = 12 * 0x1p-53 + SUM_ERROR(line.extent);
-    Tally rest = {0, 0};
+    PairSum rest = {0, 0};
     vreal tops = 0;
     fits = EVERY_LANE;
     EACH_VECTOR({

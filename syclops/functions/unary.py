@@ -1,6 +1,6 @@
 """Functions of one element: the real-number value of the formula, rounded once to nearest-even."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from syclops._arrays.operands import take
 from syclops._kernel.declarations import widest_real
@@ -10,28 +10,28 @@ from syclops._skeletons.map import map_to
 from syclops._skeletons.work import Work
 from syclops.functions import operations
 from syclops.functions.operations import Function
-from syclops.typing import ArrayInput, DeviceChoice, DTypeInput, Out, Result
+from syclops.typing import Array, DeviceChoice, DTypeInput, Input
 
 
 class Unary(Protocol):
     def __call__(
         self,
-        x: ArrayInput,
+        x: Input[Array],
         *,
         dtype: DTypeInput | None = None,
-        out: Out | None = None,
+        out: Array | None = None,
         device: DeviceChoice = None,
-    ) -> Result: ...
+    ) -> Array: ...
 
 
 def _public(function: Function, formula: str) -> Unary:
     def public(
-        x: ArrayInput,
+        x: Input[Array],
         *,
         dtype: DTypeInput | None = None,
-        out: Out | None = None,
+        out: Array | None = None,
         device: DeviceChoice = None,
-    ) -> Result:
+    ) -> Array:
         return _apply(function, x, dtype, out, device)
 
     public.__name__ = public.__qualname__ = function.name.lower()
@@ -53,13 +53,13 @@ hardswish = _public(Function.HARDSWISH, "x * clip(x + 3, 0, 6) / 6")
 
 
 def gelu(
-    x: ArrayInput,
+    x: Input[Array],
     *,
-    approximate: str = "none",
+    approximate: Literal["none", "tanh"] = "none",
     dtype: DTypeInput | None = None,
-    out: Out | None = None,
+    out: Array | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return x * (1 + erf(x / sqrt(2))) / 2, correctly rounded.
 
     With `approximate="tanh"`, tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)) stands in for the erf.
@@ -71,15 +71,16 @@ def gelu(
 
 def _apply(
     function: Function,
-    x: ArrayInput,
+    x: Input[Array],
     dtype: DTypeInput | None,
-    out: Out | None,
+    out: Array | None,
     device: DeviceChoice,
-) -> Result:
+) -> Array:
     source = take(x)
     result = operations.result_dtype(source.dtype, dtype)
     target = take_out(out, source.shape, result)
     call = Call(device, source, target)
     operation = operations.unary(function, result, widest_real(call.device.has_float64))
     work = Work(operation, explanation=Explanation(f"the {function.name.lower()}"))
-    return map_to(call, work, {"x": source}, source.shape, out, target)
+    values: Array = map_to(call, work, {"x": source}, source.shape, out, target)
+    return values

@@ -3,11 +3,13 @@
 import dataclasses
 import functools
 import math
+from typing import NamedTuple
 
 from syclops._accumulators.sums import exact_sum, term_bounds
 from syclops._arrays.axes import Shape, broadcast_shapes, broadcasts_to
 from syclops._arrays.dtypes import FLOAT32, DType, parse_dtype
 from syclops._arrays.operands import is_python_number, take
+from syclops._backend.devices import Device
 from syclops._backend.launch import Faults, require_kernels
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation, usual_conversion, widest_real
@@ -18,7 +20,7 @@ from syclops._skeletons.reduce_launch import run_reduce
 from syclops._skeletons.tiles import Blocking, plan_product, run_tiles
 from syclops._skeletons.work import Work
 from syclops.sums.operations import statistic, total_dtype
-from syclops.typing import ArrayInput, DeviceChoice, DTypeInput, Result
+from syclops.typing import Array, DeviceChoice, DTypeInput, Input
 
 _TERMS = Struct("TermCount", terms=LONG)
 _REMEDY = "ask for a float dtype"
@@ -26,91 +28,117 @@ _EXPLANATION = Explanation("the product", _REMEDY, _REMEDY)
 
 
 def matmul(
-    a: ArrayInput,
-    b: ArrayInput,
+    a: Input[Array],
+    b: Input[Array],
     *,
-    bias: ArrayInput | None = None,
+    bias: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return `a @ b + bias`, each element exact and then rounded once.
 
     Shapes are as in `numpy.matmul`, and `bias` broadcasts to the result. Dtypes, overflow and
     special values are as in `dot`.
     """
-    operands = {"x": take(a), "y": take(b)} | ({} if bias is None else {"bias": take(bias)})
-    first, second = operands["x"].shape, operands["y"].shape
-    shape, (*batch, rows, columns, depth) = product_shapes(first, second)
-    if bias is not None and not broadcasts_to(operands["bias"].shape, shape):
-        raise ValueError(f"bias has shape {operands['bias'].shape}, but the result has {shape}")
+    operands = {"x": take(a), "y": take(b)}
+    if bias is not None:
+        operands["bias"] = take(bias)
+    sizes = product_sizes(operands["x"].shape, operands["y"].shape)
+    if bias is not None and not broadcasts_to(operands["bias"].shape, sizes.result):
+        raise ValueError(
+            f"bias has shape {operands['bias'].shape}, but the result has {sizes.result}"
+        )
     dtypes = tuple([operand.dtype for operand in operands.values()])
-    is_number = is_python_number(bias)
-    result = product_dtype(dtypes, type(bias) if is_number else None, dtype)
+    result = product_dtype(dtypes, bias, dtype)
     call = Call(device, *operands.values())
     require_kernels(call.device)
-    out = call.new_result(shape, result)
-    if 0 in shape:
-        return call.deliver(out)
-
-    # Every view gets the axes (*batch, rows, columns, depth).
-    views = {name: call.place(operand) for name, operand in operands.items()} | {"out": out}
-    for name, view in views.items():
-        strides = [*view.strides]
-        if name == "x":
-            strides = [*view.broadcast_to((*batch, rows, depth)).strides]
-            strides.insert(-1, 0)
-        elif name == "y":
-            matrix = (
-                view._replace(shape=(depth, 1), strides=(*strides, 0)) if len(second) == 1 else view
-            )
-            *outer, down, across = matrix.broadcast_to((*batch, depth, columns)).strides
-            strides = [*outer, 0, across, down]
-        else:
-            strides = [*view.broadcast_to(shape).strides, *[0] * (1 + (len(second) == 1))]
-            strides[-2:-2] = [0] * (len(first) == 1)
-        views[name] = view._replace(shape=(*batch, rows, columns, depth), strides=tuple(strides))
-    _EXPLANATION.check(_multiply(call, views, dtypes, out), shape, result)
-    return call.deliver(out)
+    out = call.new_result(sizes.result, result)
+    if 0 not in sizes.result:
+        views = {name: call.place(operand) for name, operand in operands.items()}
+        faults = _multiply(call.device, _aligned({**views, "out": out}, sizes), dtypes, out)
+        _EXPLANATION.check(faults, sizes.result, result)
+    product: Array = call.deliver(out)
+    return product
 
 
-def product_shapes(first: Shape, second: Shape) -> tuple[Shape, Shape]:
-    """The result's shape, and (*batch, rows, columns, depth)."""
+class Sizes(NamedTuple):
+    """Those of a product. A vector counts as one row or one column, which the result lacks."""
+
+    result: Shape
+    batch: Shape
+    rows: int
+    columns: int
+    depth: int
+
+
+def product_sizes(first: Shape, second: Shape) -> Sizes:
     problem = f"shapes {first} and {second} cannot be multiplied"
-    if not (first and second) or first[-1] != second[-2:][0]:
+    if not first or not second:
+        raise ValueError(problem)
+    a_is_vector, b_is_vector = len(first) == 1, len(second) == 1
+    rows, depth = (1, first[0]) if a_is_vector else first[-2:]
+    b_depth, columns = (second[0], 1) if b_is_vector else second[-2:]
+    if depth != b_depth:
         raise ValueError(problem)
     try:
         batch = broadcast_shapes(first[:-2], second[:-2])
     except ValueError:
         raise ValueError(f"{problem}: their leading axes do not broadcast") from None
-    rows, columns = first[-2:-1], second[-1:] if len(second) > 1 else ()
-    return (*batch, *rows, *columns), (*batch, *(rows or [1]), *(columns or [1]), first[-1])
+    result = batch
+    if not a_is_vector:
+        result += (rows,)
+    if not b_is_vector:
+        result += (columns,)
+    return Sizes(result, batch, rows, columns, depth)
 
 
-def product_dtype(
-    dtypes: tuple[DType, ...], number: type | None, asked: DTypeInput | None
-) -> DType:
-    """A bias that is a Python `number` only decides between an integer and a float."""
+def product_dtype(dtypes: tuple[DType, ...], bias: object, asked: DTypeInput | None) -> DType:
+    """`dtypes` are those of a, b and any bias."""
     if asked is not None:
         return parse_dtype(asked)
     product = total_dtype("dot", *dtypes[:2])
-    if len(dtypes) == 2 or (number and (product.is_float or number is not float)):
+    if bias is None:
+        return product
+    # A Python number only decides between an integer and a float.
+    if is_python_number(bias) and (product.is_float or not isinstance(bias, float)):
         return product
     return total_dtype("dot", product, dtypes[2])
 
 
-def _multiply(call: Call, views: dict[str, View], dtypes: tuple[DType, ...], out: View) -> Faults:
-    device, shape = call.device, views["x"].shape
-    *_, rows, columns, depth = shape
-    # Tiles would be nearly empty, and few.
-    if "bias" not in views and (
-        rows * columns < 16 or min(rows, columns) == 1 == math.prod(shape[:-3])
-    ):
+def _aligned(views: dict[str, View], sizes: Sizes) -> dict[str, View]:
+    """Each view with the axes (*batch, rows, columns, depth)."""
+    a, b = views["x"], views["y"]
+    a_is_vector, b_is_vector = len(a.shape) == 1, len(b.shape) == 1
+    if b_is_vector:
+        b = b.with_axis(-1)
+    aligned = {"x": a.with_axis(-2), "y": b.with_axis_last(len(b.shape) - 2).with_axis(-3)}
+    for name in ("bias", "out"):
+        if name in views:
+            view = views[name].broadcast_to(sizes.result)
+            if b_is_vector:
+                view = view.with_axis(-1)
+            if a_is_vector:
+                view = view.with_axis(-2)
+            aligned[name] = view.with_axis(-1)
+    shape = (*sizes.batch, sizes.rows, sizes.columns, sizes.depth)
+    return {name: view.broadcast_to(shape) for name, view in aligned.items()}
+
+
+def _multiply(
+    device: Device, views: dict[str, View], dtypes: tuple[DType, ...], out: View
+) -> Faults:
+    *batch, rows, columns, depth = shape = views["x"].shape
+    has_bias = "bias" in views
+    is_matrix_by_vector = min(rows, columns) == 1 and math.prod(batch) == 1
+    # Tiles would then be nearly empty, and few.
+    if not has_bias and (rows * columns < 16 or is_matrix_by_vector):
         # The first operand sets the order of the walk, so that is the larger.
-        x, y = (views[name] for name in ("xy" if rows >= columns else "yx"))
+        x, y = (views["x"], views["y"]) if rows >= columns else (views["y"], views["x"])
         work = _as_dots(x.dtype, y.dtype, out.dtype, device.has_float64)
         return run_reduce(device, work, {"x": x, "y": y}, (len(shape) - 1,), out)
     real = widest_real(device.has_float64) if depth else FLOAT32
-    work = Work(_declare(dtypes, out.dtype, real), _TERMS.pack(terms=depth + ("bias" in views)))
+    terms = depth + 1 if has_bias else depth
+    work = Work(_declare(dtypes, out.dtype, real), _TERMS.pack(terms=terms))
     return run_tiles(device, work, views, plan_product, _room_bytes(Blocking.of(device)))
 
 

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from syclops._arrays.dtypes import FLOAT16, FLOAT64, dtype_of
 from syclops._arrays.operands import take
 from syclops._backend.devices import Device, select_device
 from syclops._backend.memory import to_dpnp
+from syclops.typing import DeviceChoice
 
 _REFUSALS = (OverflowError, TypeError, ValueError)
 
@@ -29,22 +32,30 @@ class Case:
     def __init__(
         self,
         function: str,
-        *operands: Any,
+        *operands: object,
         raises: type[Exception] | None = None,
         may_raise: tuple[type[Exception], ...] = (),
         finds: list[str] | None = None,
-        **options: Any,
+        **options: object,
     ):
         self.finds = finds
-        self.function, self.operands, self.options = function, operands, options
-        self.raises, self.refusals = raises, (raises,) if raises else may_raise
+        self.function = function
+        self.operands = operands
+        self.options = options
+        self.raises = raises
+        self.refusals = (raises,) if raises else may_raise
 
     def __repr__(self) -> str:
         words = [*map(_brief, self.operands)]
         words += [f"{name}={_brief(value)}" for name, value in self.options.items()]
         return f"{self.function}({', '.join(words)})"
 
-    def run(self, library: Any, move: Any = lambda value: value, **extra: Any) -> Any:
+    def run(
+        self,
+        library: ModuleType,
+        move: Callable[[object], object] = lambda value: value,
+        **extra: object,
+    ) -> Any:
         """The result, or the error by which the library refuses the call."""
         options = {name: move(value) for name, value in self.options.items()}
         if library is host_ref:
@@ -55,22 +66,31 @@ class Case:
             return error
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     return f"{value.dtype}{list(value.shape)}" if isinstance(value, np.ndarray) else repr(value)
 
 
-def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> str | None:
+def disagreement_or_error(case: Case, device: Device) -> str | None:
+    try:
+        return disagreement(case, device)
+    except Exception as error:  # garbage from a device can raise anything
+        return f"{case}: {error!r}"
+
+
+def disagreement(
+    case: Case, device_choice: DeviceChoice = None, *, resident: bool = True
+) -> str | None:
     """How syclops departs from the reference: with host operands, then with `resident` ones."""
-    device = select_device(choice)
+    device = select_device(device_choice)
     if case.finds is not None:
-        found = [*map(str, case.run(syclops, device=choice))]
-        return None if found == case.finds else f"{case}: got {found}, expected {case.finds}"
+        findings = [str(finding) for finding in case.run(syclops, device=device_choice)]
+        return None if findings == case.finds else f"{case}: got {findings}, expected {case.finds}"
     expected = case.run(host_ref)
     if isinstance(expected, Exception) and not isinstance(expected, case.refusals):
         return f"{case}: host_ref refuses it with {expected!r}, which the case does not state"
     if case.raises and not isinstance(expected, case.raises):
         return f"{case}: host_ref does not raise {case.raises.__name__}"
-    if difference := _difference(case.run(syclops, device=choice), expected):
+    if difference := _difference(case.run(syclops, device=device_choice), expected):
         return f"{case}: {difference}"
     if not resident:
         return None
@@ -78,7 +98,9 @@ def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> st
     if str(asked).startswith(("bfloat16", "float8")):
         return None  # dpnp has no such dtype
     try:
-        actual = case.run(syclops, lambda value: _with_same_layout(device, value), device=choice)
+        actual = case.run(
+            syclops, lambda value: _with_same_layout(device, value), device=device_choice
+        )
     except syclops.DeviceError as error:
         if "dpnp cannot hold" in str(error) and _may_be_unheld(device, expected):
             return None
@@ -87,14 +109,14 @@ def disagreement(case: Case, choice: Any = None, *, resident: bool = True) -> st
     return difference and f"{case} on dpnp arrays: {difference}"
 
 
-def _may_be_unheld(device: Device, expected: Any) -> bool:
+def _may_be_unheld(device: Device, expected: object) -> bool:
     """Whether the result may have a dtype that dpnp cannot hold here, which is a DeviceError."""
     if isinstance(expected, Exception):  # the dtype is refused before any value is looked at
         return device.lacks(FLOAT16) or device.lacks(FLOAT64)
     return hasattr(expected, "dtype") and device.lacks(dtype_of(expected.dtype))
 
 
-def _with_same_layout(device: Device, value: Any) -> Any:
+def _with_same_layout(device: Device, value: object) -> object:
     """A dpnp array with the strides of a NumPy array, if dpnp can hold one."""
     import dpnp
 
@@ -114,25 +136,26 @@ def _with_same_layout(device: Device, value: Any) -> Any:
     return dpnp.asarray(view)
 
 
-def _difference(actual: Any, expected: Any) -> str | None:
+def _difference(actual: object, expected: Any) -> str | None:
     if isinstance(actual, Exception) or isinstance(expected, Exception):
         if any(isinstance(actual, kind) and isinstance(expected, kind) for kind in _REFUSALS):
             return None
         return re.sub(r"\s+", " ", f"got {actual!r}, expected {expected!r}")
     if isinstance(actual, syclops.Comparison):
-        wrong = [
-            name
-            for name, value in expected.items()
-            if not _same_figure(name, getattr(actual, name), value)
-        ]
-        # These figures are not exact, so of two near ties either place may win.
-        wrong = [
-            n for n in wrong if n not in ("max_rel_diff_index", "max_kl_index") or n[:-6] in wrong
-        ]
-        return (
-            "; ".join(f"{n} is {getattr(actual, n)}, expected {expected[n]}" for n in wrong) or None
-        )
+        return _comparison_difference(actual, expected)
     return _array_difference(np.asarray(actual), np.asarray(expected))
+
+
+def _comparison_difference(actual: syclops.Comparison, expected: dict[str, object]) -> str | None:
+    wrong = [
+        name for name in expected if not _same_figure(name, getattr(actual, name), expected[name])
+    ]
+    # These figures are not exact, so of two near ties either place may win.
+    for figure in ("max_rel_diff", "max_kl"):
+        if figure not in wrong and f"{figure}_index" in wrong:
+            wrong.remove(f"{figure}_index")
+    lines = [f"{name} is {getattr(actual, name)}, expected {expected[name]}" for name in wrong]
+    return "; ".join(lines) or None
 
 
 def _same_figure(name: str, actual: Any, expected: Any) -> bool:

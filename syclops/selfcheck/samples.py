@@ -6,19 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BOOL, parse_dtype
+from syclops.typing import DTypeInput
 
 
 @functools.cache
-def edge_values(spec: Any) -> NDArray[Any]:
+def edge_values(spec: DTypeInput) -> NDArray[Any]:
     """The limits of a dtype, its special values, and the neighbours of those."""
     dtype = parse_dtype(spec)
     centres: tuple[int, ...]
     if dtype.is_float:
         infinity = 2 ** (dtype.bits - 1) - 2**dtype.fraction_bits
         one = int(np.asarray(1, dtype.numpy).view(f"u{dtype.size}"))
-        ulp_of_one = one + (dtype.digits << dtype.fraction_bits)
-        centres = (1, 2**dtype.fraction_bits, one, ulp_of_one, infinity, 2 ** (dtype.bits - 1) - 2)
+        end_of_integers = one + (dtype.digits << dtype.fraction_bits)
+        centres = (
+            1,
+            2**dtype.fraction_bits,
+            one,
+            end_of_integers,
+            infinity,
+            2 ** (dtype.bits - 1) - 2,
+        )
         magnitudes = sorted({centre + step for centre in centres for step in (-1, 0, 1)})
         codes = [sign << (dtype.bits - 1) | code for code in magnitudes for sign in (0, 1)]
         values = np.array(codes, f"u{dtype.size}").view(dtype.numpy)
@@ -34,7 +43,7 @@ def edge_values(spec: Any) -> NDArray[Any]:
     return values
 
 
-def random_bits(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
+def random_bits(spec: DTypeInput, shape: int | Shape, seed: int = 0) -> NDArray[Any]:
     """Every bit pattern is as likely as any other, so floats span their whole range."""
     dtype = parse_dtype(spec)
     end = 2 if dtype is BOOL else 2**dtype.bits
@@ -42,14 +51,14 @@ def random_bits(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
     return np.asarray(codes).view(dtype.numpy)
 
 
-def finite_bits(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
+def finite_bits(spec: DTypeInput, shape: int | Shape, seed: int = 0) -> NDArray[Any]:
     values = random_bits(spec, shape, seed)
     with np.errstate(invalid="ignore"):  # a signalling NaN
         values[~np.isfinite(values)] = 0
     return values
 
 
-def ordinary(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
+def ordinary(spec: DTypeInput, shape: int | Shape, seed: int = 0) -> NDArray[Any]:
     """Normal floats, or small integers with many ties."""
     dtype, generator = parse_dtype(spec), np.random.default_rng(seed)
     if dtype.is_float:
@@ -58,5 +67,5 @@ def ordinary(spec: Any, shape: Any, seed: int = 0) -> NDArray[Any]:
     return np.asarray(generator.integers(low, high, shape, endpoint=True)).astype(dtype.numpy)
 
 
-def mask(shape: Any, share: float = 0.5, seed: int = 0) -> NDArray[np.bool_]:
+def mask(shape: int | Shape, share: float = 0.5, seed: int = 0) -> NDArray[np.bool_]:
     return np.asarray(np.random.default_rng(seed).random(shape) < share)

@@ -3,12 +3,10 @@
 import math
 import threading
 from fractions import Fraction
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
-import numpy as np
-
-from syclops._accumulators.sums import Saw, Sum
-from syclops._arrays.dtypes import parse_dtype
+from syclops._accumulators.sums import Saw, read_sum
+from syclops._arrays.dtypes import FLOAT64, DType, parse_dtype
 from syclops._arrays.operands import take_masked
 from syclops._arrays.rounding import decode, round_to_bits, to_scalar
 from syclops._skeletons.call import Call
@@ -19,6 +17,7 @@ from syclops.typing import (
     ArrayInput,
     DeviceChoice,
     DTypeInput,
+    Scalar,
 )
 
 _FORMAT = 1
@@ -41,6 +40,36 @@ class _Terms(NamedTuple):
         return -0.0 if self.number and not self.seen & Saw.NOT_MINUS_ZERO else None
 
 
+def _as_float(terms: _Terms, target: DType) -> Scalar:
+    special = terms.special_value()
+    if special is None:
+        bits = round_to_bits(terms.total, target)
+        if math.isnan(decode(bits, target)):  # it is beyond a dtype that has no infinity
+            raise _does_not_fit(terms, target)
+        return to_scalar(bits, target)
+    if math.isinf(special) and not target.has_infinity:
+        raise _does_not_fit(terms, target)
+    scalar: Scalar = target.numpy.type(special)
+    return scalar
+
+
+def _as_integer(terms: _Terms, target: DType) -> Scalar:
+    special = terms.special_value()
+    if special is not None and math.isnan(special):
+        raise ValueError(f"the sum is NaN, which {target} lacks")
+    value = terms.total if special is None else special
+    if not target.lowest <= value <= target.highest:
+        raise _does_not_fit(terms, target)
+    if value != int(value):
+        about = _as_float(terms, FLOAT64)
+        raise ValueError(f"the sum, about {about}, would be rounded in {target}")
+    return to_scalar(int(value) % 2**target.bits, target)
+
+
+def _does_not_fit(terms: _Terms, target: DType) -> OverflowError:
+    return OverflowError(f"the sum, about {_as_float(terms, FLOAT64)}, does not fit {target}")
+
+
 class ExactSum:
     """The exact sum of all that was added, whatever the dtypes, the pieces and their order.
 
@@ -60,14 +89,16 @@ class ExactSum:
     ) -> Self:
         """Add every element of an array, on the device. Returns this sum."""
         inputs = take_masked(x, where)
-        terms, call = inputs["x"], Call(device, *inputs.values())
-        work = statistic("sum", (terms.dtype,), None, call.device.has_float64)
-        total, own = cast(Sum, work.operation.accumulators["total"]), ExactSum()
+        call = Call(device, *inputs.values())
+        work = statistic("sum", (inputs["x"].dtype,), None, call.device.has_float64)
+        # The parts are gathered apart, so that a failure midway adds nothing.
+        added = ExactSum()
         for part in each_part(call.device, inputs):
-            state = reduce_all(call.device, work, call.place_all(part, part["x"].shape))
+            state = reduce_all(call.device, work, call.place_all(part, part["x"].shape)).state
             count = state["count"]["value"]
-            own._include(total.read(state["total"]), count, state["total"]["flags"] if count else 0)
-        return self.merge(own)
+            flags = state["total"]["flags"] if count else 0
+            added._include(read_sum(work.operation, state, "total"), count, flags)
+        return self.merge(added)
 
     def merge(self, other: "ExactSum") -> Self:
         """Add all that another sum holds. Returns this sum."""
@@ -75,26 +106,12 @@ class ExactSum:
             raise TypeError(f"merge takes an ExactSum, not {type(other).__name__}; use add")
         return self._include(*other._terms)
 
-    def result(self, dtype: DTypeInput = "float64") -> np.generic:
+    def result(self, dtype: DTypeInput = "float64") -> Scalar:
         """Return the sum so far as a NumPy scalar, rounded once as `sum` rounds it."""
-        target, terms = parse_dtype(dtype), self._terms
-        special = terms.special_value()
-        if target.is_float and special is None:
-            rounded = to_scalar(bits := round_to_bits(terms.total, target), target)
-            if target.has_infinity or not math.isnan(decode(bits, target)):
-                return rounded
-        elif target.is_float and (target.has_infinity or special not in (math.inf, -math.inf)):
-            return cast(np.generic, target.numpy.type(special))
-        if target.is_float:
-            raise OverflowError(f"the sum, about {self.result()}, does not fit {target}")
-        exact = terms.total if special is None else special
-        if exact != exact:
-            raise ValueError(f"the sum is NaN, which {target} lacks")
-        if not target.lowest <= exact <= target.highest:
-            raise OverflowError(f"the sum, about {self.result()}, does not fit {target}")
-        if exact != int(exact):
-            raise ValueError(f"the sum, about {self.result()}, would be rounded in {target}")
-        return to_scalar(int(exact) % 2**target.bits, target)
+        target = parse_dtype(dtype)
+        return (
+            _as_float(self._terms, target) if target.is_float else _as_integer(self._terms, target)
+        )
 
     def finite_total(self) -> Fraction:
         """Return the exact sum of the finite terms."""

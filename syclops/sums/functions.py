@@ -10,7 +10,7 @@ import numpy as np
 from syclops._arrays.axes import broadcast_shapes, normalise_axes, single_axis
 from syclops._arrays.operands import Operand, take, take_integers, take_masked
 from syclops._arrays.rounding import to_scalar
-from syclops._skeletons.call import Call
+from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.reduce import reduce_to_new
 from syclops._skeletons.scan import scan_to_new
 from syclops._skeletons.scatter import scatter_to_new
@@ -18,27 +18,28 @@ from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
 from syclops.sums.operations import attempt, statistic
 from syclops.typing import (
-    ArrayInput,
+    Array,
     Axes,
     DeviceChoice,
     DTypeInput,
-    Result,
+    Input,
 )
 
 # A bound is tried first for results of at least so many terms.
-_LONG_LINE, _FEW_LINES = 1 << 10, 16
+_LONG_LINE = 1 << 10
+_FEW_LINES = 16
 
 
 def sum(
-    x: ArrayInput,
+    x: Input[Array],
     axis: Axes = None,
     *,
     keepdims: bool = False,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the exact sum, rounded once. No order, layout or device changes a bit of it.
 
     Floats keep their dtype. Integers give int64, or uint64 if they are unsigned.
@@ -51,35 +52,39 @@ def sum(
     Raises:
         OverflowError: The final value does not fit an integer result.
     """
-    return _total("sum", take_masked(x, where), axis, keepdims, dtype, consistent, device)
+    inputs = take_masked(x, where)
+    result: Array = _total("sum", inputs, axis, keepdims, dtype, consistent, device)
+    return result
 
 
 def mean(
-    x: ArrayInput,
+    x: Input[Array],
     axis: Axes = None,
     *,
     keepdims: bool = False,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the exact mean, rounded once; NaN for no elements. Integers give float64.
 
     The options are those of `sum`.
     """
-    return _total("mean", take_masked(x, where), axis, keepdims, dtype, consistent, device)
+    inputs = take_masked(x, where)
+    result: Array = _total("mean", inputs, axis, keepdims, dtype, consistent, device)
+    return result
 
 
 def dot(
-    x: ArrayInput,
-    y: ArrayInput,
+    x: Input[Array],
+    y: Input[Array],
     axis: int = -1,
     *,
     dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the exact sum of products along an axis, rounded once.
 
     The other axes broadcast, as in `numpy.vecdot`. The options are those of `sum`.
@@ -89,11 +94,13 @@ def dot(
         raise ValueError(
             f"axis {axis} has length {first.shape[-1]} in x, but {second.shape[-1]} in y"
         )
-    return _total("dot", {"x": first, "y": second}, -1, False, dtype, consistent, device)
+    inputs = {"x": first, "y": second}
+    result: Array = _total("dot", inputs, -1, False, dtype, consistent, device)
+    return result
 
 
 def norm(
-    x: ArrayInput,
+    x: Input[Array],
     axis: Axes = None,
     *,
     ord: float = 2,
@@ -101,7 +108,7 @@ def norm(
     dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the exact vector norm, rounded once. Integers give float64.
 
     `ord` is 1, 2 or `math.inf`. Several axes count as one vector, never as a matrix. The other
@@ -109,50 +116,56 @@ def norm(
     """
     if ord not in (1, 2, math.inf):
         raise ValueError(f"ord must be 1, 2 or math.inf, not {ord!r}")
-    return _total(f"{ord:g}-norm", {"x": take(x)}, axis, keepdims, dtype, consistent, device)
+    kind, inputs = f"{ord:g}-norm", {"x": take(x)}
+    result: Array = _total(kind, inputs, axis, keepdims, dtype, consistent, device)
+    return result
 
 
 def var(
-    x: ArrayInput,
+    x: Input[Array],
     axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the exact variance, rounded once. Integers give float64.
 
     The squared deviations are divided by their number less `correction`. With no more terms than
     that, or with an infinity among them, it is NaN. The other options are those of `sum`.
     """
-    return _total("var", take_masked(x, where), axis, keepdims, dtype, True, device, correction)
+    inputs = take_masked(x, where)
+    result: Array = _total("var", inputs, axis, keepdims, dtype, True, device, correction)
+    return result
 
 
 def std(
-    x: ArrayInput,
+    x: Input[Array],
     axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the square root of the exact `var`, rounded once."""
-    return _total("std", take_masked(x, where), axis, keepdims, dtype, True, device, correction)
+    inputs = take_masked(x, where)
+    result: Array = _total("std", inputs, axis, keepdims, dtype, True, device, correction)
+    return result
 
 
 def cumulative_sum(
-    x: ArrayInput,
+    x: Input[Array],
     axis: int = -1,
     *,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     include_initial: bool = False,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the `sum` of every prefix along an axis, each rounded once.
 
     Args:
@@ -162,17 +175,18 @@ def cumulative_sum(
     call = Call(device, *inputs.values())
     work = _plain_sum(call, inputs, dtype)
     zero = to_scalar(0, work.operation.out) if include_initial else None
-    return scan_to_new(call, work, inputs, axis, zero)
+    result: Array = scan_to_new(call, work, inputs, axis, zero)
+    return result
 
 
 def segment_sum(
-    x: ArrayInput,
-    offsets: ArrayInput,
+    x: Input[Array],
+    offsets: Input[Array],
     *,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the `sum` of each `x[offsets[i]:offsets[i + 1]]`.
 
     Raises:
@@ -180,18 +194,19 @@ def segment_sum(
     """
     inputs, bounds = take_masked(x, where), take_integers("offsets", offsets)
     call = Call(device, *inputs.values(), bounds)
-    return segments_to_new(call, _plain_sum(call, inputs, dtype), inputs, bounds)
+    result: Array = segments_to_new(call, _plain_sum(call, inputs, dtype), inputs, bounds)
+    return result
 
 
 def group_sum(
-    x: ArrayInput,
-    labels: ArrayInput,
+    x: Input[Array],
+    labels: Input[Array],
     num_groups: int,
     *,
-    where: ArrayInput | None = None,
+    where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
-) -> Result:
+) -> Array:
     """Return the `sum` of each `x[labels == i]`.
 
     Raises:
@@ -199,9 +214,9 @@ def group_sum(
     """
     inputs, keys = take_masked(x, where), take_integers("labels", labels)
     call = Call(device, *inputs.values(), keys)
-    return scatter_to_new(
-        call, _plain_sum(call, inputs, dtype), inputs, keys, operator.index(num_groups)
-    )
+    work = _plain_sum(call, inputs, dtype)
+    result: Array = scatter_to_new(call, work, inputs, keys, operator.index(num_groups))
+    return result
 
 
 def _plain_sum(call: Call, inputs: dict[str, Operand], dtype: DTypeInput | None) -> Work:
@@ -223,18 +238,18 @@ def _total(
     keepdims: bool,
     dtype: DTypeInput | None,
     consistent: bool,
-    choice: DeviceChoice,
+    device: DeviceChoice,
     correction: float = 0,
-) -> Result:
+) -> Delivered:
     dtypes = tuple([operand.dtype for name, operand in inputs.items() if name != "where"])
     shape = broadcast_shapes(*[operand.shape for operand in inputs.values()])
     axes = normalise_axes(axis, len(shape))
-    call = Call(choice, *inputs.values())
+    call = Call(device, *inputs.values())
     work = statistic(kind, dtypes, dtype, call.device.has_float64, bool(consistent), correction)
     length = math.prod([shape[a] for a in axes])
-    many = math.prod(shape) > _FEW_LINES * length
+    has_many_lines = math.prod(shape) > _FEW_LINES * length
     may_try = length >= _LONG_LINE and call.device.has_float64
-    if may_try and (cheap := attempt(kind, dtypes, work.operation.out, many)):
-        with contextlib.suppress(ArithmeticError):
+    if may_try and (cheap := attempt(kind, dtypes, work.operation.out, has_many_lines)):
+        with contextlib.suppress(ArithmeticError):  # the bound did not settle every result
             return reduce_to_new(call, cheap, inputs, shape, axes, keepdims)
     return reduce_to_new(call, work, inputs, shape, axes, keepdims)

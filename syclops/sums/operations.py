@@ -90,7 +90,7 @@ def _total(
     are_integers = not any(dtype.is_float for dtype in dtypes)
     factors = dtypes * 2 if term is Term.SQUARE else dtypes
     if term is Term.MAGNITUDE and are_integers:
-        factors = (BY_NAME[f"uint{dtypes[0].bits}"],)
+        factors = (BY_NAME[f"uint{dtypes[0].bits}"],)  # it holds the magnitude of any
     rounds = not (consistent or are_integers) and result.is_float
     real = real_type(has_float64, *dtypes, result) if rounds else widest_real(has_float64)
     operation = Operation(
@@ -122,7 +122,11 @@ def attempt(kind: str, dtypes: tuple[DType, ...], result: DType, many: bool) -> 
     if many and (result is FLOAT64 or not is_narrow):
         return None
     term, finish = _KINDS[kind]
-    total = bounded_sum(term >= Term.SQUARE, many or result is FLOAT64, is_narrow)
+    total = bounded_sum(
+        is_product=term in (Term.SQUARE, Term.PRODUCT),
+        compensates=many or result is FLOAT64,
+        is_narrow=is_narrow,
+    )
     operation = Operation(
         "sums/attempt.cl",
         operands=("x", "y") if term is Term.PRODUCT else ("x",),

@@ -31,7 +31,7 @@ def record(model: torch.nn.Module) -> Iterator[dict[str, Any]]:
     """
     outputs, calls = dict[str, Any](), Counter[str]()
 
-    def keep(name: str, module: torch.nn.Module, arguments: Any, output: Any) -> None:
+    def keep(name: str, module: torch.nn.Module, arguments: object, output: object) -> None:
         outputs[call_name(name, calls[name])] = plain_copy(output)
         calls[name] += 1
 

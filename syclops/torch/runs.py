@@ -27,17 +27,45 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         inner = ".".join(map(str, self.path))
-        name = call_name(self.module, self.earlier_calls)
-        return (
-            f"input {inner} of {name}"
-            if self.is_input
-            else f"output {inner}".strip() + name[len(self.module) :]
-        )
+        if self.is_input:
+            return f"input {inner} of {call_name(self.module, self.earlier_calls)}"
+        return call_name(f"output {inner}".strip(), self.earlier_calls)
+
+    @property
+    def call(self) -> tuple[str, int]:
+        return self.module, self.earlier_calls
 
 
 class Seen(NamedTuple):
     value: torch.Tensor
     maker: str  # the module whose own code made it
+
+
+class Inputs(NamedTuple):
+    args: tuple[object, ...]
+    kwargs: dict[str, object]
+
+
+class _Swap(NamedTuple):
+    """An input, and what took its place."""
+
+    original: torch.Tensor
+    substitute: torch.Tensor
+    version: int  # of the substitute, which torch raises at each change in place
+
+
+class _RunningCall(NamedTuple):
+    module: str
+    earlier_calls: int
+    swaps: list[_Swap]
+
+
+class _Known(NamedTuple):
+    """A tensor whose value, as long as it keeps this version, has been copied."""
+
+    tensor: weakref.ref[torch.Tensor]
+    version: int
+    value: torch.Tensor
 
 
 class Run:
@@ -49,14 +77,12 @@ class Run:
         self.seen: dict[Place, Seen] = {}
         self.calls = Counter[str]()
         self.skipped: set[Place] = set()  # those that the reference has in another form
-        self._reference, self._places = reference, places
-        # Each running call, and its inputs with what took their place.
-        self._stack: list[tuple[str, int, list[tuple[torch.Tensor, torch.Tensor, int]]]] = []
-        self._known: dict[int, tuple[Any, int, torch.Tensor]] = {}
+        self._reference = reference
+        self._places = places
+        self._stack: list[_RunningCall] = []
+        self._known: dict[int, _Known] = {}  # by the id of the tensor
 
-    def __call__(
-        self, model: torch.nn.Module, names: Collection[str], args: Any, kwargs: Any
-    ) -> "Run":
+    def __call__(self, model: torch.nn.Module, names: Collection[str], inputs: Inputs) -> "Run":
         with contextlib.ExitStack() as hooks, _leaving_no_trace(model):
             for name, module in hookable_modules(model).items():
                 if name and name in names:
@@ -66,25 +92,25 @@ class Run:
                         module.register_forward_pre_hook(enter, prepend=True, with_kwargs=True)
                     )
                     hooks.enter_context(module.register_forward_hook(leave))
-            self._stack = [("", 0, [])]
-            self.output = plain_copy(model(*args, **kwargs))
+            self._stack = [_RunningCall("", 0, [])]
+            self.output = plain_copy(model(*inputs.args, **inputs.kwargs))
         return self
 
-    def _enter(self, name: str, module: Any, args: Any, kwargs: Any) -> tuple[Any, Any]:
-        earlier, container = self.calls[name], self._stack[-1][0]
-        swaps: list[tuple[torch.Tensor, torch.Tensor, int]] = []
+    def _enter(self, name: str, module: object, args: object, kwargs: object) -> tuple[Any, Any]:
+        earlier, container = self.calls[name], self._stack[-1].module
+        swaps: list[_Swap] = []
         self.calls[name] += 1
-        self._stack.append((name, earlier, swaps))
+        self._stack.append(_RunningCall(name, earlier, swaps))
 
         def visit(path: Path, tensor: torch.Tensor) -> torch.Tensor:
             new = self._visit(Place(name, earlier, True, path), container, tensor)
             if new is not tensor:
-                swaps.append((tensor, new, new._version))
+                swaps.append(_Swap(tensor, new, new._version))
             return new
 
         return replace_tensors(args, visit), replace_tensors(kwargs, visit)
 
-    def _leave(self, name: str, module: Any, args: Any, output: Any) -> Any:
+    def _leave(self, name: str, module: object, args: object, output: object) -> object:
         _, earlier, swaps = self._stack.pop()
         replaced = {}
 
@@ -124,24 +150,29 @@ class Run:
         if tensor.shape == wanted.shape:
             return True
         # An input may be laid out in another way, and then so may the output.
-        return not place.is_input and not any(p[:3] == (*place[:2], True) for p in self.skipped)
+        has_odd_input = any(other.is_input and other.call == place.call for other in self.skipped)
+        return not place.is_input and not has_odd_input
 
     def _snapshot(self, tensor: torch.Tensor) -> torch.Tensor:
         """One copy serves a tensor that is handed on unchanged."""
-        if (value := self._copy_if_unchanged(tensor)) is None:
-            self._remember(tensor, value := tensor.detach().clone())
+        value = self._copy_if_unchanged(tensor)
+        if value is None:
+            value = tensor.detach().clone()
+            self._remember(tensor, value)
         return value
 
     def _remember(self, tensor: torch.Tensor, value: torch.Tensor) -> None:
         if not tensor.is_inference():
-            self._known[id(tensor)] = weakref.ref(tensor), tensor._version, value
+            self._known[id(tensor)] = _Known(weakref.ref(tensor), tensor._version, value)
 
     def _copy_if_unchanged(self, tensor: torch.Tensor) -> torch.Tensor | None:
-        reference, version, value = self._known.get(id(tensor), (lambda: None, 0, None))
-        return value if reference() is tensor and tensor._version == version else None
+        known = self._known.get(id(tensor))
+        if known and known.tensor() is tensor and known.version == tensor._version:
+            return known.value
+        return None
 
 
-def _kind(tensor: torch.Tensor) -> tuple[Any, ...]:
+def _kind(tensor: torch.Tensor) -> tuple[object, ...]:
     return (
         tensor.is_floating_point(),
         tensor.is_complex(),
@@ -155,9 +186,8 @@ def _has_masking(tensor: torch.Tensor) -> bool:
     """An additive mask holds its dtype's lowest value, so it is not the same in two dtypes."""
     if not tensor.is_floating_point() or not tensor.numel():
         return False
-    return bool(
-        tensor.min() <= -min(torch.finfo(tensor.dtype).max, torch.finfo(torch.float32).max) / 2
-    )
+    largest = min(torch.finfo(tensor.dtype).max, torch.finfo(torch.float32).max)
+    return bool(tensor.min() <= -largest / 2)
 
 
 @contextlib.contextmanager

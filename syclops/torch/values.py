@@ -4,17 +4,17 @@ import copy
 import dataclasses
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
-from syclops.comparison.outputs import as_container
+from syclops.comparison.pairing.outputs import as_container
 
 T = TypeVar("T")
-Path = tuple[Any, ...]
+Path = tuple[object, ...]
 
 
-def plain_copy(value: Any) -> Any:
+def plain_copy(value: object) -> object:
     """As dicts, tuples and host tensors, which any reader takes. Other objects become None."""
     if isinstance(value, torch.Tensor):
         return value.detach().to("cpu", copy=True)
@@ -27,8 +27,8 @@ def plain_copy(value: Any) -> Any:
 
 
 def replace_tensors(
-    value: Any, change: Callable[[Path, torch.Tensor], torch.Tensor], path: Path = ()
-) -> Any:
+    value: object, change: Callable[[Path, torch.Tensor], torch.Tensor], path: Path = ()
+) -> object:
     """Tuples are rebuilt. Other containers are changed in place, since others may refer to them."""
     if isinstance(value, torch.Tensor):
         return change(path, value)
@@ -36,7 +36,8 @@ def replace_tensors(
         items = [replace_tensors(item, change, (*path, i)) for i, item in enumerate(value)]
         if all(new is old for new, old in zip(items, value)):
             return value
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+        rebuild: Callable[..., object] = type(value)
+        return rebuild(*items) if hasattr(value, "_fields") else rebuild(items)
     if isinstance(value, dict | list):
         for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
             if (new := replace_tensors(item, change, (*path, key))) is not item:
@@ -48,7 +49,7 @@ def replace_tensors(
     return value
 
 
-def tensors_within(value: Any, seen: set[int] | None = None) -> Iterator[torch.Tensor]:
+def tensors_within(value: object, seen: set[int] | None = None) -> Iterator[torch.Tensor]:
     """Also those in any object's attributes, such as a model's or a cache's."""
     seen = set() if seen is None else seen
     if id(value) in seen or isinstance(value, type | types.ModuleType | types.FunctionType):
@@ -57,7 +58,7 @@ def tensors_within(value: Any, seen: set[int] | None = None) -> Iterator[torch.T
     if isinstance(value, torch.Tensor):
         yield value
         return
-    items: Iterable[Any] = value if isinstance(value, list | tuple) else ()
+    items: Iterable[object] = value if isinstance(value, list | tuple) else ()
     if isinstance(value, Mapping):
         items = value.values()
     for item in [*items, *getattr(value, "__dict__", {}).values()]:
@@ -68,7 +69,7 @@ def converted(
     value: T, device: torch.device, dtype_for: Callable[[torch.Tensor], torch.dtype]
 ) -> T:
     """A deep copy on a device, whose float tensors have other dtypes."""
-    copies: dict[int, Any] = {}
+    copies: dict[int, object] = {}
     for tensor in tensors_within(value):
         dtype = dtype_for(tensor) if tensor.is_floating_point() else tensor.dtype
         new = tensor.detach().to(device, dtype, copy=True)

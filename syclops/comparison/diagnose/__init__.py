@@ -1,0 +1,1 @@
+"""Looking into a failure: which kind of bug it is, and where the errors lie."""

@@ -1,0 +1,56 @@
+"""Scaling, offsetting or narrowing an array, as a bug might have."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
+from syclops._arrays.operands import take
+from syclops._arrays.rounding import exact, round_to_bits
+from syclops._kernel.declarations import Operation, Round, usual_conversion, widest_real
+from syclops._kernel.structs import LONG, ULONG, Struct
+from syclops._skeletons.call import Call
+from syclops._skeletons.map import map_to_new
+from syclops._skeletons.work import Work
+from syclops.typing import DeviceChoice
+
+_PARAMETERS = Struct("Adjustment", scale=ULONG, offset=ULONG, digits=LONG, unit=LONG, rounding=LONG)
+
+
+class Adjustment(NamedTuple):
+    scale: float = 1
+    offset: float = 0
+    # The format to round to, if `digits` is not zero.
+    digits: int = 0
+    unit_exponent: int = 0
+    rounding: Round = Round.EXACT
+
+
+def adjusted(array: NDArray[Any], adjustment: Adjustment, device: DeviceChoice) -> NDArray[Any]:
+    parameters = _PARAMETERS.pack(
+        scale=round_to_bits(exact(adjustment.scale), FLOAT64),
+        offset=round_to_bits(exact(adjustment.offset), FLOAT64),
+        digits=adjustment.digits,
+        unit=adjustment.unit_exponent,
+        rounding=adjustment.rounding,
+    )
+    operand = take(array)
+    call = Call(device, operand)
+    result = FLOAT32 if operand.dtype.is_float and FLOAT32.holds(operand.dtype) else FLOAT64
+    work = Work(_declare(result, widest_real(call.device.has_float64)), parameters)
+    return np.asarray(map_to_new(call, work, {"x": operand}, operand.shape))
+
+
+@functools.cache
+def _declare(result: DType, real: DType) -> Operation:
+    return Operation(
+        "comparison/diagnose/adjusted.cl",
+        result=result,
+        parameters=_PARAMETERS,
+        defines=usual_conversion(result),
+        types={"constant": FLOAT64},
+        real=real,
+        can_fault=False,
+    )

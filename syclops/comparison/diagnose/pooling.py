@@ -1,0 +1,103 @@
+"""A tensor's errors, pooled into cells for plotting. Every cell keeps its maximum."""
+
+import functools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.axes import Box, box_origin, box_shape, boxes, whole_box
+from syclops._arrays.operands import take
+from syclops.abs_diff import abs_diff
+from syclops.casts.function import cast
+from syclops.comparison.diagnose.probe import probe_tolerance
+from syclops.comparison.measure.pieces import Piece
+from syclops.comparison.measure.tallies import where_it_passes
+from syclops.comparison.pairing.pairs import Pair
+from syclops.comparison.pairing.sides import Side
+from syclops.comparison.render.pictures import (
+    EXPONENT_CELLS,
+    HEATMAP_CELLS,
+    LOWEST_EXPONENT,
+    PROFILE_CELLS,
+    Grid,
+    Picture,
+    Pooled,
+)
+from syclops.comparison.rules.verdict import Verdict
+from syclops.extrema.functions import group_max
+
+_BOX_ELEMENTS = 1 << 20
+_THUMBNAIL_SIDE = 512
+
+
+def picture(pair: Pair, verdict: Verdict) -> Picture:
+    grid = Grid.of(pair.shape)
+    parts = (_pool_box(pair, verdict, grid, box) for box in boxes(grid.shape, _BOX_ELEMENTS))
+    whole = functools.reduce(Picture.merge, parts)
+    if grid.rows is None or grid.columns is None or grid.channels is None:
+        return whole
+    axes = grid.rows, grid.columns, grid.channels
+    sides = pair.sides.actual, pair.sides.expected
+    return whole._replace(thumbnails=tuple([_thumbnail(side, grid, *axes) for side in sides]))
+
+
+def _pool_box(pair: Pair, verdict: Verdict, grid: Grid, box: Box) -> Picture:
+    arrays = pair.sides.map(lambda side: side.on_host(box))
+    shape, device = box_shape(box), pair.device
+    included = np.broadcast_to(True if arrays.mask is None else arrays.mask, shape)
+    errors = abs_diff(arrays.actual, arrays.expected, dtype="float64", device=device)
+    is_measured = included & np.isfinite(errors)
+    failed = np.zeros(shape, bool)
+    if not verdict.passed:
+        piece = Piece.place(device, arrays.map(take), box_origin(box))
+        failed = ~where_it_passes(probe_tolerance(verdict), piece)
+
+    def pool(cells: NDArray[np.int64], count: int) -> Pooled:
+        labels = np.broadcast_to(cells, shape)
+        return Pooled(
+            errors=group_max(errors, labels, count, where=is_measured, device=device),
+            failures=group_max(failed, labels, count, where=included, device=device),
+        )
+
+    height = grid.cell_count(grid.rows, HEATMAP_CELLS)
+    width = grid.cell_count(grid.columns, HEATMAP_CELLS)
+    positions = _cells(grid, grid.rows, height, box) * width + _cells(
+        grid, grid.columns, width, box
+    )
+    lengths = [grid.cell_count(axis, PROFILE_CELLS) for axis in range(len(shape))]
+    expected = cast(arrays.expected, "float64", rounding="nearest", device=device)
+    return Picture(
+        grid,
+        by_position=pool(positions, height * width),
+        by_magnitude=pool(_exponent_cells(expected), EXPONENT_CELLS),
+        along_axes=tuple([pool(_cells(grid, axis, n, box), n) for axis, n in enumerate(lengths)]),
+    )
+
+
+def _cells(grid: Grid, axis: int | None, count: int, box: Box) -> NDArray[np.int64]:
+    """The cell of each index along an axis, in a shape that broadcasts to the box."""
+    if axis is None:
+        return np.zeros((), np.int64)
+    cells = np.arange(box[axis].start, box[axis].stop) * count // grid.shape[axis]
+    return cells.reshape([-1 if other == axis else 1 for other in range(len(box))])
+
+
+def _exponent_cells(values: NDArray[np.float64]) -> NDArray[np.int64]:
+    _, exponents = np.frexp(values)
+    has_exponent = np.isfinite(values) & (values != 0)
+    return np.where(has_exponent, exponents - LOWEST_EXPONENT, 0).astype(np.int64)
+
+
+def _thumbnail(
+    side: Side, grid: Grid, rows: int, columns: int, channels: int
+) -> NDArray[np.float64]:
+    """Every so many rows and columns of an image, with its first three colours last."""
+    step, lines = math.ceil(max(grid.shape) / _THUMBNAIL_SIDE), []
+    everything = whole_box(grid.shape)
+    for row in range(0, grid.shape[rows], step):
+        box = (*everything[:rows], slice(row, row + 1), *everything[rows + 1 :])
+        line = np.broadcast_to(side.on_host(box), box_shape(box))
+        line = np.moveaxis(line, (columns, channels), (-2, -1))
+        lines.append(line.reshape(line.shape[-2:])[::step, :3].astype(np.float64))
+    return np.stack(lines)

@@ -1,0 +1,1 @@
+"""Running the comparing kernels, and reading what they found."""

@@ -1,0 +1,34 @@
+// Whether any x is outside the tolerance of its y. An operand named `passes` gets each verdict.
+#include "accumulators.h"
+#include "comparison/measure/verdict.cl"
+
+// A float that is at most |y| in size, if y is a finite float.
+INLINE vfloat roughly(y_vbits y) {
+#if !y_IS_FLOAT
+    return 0;
+#elif y_BITS <= 32
+    return y_widen(y);
+#else
+    vlong bits = AS(long, y_magnitude(y) >> 29) - ((1023L - 127) << 23);
+    return AS(float, CONVERT(int, min(max(bits, (vlong)0), (vlong)0x7f800000)));
+#endif
+}
+
+INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
+    Terms all;
+    y_vbits y = y_load(cursor);
+    vmask included = included_lanes(cursor),
+          passes = verdicts(cursor, x_load(cursor), y, tolerance);
+    all.included = included;
+    all.failed = included & ~passes;
+#ifdef passes_BITS
+    passes_store(cursor, CONVERT(uchar, passes & 1));
+#endif
+    all.energy = included ? roughly(y) : (vfloat)0;
+    return all;
+}
+
+#ifndef passes_BITS
+#define HAS_EARLY_END
+INLINE bool is_decided(const Lanes *lanes) { return ANY(lanes->failed.value); }
+#endif

@@ -1,0 +1,220 @@
+// A CPU's fast way through a block of pairs of at most 32 bits, straight into the State.
+//
+// It takes the vectors whose values are zero or within a window below the block's largest. Their
+// sums cannot round, so none is checked: docs/proofs.md, "A block of figures".
+#include "accumulators.h"
+#include "comparison/measure/verdict.cl"
+
+#if CPU_SHAPE && REAL_BITS == 64 && x_BITS <= 32 && y_BITS <= 32
+#define HAS_BLOCKS
+#define WINDOW 20
+// Doubles go in halves of a vector, so that the sums fit AVX2's registers.
+#define HALVES (2 * BLOCK_VECTORS)
+#define HALVES_BITS 7
+// A pair in the window has a relative difference of zero, or between 2^-33 and this power of two.
+#define RELATIVE_TOP (WINDOW + 1)
+#define RELATIVE_UNIT -57
+
+#define FOLD_FOUR(join, v) join(join((v).s0, (v).s1), join((v).s2, (v).s3))
+#define FOLD(join, v) FOLD_FOUR(join, join((v).lo, (v).hi))
+#define PLUS(a, b) ((a) + (b))
+
+typedef struct {
+    int count;  // of the vectors taken
+    uchar numbers[BLOCK_VECTORS];
+    double8 a[HALVES], e[HALVES], sizes[HALVES], relatives[HALVES];
+} Block;
+
+// A sum that starts in the middle of a binade, and stays there, counts in units of its last place.
+INLINE double8 anchor(int unit) { return 1.5 * power_of_two(unit + 52); }
+
+INLINE void deposit_anchored(Fixed sum, double8 anchored, int unit) {
+    long8 units = as_long8(anchored) - as_long8(anchor(unit));
+    long total = FOLD(PLUS, units);
+    int zeros = 63 - clz(total & -total);  // the State may have no digit as low as `unit`
+    if (total) deposit(sum, abs(total) >> zeros, unit + zeros, total < 0);
+}
+
+// The sum of up to HALVES terms, in two parts: what fits the last place of `high`, and the rest.
+typedef struct {
+    double8 high, low;
+    int high_unit, low_unit;
+} SplitSum;
+
+// For terms that are multiples of 2^unit, and at most 2^top.
+INLINE SplitSum split_sum(int unit, int top) {
+    int high_unit = top + HALVES_BITS - 50;
+    SplitSum sum = {anchor(high_unit), anchor(unit), high_unit, unit};
+    return sum;
+}
+
+INLINE void add_split(SplitSum *sum, double8 a, double8 b) {
+    double8 high = fma(a, b, sum->high);
+    sum->low += fma(a, b, sum->high - high);
+    sum->high = high;
+}
+
+INLINE void deposit_split(Fixed fixed, SplitSum sum) {
+    deposit_anchored(fixed, sum.high, sum.high_unit);
+    deposit_anchored(fixed, sum.low, sum.low_unit);
+}
+
+INLINE Cursor nth_vector(Cursor cursor, int number) {
+    cursor.at = advance(cursor.at, cursor.step, number * LANES);
+    return cursor;
+}
+
+#if x_IS_FLOAT
+#define x_SIZE(bits) fabs(x_widen(bits))
+#else
+#define x_SIZE(bits) CONVERT(float, x_magnitude(bits))
+#endif
+#if y_IS_FLOAT
+#define y_SIZE(bits) fabs(y_widen(bits))
+#else
+#define y_SIZE(bits) CONVERT(float, y_magnitude(bits))
+#endif
+
+// An exponent above those of all the finite values.
+INLINE int block_top(Cursor cursor, int vectors) {
+    vint largest = 0;
+    for (int n = 0; n < vectors; n++) {
+        Cursor at = nth_vector(cursor, n);
+        vint size = max(AS(int, x_SIZE(x_load(at))), AS(int, y_SIZE(y_load(at))));
+        largest = max(largest, (size < 0x7f800000) & included_lanes(at) ? size : (vint)0);
+    }
+    return (FOLD(max, max(largest.lo, largest.hi)) >> 23) - 126;
+}
+
+// Chooses the vectors to take, and adds their verdicts and counts. Returns those that are left.
+INLINE ulong take_vectors(Block *block, OWN State *state, Cursor cursor, int vectors, int top,
+                          const Tolerance *tolerance) {
+    uint least = max(top - WINDOW + 127, 1) << 23;
+    vint mismatches = 0, zero_mismatches = 0, references = 0, off_zero = 0;
+    vsteps steps = 0;
+    y_vbits peak = 0;
+    ulong left = 0;
+    int count = 0;
+    for (int n = 0; n < vectors; n++) {
+        Cursor at = nth_vector(cursor, n);
+        x_vbits x = x_load(at);
+        y_vbits y = y_load(at);
+        vuint x_size = AS(uint, x_SIZE(x)), y_size = AS(uint, y_SIZE(y));
+        vmask fits =
+            (min(x_size - 1, y_size - 1) >= least - 1) & (max(x_size, y_size) < 0x7f800000);
+        if (RARELY(!ALL(fits & included_lanes(at)))) {
+            left |= (ulong)ANY(included_lanes(at)) << n;
+            continue;
+        }
+        vreal a = x_real_value(x), e = y_real_value(y);
+        block->a[2 * count] = a.lo, block->a[2 * count + 1] = a.hi;
+        block->e[2 * count] = e.lo, block->e[2 * count + 1] = e.hi;
+        block->numbers[count++] = n;
+        steps = max(steps, lanes_steps_apart(x, y, e));
+        peak = max(peak, y_magnitude(y));
+        references -= y_size != 0;
+        off_zero -= (y_size == 0) & (x_size != 0);
+        vmask failed = ~verdicts(at, x, y, tolerance);
+        if (RARELY(ANY(failed))) {
+            mismatches -= failed;
+            zero_mismatches -= failed & (y_size == 0);
+            if (first_may_take(&state->first, at.at.position))
+                first_spill(&state->first, elements(at, failed, x, y), failed);
+        }
+    }
+    block->count = count;
+    state->included.value += count * LANES;
+    state->mismatches.value -= lane_count(mismatches);
+    state->zero_mismatches.value -= lane_count(zero_mismatches);
+    state->references.value -= lane_count(references);
+    state->off_zero.value -= lane_count(off_zero);
+    state->steps.key =
+        min(state->steps.key, (ulong)(steps_uint)~FOLD(max, max(steps.lo, steps.hi)));
+    state->peak.key = min(state->peak.key, (ulong)(y_uint)~FOLD(max, max(peak.lo, peak.hi)));
+    return left;
+}
+
+INLINE void add_products(const Block *block, OWN State *state, int top) {
+    SplitSum squares = split_sum(2 * (top - WINDOW - 23), 2 * top), references = squares,
+             products = squares;
+    for (int i = 0; i < 2 * block->count; i++) {
+        add_split(&squares, block->a[i], block->a[i]);
+        add_split(&references, block->e[i], block->e[i]);
+        add_split(&products, block->a[i], block->e[i]);
+    }
+    deposit_split(actual_squares_fixed(&state->actual_squares), squares);
+    deposit_split(expected_squares_fixed(&state->expected_squares), references);
+    deposit_split(products_fixed(&state->products), products);
+}
+
+INLINE double8 cut_half(double8 v) { return as_double8(as_ulong8(v) >> CUT_BITS << CUT_BITS); }
+INLINE double8 larger(double8 a, double8 b) { return a > b ? a : b; }
+
+// The first pair that has this among `values`. There is one.
+INLINE Witness first_with(const Block *block, Cursor cursor, const double8 *values, double wanted) {
+    int i = 0;
+    while (!any(values[i] == wanted)) i++;
+    long8 lanes = values[i] == wanted ? (long8)(0, 1, 2, 3, 4, 5, 6, 7) : (long8)8;
+    Cursor at = nth_vector(cursor, block->numbers[i / 2]);
+    return witness_at(elements(at, EVERY_LANE, x_load(at), y_load(at)),
+                      i % 2 * 8 + FOLD(min, lanes));
+}
+
+INLINE void add_differences(Block *block, OWN State *state, Cursor cursor, int top) {
+    int unit = top - WINDOW - 23;
+    double8 distances = anchor(unit), worst = 0, worst_relative = -1;
+    SplitSum relatives = split_sum(RELATIVE_UNIT, RELATIVE_TOP);
+    for (int i = 0; i < 2 * block->count; i++) {
+        double8 e = block->e[i], size = fabs(block->a[i] - e),
+                quotient = cut_half(size) / cut_half(fabs(e));
+        double8 relative = e != 0 ? cut_half(quotient) : -1;
+        block->sizes[i] = size;
+        block->relatives[i] = relative;
+        distances += size;
+        add_split(&relatives, larger(relative, 0), 1);
+        worst = larger(size, worst);
+        worst_relative = larger(relative, worst_relative);
+    }
+    deposit_anchored(distances_fixed(&state->distances), distances, unit);
+    deposit_split(relatives_fixed(&state->relatives), relatives);
+
+    // Rounding keeps the order, so a size below the rounded worst is below the worst.
+    Witness known = state->worst.element;
+    double size = FOLD(max, worst), relative = FOLD(max, worst_relative);
+    if (size >= fabs(x_real_value((x_uint)known.x).s0 - y_real_value((y_uint)known.y).s0))
+        worst_offer(&state->worst, first_with(block, cursor, block->sizes, size), 0);
+    ulong key = size_key(real_number(relative));
+    if (relative >= 0 && key >= state->worst_relative.key)
+        worst_relative_offer(&state->worst_relative,
+                             first_with(block, cursor, block->relatives, relative), key);
+}
+
+INLINE void count_sizes(const Block *block, Cursor cursor) {
+    const long below = REAL_TOP - 2 + min(x_UNIT, y_UNIT);
+    long8 ways = (long8)(0, 1, 2, 3, 4, 5, 6, 7) % WAYS * (long)cursor.way_step;
+    // Through memory, since picking each bin out of a register is slower.
+    union { long8 halves[HALVES]; long each[8 * HALVES]; } bins;
+    for (int i = 0; i < 2 * block->count; i++)
+        bins.halves[i] = max(as_long8(as_ulong8(block->sizes[i]) >> 52) - below, (long8)0) + ways;
+#pragma unroll 8
+    for (int i = 0; i < LANES * block->count; i++) count_in(cursor.table, bins.each[i]);
+}
+
+OUTLINE ulong add_block(OWN State *state, Cursor cursor, int vectors,
+                        const Parameters *parameters) {
+    Tolerance tolerance = *parameters;
+    FOR_OPERANDS(MAKE_DENSE)
+    cursor.count = LANES;
+    cursor.skip = 0;
+    Block block;
+    int top = block_top(cursor, vectors);
+    // Beside a large float, the last digits of an integer would lie below the sums' unit.
+    if (max(x_DIGITS, y_DIGITS) > 24 && top > WINDOW + 23) return low_bits(vectors);
+    ulong left = take_vectors(&block, state, cursor, vectors, top, &tolerance);
+    if (block.count == 0) return left;
+    add_products(&block, state, top);
+    add_differences(&block, state, cursor, top);
+    count_sizes(&block, cursor);
+    return left;
+}
+#endif

@@ -1,0 +1,175 @@
+// Whether |x - y| <= atol + rtol * |y|, exactly. Bounds with a safe margin decide nearly every
+// lane, error-free arithmetic decides ties, and integer arithmetic decides the rest.
+#ifndef VERDICT_CL
+#define VERDICT_CL
+#include "comparison/measure/pair.cl"
+
+// tolerance.py declares the Tolerance, its Bounds and its Allowances.
+INLINE real real_from(long bits) { return PASTE(as_, real)((real_uint)bits); }
+
+INLINE vreal bound_at(const Bound *bound, vreal reference) {
+    vreal sum = real_from(bound->added) + real_from(bound->factor) * reference;
+    return sum > real_from(bound->floor) ? sum : (vreal)real_from(bound->floor);
+}
+
+OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
+    Number a = x_number(x), e = y_number(y);
+    if (a.kind != FINITE || e.kind != FINITE)
+        return a.kind == e.kind &&
+               (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
+    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e, x_format()) <= tolerance->ulp)
+        return true;
+
+    Number terms[8];
+    distance_terms(terms, a, e, true);
+    terms[2] = finite_number(tolerance->atol.low, tolerance->atol.exponent, 0);
+    terms[3] = finite_number(tolerance->atol.high, tolerance->atol.exponent + 64, 0);
+    int exponent = tolerance->rtol.exponent + e.exponent;
+    terms[4] = finite_number(tolerance->rtol.low * e.digits, exponent, 0);
+    terms[5] = finite_number(mul_hi(tolerance->rtol.low, e.digits), exponent + 64, 0);
+    terms[6] = finite_number(tolerance->rtol.high * e.digits, exponent + 64, 0);
+    terms[7] = finite_number(mul_hi(tolerance->rtol.high, e.digits), exponent + 128, 0);
+    if (!tolerance->either) return sign_of_sum(terms, 8, 0xff) >= 0;
+    return sign_of_sum(terms, 4, 0x0f) >= 0 || sign_of_sum(terms, 8, 0xf3) >= 0;
+}
+
+OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *tolerance) {
+    UNPACK(int, passes, open);
+    for (int lane = 0; lane < LANES; lane++)
+        if (passes[lane] &&
+            !passes_exactly(LANE(x_uint, x, lane), LANE(y_uint, y, lane), tolerance))
+            passes[lane] = 0;
+    return VLOAD(passes);
+}
+
+// The lanes in which size + error <= atol + rtol * reference. Clears `sure` where it cannot tell:
+// docs/proofs.md, "Verdicts".
+INLINE vmask within(vreal size, vreal error, vreal reference, vreal atol, vreal rtol, vmask *sure) {
+    vreal product = rtol * reference, product_error = fma(rtol, reference, -product);
+    vreal allowed = atol + product, sum_error = rounding_error(atol, product, allowed);
+    vreal gap = allowed - size, small = sum_error + product_error, large = gap - error;
+    vreal dropped = fabs(rounding_error(allowed, -size, gap)) +
+                    fabs(rounding_error(gap, -error, large)) +
+                    fabs(rounding_error(sum_error, product_error, small));
+    *sure &= MASK((dropped == 0) | (fabs(large + small) > 4 * dropped));
+    *sure &= MASK((product >= SMALLEST_SAFE) | (reference == 0) | (rtol == 0));
+    return MASK(large + small >= 0);
+}
+
+INLINE float float_from(long bits) { return as_float((uint)bits); }
+
+INLINE vfloat float_bound_at(const Bound *bound, vfloat reference) {
+    vfloat sum = float_from(bound->added) + float_from(bound->factor) * reference;
+    return sum > float_from(bound->floor) ? sum : (vfloat)float_from(bound->floor);
+}
+
+// Narrow floats need not become doubles if each is well inside or outside the tolerance, or passes
+// with nothing rounded. Tells whether `passes` holds the verdicts.
+INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, vmask *passes) {
+#if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
+    const Bound *down = &tolerance->rounded_down_to_floats;
+    vfloat a = x_widen(x), e = y_widen(y), difference = a - e, size = fabs(difference);
+    *passes = (a == e) | (size < float_bound_at(&tolerance->below_in_floats, fabs(e)));
+    if (!RARELY(!ALL(*passes))) return true;
+    vmask fails = size > float_bound_at(&tolerance->above_in_floats, fabs(e));
+    if (!tolerance->has_ulp && ALL(*passes | fails)) return true;
+
+    // fma rounds once, so its sign is exact, even that of a zero after an underflow.
+    vfloat added = float_from(down->added), rest = size - added;
+    vmask fits = AS(int, fma((vfloat)float_from(down->factor), fabs(e), -rest)) >= 0;
+    fits = (fits & IS_EXACT_SUM(size, -added, rest)) | (size <= float_from(down->floor));
+    *passes |= fits & IS_EXACT_SUM(a, -e, difference);
+    return ALL(*passes);
+#else
+    return false;
+#endif
+}
+
+// The lanes that equal_nan or ulp lets pass.
+INLINE vmask passing_otherwise(x_vbits x, y_vbits y, vmask fits, const Tolerance *tolerance) {
+    vmask passes = tolerance->equal_nan ? x_is_nan(x) & y_is_nan(y) : NO_LANE;
+    if (!x_IS_FLOAT || !tolerance->has_ulp) return passes;
+    steps_uint most = min(tolerance->ulp, (ulong)(steps_uint)-2);
+    vmask is_near = MASK(lanes_steps_apart(x, y, y_real_value(y)) <= most);
+    return passes | (fits & x_is_finite(x) & y_is_finite(y) & is_near);
+}
+
+INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    vmask passes;
+    if (decide_as_floats(x, y, tolerance, &passes)) return passes;
+    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
+    vmask fits = x_fits_real(x) & y_fits_real(y);
+    passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
+#if SAME_DTYPE && x_DIGITS > REAL_DIGITS
+    passes |= MASK(x == y) & x_is_finite(x);
+#endif
+    if (!RARELY(!ALL(passes))) return passes;
+
+    vmask finite = x_is_finite(x) & y_is_finite(y);
+    passes |= passing_otherwise(x, y, fits, tolerance);
+    vmask open =
+        ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
+    if (!ANY(open)) return passes;
+
+    if (tolerance->exact_is_valid) {
+        const Bound *exact = &tolerance->exact;
+        vreal error = distance_error(a, e);
+        vmask sure = open & fits;
+        vmask inside = within(size, error, reference, real_from(exact->added),
+                              real_from(exact->factor), &sure);
+        if (tolerance->either)
+            inside |= within(size, error, reference, real_from(exact->floor), 0, &sure);
+        passes |= sure & inside;
+        open &= ~sure;
+    }
+    return RARELY(ANY(open)) ? passes | settle_exactly(x, y, open, tolerance) : passes;
+}
+
+#if defined(atols_BITS) || defined(rtols_BITS)
+INLINE Allowance allowance_of(Number n) {
+    Allowance allowance = {.high = 0, .low = n.digits, .exponent = n.exponent};
+    return allowance;
+}
+
+OUTLINE bool passes_its_own(Cursor cursor, int lane, const Tolerance *general) {
+    Tolerance own = *general;
+#ifdef atols_BITS
+    own.atol = allowance_of(atols_number(LANE(atols_uint, atols_load(cursor), lane)));
+#endif
+#ifdef rtols_BITS
+    own.rtol = allowance_of(rtols_number(LANE(rtols_uint, rtols_load(cursor), lane)));
+#endif
+    return passes_exactly(LANE(x_uint, x_load(cursor), lane), LANE(y_uint, y_load(cursor), lane),
+                          &own);
+}
+
+// With a tolerance for each element, in the operands atols or rtols. The Tolerance has zero for it.
+INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    vreal atol = real_from(tolerance->exact.floor), rtol = real_from(tolerance->exact.factor);
+    vmask fits = x_fits_real(x) & y_fits_real(y), sure = tolerance->exact_is_valid ? fits : NO_LANE;
+#ifdef atols_BITS
+    atol = atols_real_value(atols_load(cursor));
+    sure &= atols_fits_real(atols_load(cursor));
+#endif
+#ifdef rtols_BITS
+    rtol = rtols_real_value(rtols_load(cursor));
+    sure &= rtols_fits_real(rtols_load(cursor));
+#endif
+    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e),
+          error = distance_error(a, e);
+    vmask inside = within(size, error, fabs(e), tolerance->either ? (vreal)0 : atol, rtol, &sure);
+    if (tolerance->either) inside |= within(size, error, fabs(e), atol, 0, &sure);
+    vmask passes = (sure & inside) | (fits & MASK(a == e));
+    if (!RARELY(!ALL(passes))) return passes;
+    passes |= passing_otherwise(x, y, fits, tolerance);
+    UNPACK(int, each, passes);
+    for (int lane = 0; lane < LANES; lane++)
+        if (!LANE(int, passes | sure, lane)) each[lane] = -passes_its_own(cursor, lane, tolerance);
+    return VLOAD(each);
+}
+#else
+INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    return passing_lanes(x, y, tolerance);
+}
+#endif
+#endif

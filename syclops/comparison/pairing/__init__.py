@@ -1,0 +1,1 @@
+"""Finding what to compare with what, and accounting for everything else in the inputs."""

@@ -1,0 +1,74 @@
+"""The options of a comparison as a user gave them, and how overrides change them."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from syclops.comparison.rules.tolerance import Tolerance
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """`syclops.compare` explains each. They are checked when `Criteria` is made of them."""
+
+    rtol: object = None
+    atol: object = None
+    ulp: int | None = None
+    rule: str = "sum"
+    equal_nan: bool = False
+    mask: object = None
+    baseline: object = None
+    limits: Mapping[str, float] | None = None
+    figures: str | Iterable[str] = ()
+    axis: int = -1
+    quantiles: float | Iterable[float] = ()
+    data_range: float | None = None
+    check_dtype: bool = False
+
+    def tolerance(self) -> Tolerance:
+        return Tolerance.parse(self.rtol, self.atol, self.ulp, self.rule, self.equal_nan)
+
+    def reusable(self) -> "Options":
+        """With any generator read out, since many pairs will need its items."""
+        return dataclasses.replace(self, **_without_iterators(vars(self)))
+
+    def for_exact_integers(self) -> "Options":
+        """Without all that would let two integers differ."""
+        return dataclasses.replace(
+            self, rtol=None, atol=None, ulp=None, limits=None, baseline=None, figures=()
+        )
+
+
+OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
+
+
+class Override:
+    """Other options for the names that a pattern matches."""
+
+    def __init__(self, pattern: str, changes: Mapping[str, object]):
+        for name in changes:
+            if name not in OPTION_NAMES:
+                raise ValueError(
+                    f"{name!r} cannot be set for {pattern!r}; use {', '.join(OPTION_NAMES)}"
+                )
+        self.pattern = pattern
+        self._changes = _without_iterators(changes)
+
+    def apply_to(self, options: Options) -> Options:
+        """Limits add up, but a tolerance is replaced whole."""
+        if self._changes.keys() & {"rtol", "atol", "ulp"}:
+            options = dataclasses.replace(options, rtol=None, atol=None, ulp=None)
+        changed = dataclasses.replace(options, **self._changes)
+        limits = {**(options.limits or {}), **(changed.limits or {})}
+        return dataclasses.replace(changed, limits=limits)
+
+
+def take_overrides(overrides: Mapping[str, Mapping[str, object]] | None) -> list[Override]:
+    return [Override(pattern, changes) for pattern, changes in (overrides or {}).items()]
+
+
+def _without_iterators(values: Mapping[str, object]) -> dict[str, Any]:
+    return {
+        name: tuple(value) if isinstance(value, Iterator) else value
+        for name, value in values.items()
+    }

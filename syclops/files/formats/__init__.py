@@ -1,0 +1,1 @@
+"""One table of formats, and a reader for each."""

@@ -1,0 +1,108 @@
+""".npy, .npz and raw dumps."""
+
+import functools
+import io
+import math
+import re
+import struct
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from syclops._arrays.axes import Shape
+from syclops._arrays.dtypes import FLOAT8_E5M2
+from syclops.files.contents import Contents, Remark, deferred, label_of, one_tensor, refuse
+from syclops.files.errors import BadFile, library_errors
+from syclops.files.hints import Hints
+from syclops.files.io.archives import Archive
+from syclops.files.io.sources import ByteSource, LabelledBytes, Part, start_of
+from syclops.files.io.tensors import Tensor, check_size, dense, take_shape
+
+MAGIC = np.lib.format.MAGIC_PREFIX
+_MAX_HEADER = 10_000  # as in NumPy
+# ml_dtypes saves float8_e5m2 under a code that NumPy refuses, and no other dtype so.
+_E5M2_CODE = re.compile(rb"'[<>|]f1'")
+
+
+class _Header(NamedTuple):
+    dtype: np.dtype[Any]
+    shape: Shape
+    is_fortran: bool
+
+
+def list_raw(file: LabelledBytes, dtype: np.dtype[Any], hints: Hints) -> Contents:
+    return one_tensor(deferred(file.label, _open_raw, file, dtype, hints))
+
+
+def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hints) -> Tensor:
+    shape = hints.shape_for(content.size // max(1, dtype.itemsize))
+    return dense(label, content, dtype, take_shape(shape))
+
+
+def list_npy(file: LabelledBytes, hints: Hints) -> Contents:
+    return _list_array(file.label, "", file, hints)
+
+
+def list_npz(file: LabelledBytes, hints: Hints) -> Contents:
+    """A damaged member does not stop the others."""
+    archive, contents = Archive(file), Contents()
+    for member in archive.infos:
+        name = member.removesuffix(".npy")
+        label = label_of(file.label, name)
+        try:
+            inside = _list_array(label, name, archive.member(member), hints)
+        except BadFile as error:
+            refused = deferred(label, refuse, str(error))
+            inside = one_tensor(refused._replace(damage=f"{label}: {error}"), name)
+        contents.include(inside)
+    return contents
+
+
+def _list_array(label: str, name: str, content: ByteSource, hints: Hints) -> Contents:
+    """A damaged one raises here. A sound one that cannot be compared raises when it is opened."""
+    header, start = _read_header(content)
+    size = content.size - start
+    if not header.dtype.hasobject:
+        needed = math.prod(header.shape) * header.dtype.itemsize
+        if needed < size and start_of(Part(content, start + needed, size - needed), 6) == MAGIC:
+            raise BadFile("it holds several arrays, one after another; save them with np.savez")
+        check_size(header.dtype, header.shape, size)
+    if header.dtype.kind in "SU":
+        return Contents(others=[Remark(name, "text")])
+    return one_tensor(deferred(label, _open, Part(content, start, size), header, hints), name)
+
+
+def _open(label: str, content: ByteSource, header: _Header, hints: Hints) -> Tensor:
+    dtype = header.dtype
+    if dtype.hasobject:
+        raise BadFile("it holds Python objects, which could only be loaded by running code")
+    if dtype.kind == "V" and dtype.name.startswith("void") and dtype.itemsize <= 2:
+        if hints.dtype is None or hints.dtype.itemsize != dtype.itemsize or dtype.names:
+            likely = "bfloat16" if dtype.itemsize == 2 else "float8_e4m3fn"
+            raise BadFile(f"its dtype was lost in saving; pass --dtype {likely}")
+        dtype = hints.dtype
+    return dense(label, content, dtype, header.shape, header.is_fortran)
+
+
+def _read_header(content: ByteSource) -> tuple[_Header, int]:
+    """The header, and where the data starts."""
+    magic = start_of(content, 12)
+    if magic[:6] != MAGIC or magic[6:8] not in (b"\1\0", b"\2\0", b"\3\0"):
+        raise BadFile("it does not start as a .npy file does")
+    start = 10 if magic[6] == 1 else 12  # version 1 has two bytes for the length, and others four
+    length = int.from_bytes(magic[8:start], "little")
+    if length > _MAX_HEADER or start + length > content.size:
+        raise BadFile(f"its header claims {length:,} bytes; is it truncated?")
+    return _parse_header(content.read(start, length).tobytes()), start + length
+
+
+@functools.lru_cache(maxsize=256)
+def _parse_header(text: bytes) -> _Header:
+    plain, is_e5m2 = _E5M2_CODE.subn(b"'|V1'", text)
+    with library_errors(), warnings.catch_warnings(action="ignore"):
+        shape, is_fortran, dtype = np.lib.format.read_array_header_2_0(
+            io.BytesIO(struct.pack("<I", len(plain)) + plain)
+        )
+    dtype = FLOAT8_E5M2.numpy if is_e5m2 and not dtype.names else dtype
+    return _Header(dtype, take_shape(shape), is_fortran)

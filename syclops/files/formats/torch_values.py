@@ -1,0 +1,267 @@
+"""The tensors and numbers that the calls in a torch pickle would build.
+
+A damaged pickle may give any call any arguments, so each is matched against what torch writes.
+"""
+
+import math
+import re
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.axes import Shape, byte_span
+from syclops._arrays.dtypes import BOOL, BY_NAME
+from syclops._arrays.float_mode import in_default_mode
+from syclops._arrays.operands import take
+from syclops.files.errors import BadFile, first_line
+from syclops.files.formats.pickles import Inert, name_of
+from syclops.files.formats.torch_storages import Storage
+from syclops.files.io.archives import Member
+from syclops.files.io.sources import MemoryBytes
+from syclops.files.io.tensors import InMemory, Strided, Tensor, dense, take_integers, take_shape
+
+if TYPE_CHECKING:
+    import torch
+
+# A small file can repeat or leave out any number of elements.
+MAX_REPEATED = 2**32
+_TEXTS = re.compile(r"pathlib\..*Path|datetime\..*|torch\.device|torch\.torch_version\..*")
+_BYTES = ("_codecs.encode", "builtins.bytes", "__builtin__.bytes", "builtins.bytearray")
+_NUMPY_CODE = re.compile(r"b1|[iu][1248]|f(2|4|8|16)|c(8|16|32)")
+_COMPRESSED_LAYOUTS = "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc"
+
+
+def malformed(call: Inert) -> BadFile:
+    return BadFile(f"it is damaged: {call.name[:200]} has other arguments than torch gives it")
+
+
+def kind_of_metadata(value: object) -> str | None:
+    """What a value is, if it holds no numbers."""
+    name = name_of(value)
+    if isinstance(value, str) or _TEXTS.fullmatch(name):
+        return "text"
+    if isinstance(value, bytes) or name in _BYTES:
+        return "bytes"
+    if isinstance(value, type) or name == "numpy.dtype":
+        return "the name of a type"
+    if isinstance(value, Inert) and OPENERS.get(name) is _open_numpy:
+        return "text" if re.match("[SU]", _numpy_parts(value).code) else None
+    return None
+
+
+def open_number(label: str, value: int | float) -> Tensor:
+    try:
+        return InMemory(label, take(value).array)
+    except OverflowError as error:
+        raise BadFile(str(error)) from None
+
+
+def open_storage(label: str, storage: Storage) -> Tensor:
+    return dense(label, storage.content, storage.dtype(), (storage.size // storage.itemsize,))
+
+
+def _open_view(label: str, call: Inert, dtype_name: str = "") -> Strided:
+    match call.arguments:
+        case [Storage() as storage, offset, extents, steps, *_]:
+            dtype, shape = storage.dtype(dtype_name), take_shape(extents)
+            start, *strides = (n * dtype.itemsize for n in take_integers([offset], steps))
+        case _:
+            raise malformed(call)
+    _check_unfolded_size(shape, storage.size)
+    tensor = Strided(label, storage.content, dtype, shape, tuple(strides), start)
+    is_whole = start == 0 and byte_span(shape, tuple(strides), dtype.itemsize)[1] == storage.size
+    if isinstance(storage.content, Member) and not is_whole:
+        storage.content.verify()  # reading this view alone might never come to the checksum
+    return tensor
+
+
+def _check_unfolded_size(shape: Shape, stored_bytes: int) -> None:
+    if math.prod(shape) > max(MAX_REPEATED, stored_bytes):
+        raise BadFile(f"it claims {math.prod(shape):,} elements, more than the file holds")
+
+
+def _open_tensor(label: str, call: Inert) -> Tensor:
+    # After the view come requires_grad and the hooks; then in v3 the dtype; and then any flags.
+    rest, dtype_name = list(call.arguments[6:]), ""
+    if call.name.endswith("v3"):
+        dtype_name = name_of(rest.pop(0)) if rest else ""
+        if not dtype_name:
+            raise malformed(call)
+    tensor = _open_view(label, call, dtype_name)
+    match rest:
+        case [] | [None]:
+            return tensor
+        case [dict(flags)] if not any(flags.values()):
+            return tensor
+        case [dict(flags)]:
+            return _with_flags_applied(call, tensor, flags)
+    raise malformed(call)
+
+
+def _with_flags_applied(call: Inert, tensor: Strided, flags: dict[object, object]) -> Tensor:
+    """torch negates and conjugates lazily, and saves that it has yet to."""
+    if tensor.dtype is BOOL or (flags.get("conj") and not tensor.is_complex):
+        raise malformed(call)
+    values = np.array(tensor.read_all())
+    if flags.get("neg"):
+        values[...] = -values
+    if flags.get("conj"):
+        values[..., 1] = -values[..., 1]
+    return InMemory(tensor.label, values)
+
+
+def _array(label: str, call: object) -> NDArray[Any]:
+    if not isinstance(call, Inert):
+        raise BadFile("it is damaged: a part of it is not a tensor")
+    return _open_tensor(label, call).read_all()
+
+
+@in_default_mode
+def _open_quantized(label: str, call: Inert) -> Tensor:
+    """As torch's `dequantize`."""
+    codes = _open_view(label, call).read_all()
+    match call.arguments[4:5]:
+        case [[_, float(one_scale), int(one_zero)]] if abs(one_zero) < 2**63:
+            scale, zero = np.asarray(one_scale), np.asarray(one_zero)
+        case [[_, scales, zeros, int(axis)]] if -codes.ndim <= axis < codes.ndim:
+            scale, zero = _array(label, scales), _array(label, zeros)
+            if not {scale.size, zero.size} <= {1, codes.shape[axis]}:
+                raise malformed(call)
+            along_axis = [1] * codes.ndim
+            along_axis[axis] = -1
+            scale, zero = scale.reshape(along_axis), zero.reshape(along_axis)
+        case _:
+            raise malformed(call)
+    with np.errstate(all="ignore"):  # a stored scale may be anything
+        values = (codes.astype(np.float32) - zero.astype(np.float32)) * scale.astype(np.float32)
+    return InMemory(label, np.asarray(values))
+
+
+def _open_sparse(label: str, call: Inert) -> Tensor:
+    try:
+        import torch
+    except ImportError:
+        raise BadFile("a sparse tensor needs torch; install it with: pip install torch") from None
+    layout, arrays, shape = _sparse_parts(call)
+    _check_unfolded_size(shape, stored_bytes=0)
+    parts = [_to_torch(_array(label, array)) for array in arrays]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if layout == "sparse_coo":
+                sparse = torch.sparse_coo_tensor(parts[0], parts[1], shape, check_invariants=True)
+            else:
+                sparse = torch.sparse_compressed_tensor(
+                    parts[0],
+                    parts[1],
+                    parts[2],
+                    shape,
+                    layout=getattr(torch, layout),
+                    check_invariants=True,
+                )
+            return InMemory(label, take(sparse).array)
+    except (RuntimeError, ValueError) as error:  # by which torch refuses bad indices and shapes
+        raise BadFile(first_line(error)) from error
+
+
+def _sparse_parts(call: Inert) -> tuple[str, list[object], Shape]:
+    """The layout; the tensors of indices and then that of values; and the dense shape."""
+    match call.arguments:
+        case [Inert(arguments=[str(torch_layout)]), [*data]]:
+            layout = torch_layout.removeprefix("torch.")
+        case _:
+            raise malformed(call)
+    match data:
+        case [indices, values, Inert(arguments=[size]), *_] if layout == "sparse_coo":
+            return layout, [indices, values], take_shape(size)
+        case [outer, inner, values, Inert(arguments=[size]), *_] if layout in _COMPRESSED_LAYOUTS:
+            return layout, [outer, inner, values], take_shape(size)
+    raise malformed(call)
+
+
+def _to_torch(array: NDArray[Any]) -> "torch.Tensor":
+    """By way of its bits, since torch takes no bfloat16 or float8 from NumPy."""
+    import torch
+
+    native = np.array(array, array.dtype.newbyteorder("="))
+    bits = torch.from_numpy(native.view(f"i{array.itemsize}"))
+    return bits.view(getattr(torch, array.dtype.name))
+
+
+class _NumpyParts(NamedTuple):
+    """Those of a pickled NumPy array or scalar."""
+
+    code: str  # of its dtype, such as "f4"
+    byte_order: object
+    shape: object
+    content: object
+    is_fortran: bool
+
+
+def _numpy_parts(call: Inert) -> _NumpyParts:
+    shape: object
+    match call.name.rpartition(".")[2], call.arguments, call.state:
+        case "scalar", [dtype, content], _:
+            shape, is_fortran = (), False
+        case "_frombuffer", [content, dtype, shape, order], _:
+            is_fortran = order == "F"
+        case "_reconstruct", _, [_, shape, dtype, fortran, content]:
+            is_fortran = bool(fortran)
+        case _:
+            raise malformed(call)
+    match dtype:
+        case Inert(arguments=[str(code), *_], state=[_, byte_order, *_]):
+            return _NumpyParts(code, byte_order, shape, content, is_fortran)
+        case Inert(arguments=[type() as scalar_type, *_]):
+            code = name_of(scalar_type).removeprefix("ml_dtypes.")
+            return _NumpyParts(code, "=", shape, content, is_fortran)
+    raise malformed(call)
+
+
+def _open_numpy(label: str, call: Inert) -> Tensor:
+    code, byte_order, shape, content, is_fortran = _numpy_parts(call)
+    if code not in BY_NAME and not _NUMPY_CODE.fullmatch(code):
+        raise BadFile(f"it holds NumPy's type {code[:50]!r}, which only running code could load")
+    if byte_order not in ("<", ">", "|", "="):
+        raise malformed(call)
+    dtype = BY_NAME[code].numpy if code in BY_NAME else np.dtype(f"{byte_order}{code}")
+    stored = MemoryBytes(_bytes_of(content, call), label)
+    return dense(label, stored, dtype, take_shape(shape), is_fortran)
+
+
+def _bytes_of(content: object, call: Inert) -> bytes:
+    match content:
+        case bytes():
+            return content
+        # Protocol 2 has no bytes, and spells them as Latin-1 text.
+        case Inert(arguments=[]):
+            return b""
+        case Inert(arguments=[str(text), *_]):
+            try:
+                return text.encode("latin1")
+            except UnicodeEncodeError:
+                raise malformed(call) from None
+    raise malformed(call)
+
+
+def _open_complex(label: str, call: Inert) -> Tensor:
+    match call.arguments:
+        case [float(real), float(imaginary)]:
+            return InMemory(label, np.array([real, imaginary]))
+    raise malformed(call)
+
+
+OPENERS: dict[str, Callable[[str, Inert], Tensor]] = {
+    **{f"torch._utils._rebuild_tensor{version}": _open_tensor for version in ("", "_v2", "_v3")},
+    "torch._utils._rebuild_qtensor": _open_quantized,
+    "torch._utils._rebuild_sparse_tensor": _open_sparse,
+    **{
+        f"numpy.{core}.{function}": _open_numpy
+        for core in ("core", "_core")
+        for function in ("multiarray.scalar", "multiarray._reconstruct", "numeric._frombuffer")
+    },
+    "builtins.complex": _open_complex,
+    "__builtin__.complex": _open_complex,
+}

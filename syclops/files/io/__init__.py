@@ -1,0 +1,1 @@
+"""Bytes, archives, and tensors that are read from them a box at a time."""

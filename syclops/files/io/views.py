@@ -1,0 +1,129 @@
+"""Stored tensors that are decoded or rearranged as each box is read."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.axes import Box, Shape, box_shape, ceil_div
+from syclops.files.errors import BadFile
+from syclops.files.io.sources import Bytes, ByteSource
+from syclops.files.io.tensors import Strided, Tensor, dense
+
+T = TypeVar("T")
+
+
+class Packing(NamedTuple):
+    """Each run of so many elements along the last axis takes so many bytes."""
+
+    elements: int
+    nbytes: int
+
+
+class Packed(Tensor):
+    def __init__(
+        self,
+        label: str,
+        content: ByteSource,
+        dtype: np.dtype[Any],
+        shape: Shape,
+        packing: Packing,
+        decode: Callable[[Bytes], NDArray[Any]],
+    ):
+        super().__init__(label, dtype, shape)
+        *rows, length = shape or (1,)
+        runs, rest = divmod(length, packing.elements)
+        if rest:
+            raise BadFile(f"its rows of {length} do not divide into blocks of {packing.elements}")
+        self._bytes = dense(label, content, np.dtype(np.uint8), (*rows, runs * packing.nbytes))
+        self._packing = packing
+        self._decode = decode
+
+    def _read(self, box: Box) -> NDArray[Any]:
+        if 0 in box_shape(box):
+            return np.empty(box_shape(box), self.dtype.numpy)
+        *rows, columns = box or (slice(0, 1),)
+        elements, nbytes = self._packing
+        first_run, end_run = columns.start // elements, ceil_div(columns.stop, elements)
+        stored = self._bytes.read((*rows, slice(first_run * nbytes, end_run * nbytes))).array
+        with np.errstate(all="ignore"):  # a stored scale may be infinite
+            values = self._decode(np.ascontiguousarray(stored))
+        skipped = first_run * elements
+        return values[..., columns.start - skipped : columns.stop - skipped].reshape(box_shape(box))
+
+
+# The bits that one value of each of ml_dtypes' small types takes in a file.
+_PACKED_BITS = {
+    "float8_e4m3fnuz": 8,
+    "float8_e5m2fnuz": 8,
+    "float8_e8m0fnu": 8,
+    "float4_e2m1fn": 4,
+    "int4": 4,
+    "uint4": 4,
+    "int2": 2,
+    "uint2": 2,
+}
+
+
+def widened(label: str, content: ByteSource, narrow: np.dtype[Any], shape: Shape) -> Tensor:
+    """Any of those types, exactly, by a table of all bytes. A byte's low bits come first."""
+    if narrow.name not in _PACKED_BITS:
+        raise BadFile(f"its dtype, {narrow}, cannot be decoded")
+    bits = _PACKED_BITS[narrow.name]
+    codes = np.arange(256, dtype=np.uint8)[:, None] >> np.arange(0, 8, bits, dtype=np.uint8)
+    table = (codes & (2**bits - 1)).view(narrow).astype(wider(narrow))
+
+    def decode(stored: Bytes) -> NDArray[Any]:
+        return np.asarray(table[stored]).reshape(*stored.shape[:-1], -1)
+
+    return Packed(label, content, table.dtype, shape, Packing(8 // bits, nbytes=1), decode)
+
+
+def wider(narrow: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.int8 if "int" in narrow.name else np.float32)
+
+
+class Opaque(Strided):
+    """The bytes of a dtype that we cannot decode. They may be equal, but have no distance."""
+
+    def __init__(self, label: str, content: ByteSource, dtype: str, shape: Shape):
+        super().__init__(label, content, np.dtype(np.uint8), (content.size,), (1,))
+        self.kind = f"{dtype} of shape {shape}"
+
+
+class Transposed(Tensor):
+    """With its last two axes swapped."""
+
+    def __init__(self, stored: Tensor):
+        super().__init__(stored.label, stored.dtype.numpy, _swapped(stored.shape))
+        self.is_fortran = len(self.shape) == 2 and not stored.is_fortran
+        self._stored = stored
+
+    def _read(self, box: Box) -> NDArray[Any]:
+        return np.asarray(self._stored.read(_swapped(box)).array).swapaxes(-1, -2)
+
+
+def _swapped(items: tuple[T, ...]) -> tuple[T, ...]:
+    return (*items[:-2], items[-1], items[-2])
+
+
+class Deinterleaved(Tensor):
+    """With the even rows of each head before its odd ones."""
+
+    def __init__(self, stored: Tensor, heads: int):
+        super().__init__(stored.label, stored.dtype.numpy, stored.shape)
+        if not self.shape or heads < 1 or self.shape[0] % (2 * heads):
+            raise BadFile(f"its shape {self.shape} does not suit {heads} heads")
+        self._stored = stored
+        self._head_rows = self.shape[0] // heads
+
+    def _read(self, box: Box) -> NDArray[Any]:
+        if 0 in box_shape(box):
+            return np.empty(box_shape(box), self.dtype.numpy)
+        head, within = np.divmod(np.arange(box[0].start, box[0].stop), self._head_rows)
+        half, place = np.divmod(within, self._head_rows // 2)
+        rows = head * self._head_rows + 2 * place + half
+        span = slice(int(rows.min()), int(rows.max()) + 1)
+        wanted: NDArray[Any] = self._stored.read((span, *box[1:])).array[rows - span.start]
+        return wanted

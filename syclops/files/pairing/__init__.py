@@ -1,0 +1,1 @@
+"""From two paths to a ledger: folders, names, architectures and settings."""

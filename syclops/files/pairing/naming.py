@@ -1,0 +1,110 @@
+"""Naming the tensors of the sides of a comparison, so that those which belong together pair."""
+
+import fnmatch
+import functools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from syclops.files.contents import Contents, IgnoredFile, Other, Remark
+from syclops.files.formats.table import split_name
+from syclops.files.pairing.folders import File, Listing
+
+_TRAINER_STATE = re.compile(r"(optimizer|scheduler|scaler|rng_state(_\d+)?)\.(pt|pth|bin)")
+
+
+def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> list[Contents]:
+    """A tensor of a folder is file/tensor, unless each side is one model under another name."""
+    is_ignored = functools.partial(_is_named_by, list(ignore))
+    listings = [_without(side, is_ignored, IgnoredFile) for side in listings]
+    # A third side is a baseline, which has no say in what is compared.
+    if not all(any(map(_is_trainer_state, side.files)) for side in listings[:2]):
+        unpaired = functools.partial(Remark, reason="a trainer's state, which the other side lacks")
+        listings = [_without(side, _is_trainer_state, unpaired) for side in listings]
+    stems = {file.stem for side in listings for file in side.files}
+    are_renamed_models = len(stems) > 1 and all(_is_one_model(side.files) for side in listings)
+    omits_file_names = are_renamed_models or not all(side.is_folder for side in listings)
+    clashing = {stem for side in listings for stem in _clashing_stems(side.files)}
+    return [_merged(side, omits_file_names, clashing) for side in listings]
+
+
+def _is_named_by(patterns: list[str], file: File) -> bool:
+    """A glob means a file only if it has the file's extension."""
+    globs = [pattern for pattern in patterns if pattern.endswith(file.path.suffix)]
+    return file.name in patterns or any(fnmatch.fnmatchcase(file.name, glob) for glob in globs)
+
+
+def _is_trainer_state(file: File) -> bool:
+    return bool(_TRAINER_STATE.fullmatch(file.path.name))
+
+
+def _without(
+    side: Listing, is_dropped: Callable[[File], bool], account: Callable[[str], Other]
+) -> Listing:
+    """Only a folder loses files. One that the user named stays."""
+    if not side.is_folder:
+        return side
+    dropped = [account(file.name) for file in side.files if is_dropped(file)]
+    kept = [file for file in side.files if not is_dropped(file)]
+    return Listing(kept, [*side.others, *dropped], is_folder=True)
+
+
+def _is_one_model(files: list[File]) -> bool:
+    """Whether it is one file, of a format that names its tensors."""
+    return len(files) == 1 and "" not in files[0].contents.tensors
+
+
+def _clashing_stems(files: list[File]) -> set[str]:
+    """Those of files that would give two tensors one name, such as model.pt and model.onnx."""
+    counts = Counter((file.stem, name) for file in files for name in file.contents.tensors)
+    return {stem for (stem, _), count in counts.items() if count > 1}
+
+
+def _merged(side: Listing, omits_file_names: bool, clashing: set[str]) -> Contents:
+    merged = Contents(others=list(side.others))
+    if omits_file_names and len(side.files) == 1:
+        [file] = side.files
+        stem, _ = split_name(file.path)
+        return merged.include(file.contents, lambda name: name or stem)
+    # Files are in no order, unless each is an iteration or a step with its own tensors.
+    merged.keeps_order = all(len(file.contents.tensors) > 1 for file in side.files)
+    for file in side.files:
+        prefix = file.name if file.stem in clashing else file.stem
+        merged.include(file.contents, functools.partial(_joined, prefix))
+    if _is_one_model(side.files) and side.files[0].stem:
+        merged.prefix = f"{side.files[0].stem}/"
+    return merged
+
+
+def _joined(prefix: str, name: str) -> str:
+    return f"{prefix}/{name}" if prefix and name else prefix or name
+
+
+class Renaming(NamedTuple):
+    """Replaces each match of a pattern, as `re.sub` does."""
+
+    pattern: re.Pattern[str]
+    replacement: str
+    description: str  # of the names that it changes
+
+    @classmethod
+    def of_prefix(cls, old: str, new: str) -> "Renaming":
+        pattern = re.compile(rf"\A{re.escape(old)}")
+        return cls(pattern, new.replace("\\", r"\\"), f"starts with {old!r}")
+
+    @classmethod
+    def of_regex(cls, pattern: str, replacement: str) -> "Renaming":
+        return cls(re.compile(pattern), replacement, f"matches {pattern!r}")
+
+    def apply(self, name: str) -> str:
+        return self.pattern.sub(self.replacement, name)
+
+
+def rename(sides: list[Contents], renamings: Iterable[Renaming]) -> list[Contents]:
+    """Each applies to all sides, and to the result of the one before."""
+    for renaming in renamings:
+        if not any(renaming.pattern.search(name) for side in sides for name in side.tensors):
+            raise ValueError(f"no tensor's name {renaming.description}")
+        sides = [Contents().include(side, renaming.apply) for side in sides]
+    return sides
