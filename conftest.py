@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, settings
 
 import host_ref
 import syclops
-from syclops._backend import builds, kernels
+from syclops._backend import builds, kernels, launch
 from syclops._backend.devices import SIMULATIONS, select_device, usable_devices
 from syclops.selfcheck.agreement import Case, disagreement
 from tests import shared, tools
@@ -129,6 +129,19 @@ def device(request, monkeypatch):
     monkeypatch.setenv("SYCLOPS_DEVICE", request.param[0])
     monkeypatch.setenv("SYCLOPS_SIMULATE", request.param[1])
     return select_device(None)
+
+
+@pytest.fixture
+def launches(monkeypatch):
+    """Each kernel that has run, as its skeleton's name and its operation's: "reduce total"."""
+    names, run = [], launch.run
+
+    def run_and_note(device, kernel, *arguments):
+        names.append(f"{kernel.source.kernel} {Path(kernel.source.title).stem}")
+        return run(device, kernel, *arguments)
+
+    monkeypatch.setattr(launch, "run", run_and_note)
+    return names
 
 
 class RememberedCase(Case):

@@ -50,7 +50,6 @@ class TorchDType(Protocol):
     is_floating_point: bool
 
 
-ArrayInput: TypeAlias = ArrayLike | SupportsDLPack | SupportsUsm
 Out: TypeAlias = NDArray[Any] | DeviceArray
 Result: TypeAlias = Out | np.generic
 """A dpnp array if an operand is one; else a NumPy array, or a scalar if it has no axes."""
@@ -67,8 +66,10 @@ class _OnDevice(SupportsUsm, Protocol[Array]):
     def copy(self) -> Array: ...
 
 
-Input: TypeAlias = _OnDevice[Array] | ArrayInput
+Input: TypeAlias = _OnDevice[Array] | ArrayLike | SupportsDLPack
 """An operand. If it is a dpnp array, that decides `Array`."""
+ArrayInput: TypeAlias = Input[Any]
+"""An operand that has no say in the result's type."""
 
 DTypeInput: TypeAlias = DTypeLike | TorchDType
 DeviceChoice: TypeAlias = str | Sycl | HasQueue | None

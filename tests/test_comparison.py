@@ -112,11 +112,12 @@ def test_a_large_array_against_numpy(device):
 @pytest.mark.parametrize(
     "sides", [noisy((9, 31, 17)), (finite_bits("f4", 999), finite_bits("f4", 999, 1))]
 )
-def test_pieces_and_devices_give_the_same_comparison(device, monkeypatch, sides):
+def test_pieces_and_devices_give_the_same_comparison(device, monkeypatch, launches, sides):
     whole = syclops.compare(*sides, quantiles=[0.5])
     monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
     monkeypatch.setattr(pieces, "PIECE_BYTES", 4 * 300)
     assert syclops.compare(*sides, quantiles=[0.5]) == whole
+    assert launches.count("reduce figures") > sides[0].size // 300 + 1
 
 
 @pytest.mark.parametrize("library", [syclops, host_ref])

@@ -62,7 +62,7 @@ def test_a_compile_error_names_the_file_and_line(tmp_path, monkeypatch, mistake)
 
 
 @pytest.mark.parametrize(
-    ("call", "launches"),
+    ("call", "count"),
     [
         (lambda x: syclops.abs_diff(x, x, out=x.view("u4")), 1),
         (
@@ -74,12 +74,10 @@ def test_a_compile_error_names_the_file_and_line(tmp_path, monkeypatch, mistake)
         (lambda x: syclops.abs_diff(x, x, dtype="int32", out=x), 2),
     ],
 )
-def test_only_a_kernel_that_can_fault_rehearses(monkeypatch, call, launches):
+def test_only_a_kernel_that_can_fault_rehearses(monkeypatch, launches, call, count):
     monkeypatch.delenv("SYCLOPS_SIMULATE", raising=False)
-    seen, run = [], map_skeleton.launch.run
-    monkeypatch.setattr(map_skeleton.launch, "run", lambda *a: seen.append(a) or run(*a))
     call(syclops.asarray(np.int32([1, 2])))
-    assert len(seen) == launches
+    assert len(launches) == count
 
 
 def test_an_operation_that_says_it_cannot_fault_refuses_no_value():

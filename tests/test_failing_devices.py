@@ -79,6 +79,7 @@ def test_a_mapped_file_is_staged_in_pieces(monkeypatch, tmp_path):
     np.save(tmp_path / "x.npy", np.arange(1001))
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
     assert syclops.sum(mapped) == 500_500
+    assert sum(isinstance(s, np.ndarray) and s.size == 1000 for s in sources) == 8
     assert not any(np.shares_memory(s, mapped) for s in sources if isinstance(s, np.ndarray))
 
 

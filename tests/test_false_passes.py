@@ -51,11 +51,12 @@ def test_small_data_in_every_function(check):
     check("isclose", np.float32([[0], [1e-8]]), GRADIENTS.astype(bfloat16).astype("f4"))
 
 
-def test_pieces_share_one_default_atol(monkeypatch):
+def test_pieces_share_one_default_atol(monkeypatch, launches):
     expected = np.concatenate([GRADIENTS, ordinary("float32", 300)])
     monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
     monkeypatch.setattr(pieces, "PIECE_BYTES", 400)
     assert syclops.allclose(np.where(abs(expected) < 1e-5, 0, expected), expected)
+    assert launches.count("reduce all_close") == 6
 
 
 def test_data_of_ordinary_size_takes_one_pass(device, monkeypatch):

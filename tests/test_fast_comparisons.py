@@ -1,14 +1,17 @@
 """The three short cuts of comparing give the bits of the plain way: blocks, stacks and widening."""
 
+import functools
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import syclops
-from syclops._backend import launch
+from syclops._arrays.dtypes import FLOAT64
+from syclops._backend.devices import select_device
+from syclops._kernel import program
 from syclops.comparison import judge
-from syclops.comparison.measure import stacks
+from syclops.comparison.measure import operations, stacks
 from syclops.selfcheck.samples import edge_values, ordinary, random_bits
 from tests.shared import DTYPES, dtype_pairs
 
@@ -59,8 +62,34 @@ def sprinkled(dtype, size, seed):
     return values
 
 
+@pytest.fixture
+def taken_by_blocks(monkeypatch):
+    """How many elements of a pair went through blocks, by a kernel that counts those twice."""
+    if not select_device(None).cpu_shape:
+        pytest.skip("only a CPU takes blocks")
+    counting = "state->included.value += count * LANES;"
+    assert counting in program._read("comparison/measure/figures_block.cl")
+    read, twice = program._read, counting.replace("count", "2 * count")
+    monkeypatch.setattr(program, "_read", lambda file: read(file).replace(counting, twice))
+    # Programs are kept by their operation's identity, so this gets one of its own.
+    monkeypatch.setattr(operations, "figures", functools.cache(operations.figures.__wrapped__))
+    return lambda x, y: syclops.compare(x, y, atol=1).size - x.size
+
+
 @pytest.mark.usefixtures("unwidened")
 class TestBlocks:
+    def test_what_is_taken_in_blocks(self, taken_by_blocks):
+        """The other tests set such arrays beside ones with gaps, and rely on this."""
+        x = np.ones(2 * BLOCK + 81, "f4")
+        assert taken_by_blocks(x, x) == 2 * BLOCK + 80
+        assert taken_by_blocks(x[:64], x[:64]) == 64
+        assert taken_by_blocks(x[:63], x[:63]) == 0
+        assert taken_by_blocks(with_gaps(x), with_gaps(x)) == 0
+        assert taken_by_blocks(*ordinary("float32", (2, 9001))) > 8500
+        for depth, taken in ((WINDOW, BLOCK), (WINDOW + 1, BLOCK - 16)):
+            x[5] = 2.0 ** (1 - depth)
+            assert taken_by_blocks(x[:BLOCK], x[:BLOCK]) == taken
+
     @pytest.mark.parametrize(("x", "y"), dtype_pairs(BLOCK_PAIRS, NARROW, NARROW))
     def test_any_data(self, x, y):
         for size in (63, 64, 65, BLOCK - 1, BLOCK, BLOCK + 1, 2 * BLOCK + 81, 9001):
@@ -125,9 +154,14 @@ def test_widening_changes_nothing(monkeypatch, x, y):
         (ordinary(x, 300), ordinary(y, 300, 1)),
         *((a[None], e[None]) for a in edge_values(x)[::3] for e in edge_values(y)[::3]),
     ]
+    declared, declare = [], operations.figures
+    monkeypatch.setattr(operations, "figures", lambda *a: declared.append(a[:2]) or declare(*a))
     widened = [everything(syclops.compare(*sides)) for sides in cases]
+    if select_device(None).reads_host and not {x, y} & {"int64", "uint64"}:
+        assert set(declared) == {(FLOAT64, FLOAT64)}
     monkeypatch.setattr(judge, "MOST_WIDENED", 0)
     assert widened == [everything(syclops.compare(*sides)) for sides in cases]
+    assert [dtype.name for dtype in declared[-1]] == [x, y]
 
 
 def many_pairs():
@@ -178,8 +212,7 @@ def test_one_wrong_element_in_a_stack_fails_assert_close(device, monkeypatch):
             syclops.assert_close({**expected, name: actual[name]}, expected)
 
 
-def test_a_thousand_small_pairs_take_a_few_launches(monkeypatch):
-    tensors, launches, run = dict(enumerate(ordinary("float32", (1000, 50)))), [], launch.run
-    monkeypatch.setattr(launch, "run", lambda *arguments: launches.append(1) or run(*arguments))
+def test_a_thousand_small_pairs_take_a_few_launches(launches):
+    tensors = dict(enumerate(ordinary("float32", (1000, 50))))
     assert len(syclops.compare_all(tensors, tensors)) == 1000
     assert 1 <= len(launches) <= 2

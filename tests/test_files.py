@@ -1,18 +1,13 @@
 """Reading saved tensors, sound and damaged."""
 
-import contextlib
 import json
 import os
 import pickle
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from polygraphy.backend.base import BaseRunner
 from polygraphy.common import TensorMetadata
 from polygraphy.comparator import Comparator
@@ -226,37 +221,3 @@ def test_loading_holds_no_file_open(tmp_path):
     tensors = load(tmp_path)
     assert [array.sum() for array in tensors.values()] == [3] * 20
     assert len(os.listdir("/proc/self/fd")) <= before
-
-
-def write_npy(folder, tensors):
-    np.save(folder / "t.npy", tensors["a.weight"])
-    return folder / "t.npy"
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        write_npy,
-        writers.write_npz,
-        writers.write_compressed,
-        writers.write_safetensors,
-        writers.write_shards,
-        writers.write_polygraphy,
-        writers.write_torch,
-    ],
-)
-@settings(max_examples=150)
-@given(data=st.data())
-def test_damage_gives_arrays_or_a_file_error(write, data):
-    with tempfile.TemporaryDirectory() as folder:
-        path = write(Path(folder), TENSORS)
-        content = bytearray(sound := path.read_bytes())
-        for _ in range(data.draw(st.integers(1, 3))):
-            at = data.draw(st.integers(0, len(sound) - 1))
-            patch = data.draw(st.binary(max_size=4) | st.sampled_from([b"9", b"-", b"\xff" * 4]))
-            content[at : at + data.draw(st.sampled_from([len(patch), len(patch), 0, 10**6]))] = (
-                patch
-            )
-        path.write_bytes(content)
-        with contextlib.suppress(FileError):
-            assert all(isinstance(array.copy(), np.ndarray) for array in load(path).values())

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import syclops
-from syclops._backend import launch, pool
+from syclops._backend import pool
 from syclops._backend.devices import Device, select_device
 from syclops._skeletons import pieces, scatter, segments
 from syclops._skeletons.layout import Machine
@@ -18,9 +18,10 @@ from tests.shared import same
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(pieces, "PIECE_ELEMENTS", 50)
+    monkeypatch.setattr("syclops.comparison.measure.pieces.PIECE_BYTES", 200)
 
 
-def test_pieces_change_no_result(check, small_pieces):
+def test_pieces_change_no_result(device, check, small_pieces, launches):
     x = ordinary("float32", (3, 70, 2))
     check("abs_diff", x, x[0, ::-1])
     for axis in (None, 0, 1, (0, 2)):
@@ -32,6 +33,9 @@ def test_pieces_change_no_result(check, small_pieces):
     for place in (np.asarray, syclops.asarray):
         y = place(np.arange(200, dtype="i4"))
         assert syclops.cast(y[::-1], "int32", out=y).tolist() == [*range(199, -1, -1)]
+    if not device.cpu_shape:  # a CPU needs no pieces
+        for kernel in ("map abs_diff", "reduce total", "reduce position", "reduce figures"):
+            assert launches.count(kernel) >= 2 * (x.size // 50), kernel
 
 
 @pytest.mark.works_without_spirv
@@ -53,46 +57,42 @@ def test_an_error_in_a_later_piece_has_its_place_in_the_whole(device, small_piec
 
 
 @pytest.fixture
-def launches(monkeypatch):
-    """The names of the kernels that a GPU with very short launches runs."""
+def short_launches(monkeypatch):
     monkeypatch.setenv("SYCLOPS_SIMULATE", "gpu")
     monkeypatch.setattr(pieces, "PIECE_ELEMENTS", 500)
     monkeypatch.setattr(segments, "_MOST_GPU_STEPS", 5)
     monkeypatch.setattr(Machine, "work_items", lambda *_: 3)
-    names, run = [], launch.run
-    monkeypatch.setattr(
-        launch, "run", lambda d, k, *a: names.append(k.source.kernel) or run(d, k, *a)
-    )
-    return names
 
 
 @pytest.mark.parametrize(
     ("shape", "axis"), [((3001,), 0), ((401, 9), 0), ((401, 9), 1), ((5, 701), 1)]
 )
-def test_a_long_scan_takes_several_launches(launches, shape, axis):
+def test_a_long_scan_takes_several_launches(short_launches, launches, shape, axis):
     x = random_bits("int16", shape)
     assert same(syclops.cumulative_sum(x, axis), x.cumsum(axis))
-    assert launches.count("scan") >= x.size // 1000
+    assert launches.count("scan total") >= x.size // 1000
     x = np.zeros(shape, "i2")
     x.flat[-2:] = 200
     with pytest.raises(OverflowError, match="2 values"):
         syclops.cumulative_sum(x, axis, dtype="int8")
 
 
-def test_long_segments_take_several_launches(launches):
+def test_long_segments_take_several_launches(short_launches, launches):
     x, ends = random_bits("int16", 211), [0, 0, 3, 4, 150, 150, 151, 209]
     wanted = [x[start:end].sum() for start, end in itertools.pairwise(ends)]
     assert syclops.segment_sum(x, ends).tolist() == wanted
-    assert launches.count("segments") > 20
+    assert launches.count("segments total") > 20
     with pytest.raises(ValueError, match="index 7 is 100"):
         syclops.segment_sum(x, [*ends[:-1], 100])
 
 
-def test_many_groups_are_started_and_finished_in_several_launches(launches, monkeypatch):
+def test_many_groups_are_started_and_finished_in_several_launches(
+    short_launches, launches, monkeypatch
+):
     monkeypatch.setattr(scatter, "MAX_TERMS", 300)
     x, labels = random_bits("int16", 700), np.arange(700) * 7 % 601
     assert same(syclops.group_sum(x, labels, 601), np.bincount(labels, x).astype("i8"))
-    assert launches.count("merge_parts") >= 8
+    assert launches.count("merge_parts total") >= 8
     with pytest.raises(OverflowError, match=r"index 600\b"):
         syclops.group_sum(np.int16([100, 100]), [600, 600], 601, dtype="int8")
 
@@ -108,12 +108,14 @@ def test_a_gpu_is_asked_for_no_buffer_larger_than_a_piece(monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_long_sums_that_a_bound_cannot_settle(check, dtype):
+def test_long_sums_that_a_bound_cannot_settle(device, check, launches, dtype):
     x = ordinary(dtype, 4200)
     for name in ("sum", "mean", "norm"):
         check(name, x)
+    assert ("reduce total" in launches) is not device.has_float64  # the bound settled those
     x[2000:4000], x[4000:] = -x[:2000], 0
     check("sum", x)
+    assert "reduce total" in launches
     for hair in (2.0**-90, -(2.0**-90), 0, np.inf):
         x[[4001, 4100, 4199]] = 1, np.finfo(dtype).eps / 2, hair
         check("sum", x)

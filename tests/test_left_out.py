@@ -5,7 +5,6 @@ import io
 import json
 import os
 import pathlib
-import pickle
 import zipfile
 
 import numpy as np
@@ -96,7 +95,7 @@ def test_text_is_never_a_raw_dump(tmp_path, name):
     for side, values in (("a", np.arange(8.0)), ("b", np.arange(8.0) + 1)):
         np.savetxt(tmp_path / f"{side}{name}", values, header="values")
     result = run(tmp_path / f"a{name}", tmp_path / f"b{name}", "--dtype", "float64")
-    assert result.exit_code != 0
+    assert result.exit_code == 1
     np.full(64, 0.7, "f4").tofile(tmp_path / name)  # every byte is printable
     assert same(load(tmp_path / name, dtype="float32")["x"], np.full(64, 0.7, "f4"))
 
@@ -187,19 +186,3 @@ def test_all_that_torch_saves_is_compared_or_listed(tmp_path, protocol, zipped):
         "ids.0": 9,
     }
     assert set(loaded.left_out) == {"args.out", "args.dtype"}
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        b"}K\1" + b"\x85" * 300_000 + b"K\1s",  # a key nested too deeply to hash
-        b"K\1r\xff\xff\xff\x7f",  # a memo of 2**31 entries
-        b"\x96" + (2**50).to_bytes(8, "little"),  # a petabyte of bytearray
-    ],
-    ids=["deep key", "memo", "bytearray"],
-)
-def test_a_hostile_pickle_costs_little(tmp_path, body):
-    path = writers.write_torch(tmp_path, {})
-    hostile = pickle.PROTO + b"\5" + body + pickle.STOP
-    path = rezipped(path, lambda name, content: hostile if name.endswith("data.pkl") else content)
-    assert run(path, path).exit_code in (0, 2)

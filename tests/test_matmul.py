@@ -110,12 +110,13 @@ def test_bad_shapes_are_named():
         syclops.matmul(np.eye(2), np.eye(2), bias=np.ones(3))
 
 
-def test_a_long_product_takes_many_launches(device, monkeypatch):
+def test_a_long_product_takes_many_launches(device, monkeypatch, launches):
     monkeypatch.setattr(tiles, "_CPU_BUDGET", 1)
     monkeypatch.setattr(tiles, "_GPU_BUDGET", 1)
     monkeypatch.setattr(tiles, "_ALL_STATES_BYTES", 1000)
-    a = ordinary("float32", (7, 9, 11))
+    a = ordinary("float32", (4 * device.compute_units, 9, 11))
     assert same_bits(syclops.matmul(a, a.swapaxes(1, 2)), by_dot(a, a.swapaxes(1, 2)))
+    assert launches.count("tiles matmul") >= 4
 
 
 @pytest.mark.parametrize("chunks", [2, 5, -1])

@@ -108,11 +108,13 @@ def test_an_outlier_is_carried_through_every_span(device, shape, axis):
     assert found[-1, 0] == lines[3:-2, 0].sum()
 
 
-def test_groups_in_several_windows_and_launches(check, monkeypatch):
+def test_groups_in_several_windows_and_launches(check, monkeypatch, launches):
     monkeypatch.setattr(scatter, "_TABLE_BYTES", 3000)
     monkeypatch.setattr(scatter, "MAX_TERMS", 400)
     labels = ordinary("int64", 900) % 50
     check("group_sum", awkward("float32", 900), labels, 50)
+    # On host and on dpnp arrays: at least two windows, of three launches each.
+    assert launches.count("scatter total") >= 2 * 2 * 3
     labels[[450, 899]] = 50
     with pytest.raises(ValueError, match=r"index 450 is 50 \(2 in all"):
         syclops.group_sum(awkward("float32", 900), labels, 50)

@@ -36,7 +36,7 @@ class Inert:
         self.items.append((len(self.items), value))
 
 
-class _Tuple(list[object]):
+class SafeTuple(list[object]):
     """Hashing a real tuple recurses without a limit, so a deep one as a key would crash."""
 
     __hash__ = object.__hash__  # type: ignore[assignment]
@@ -48,7 +48,7 @@ Load = Callable[[Any], None]  # what an unpickler does for one opcode
 def _making_a_safe_tuple(load: Load) -> Load:
     def load_safely(unpickler: Any) -> None:
         load(unpickler)
-        unpickler.stack[-1] = _Tuple(unpickler.stack[-1])
+        unpickler.stack[-1] = SafeTuple(unpickler.stack[-1])
 
     return load_safely
 

@@ -72,9 +72,19 @@ def _key_text(key: object) -> str:
     return name_of(key) or _bounded_repr(tuple(key) if isinstance(key, list) else key)
 
 
+class _BoundedRepr(reprlib.Repr):
+    """A key may be a tuple that holds another twice, and so on, which `repr` would unfold."""
+
+    repr_SafeTuple = reprlib.Repr.repr_list
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 3
+
+
 def _bounded_repr(value: object) -> str:
     with library_errors():
-        return reprlib.repr(value)
+        return _BoundedRepr().repr(value)
 
 
 def _children(value: object) -> Children | None:
