@@ -17,7 +17,7 @@ from syclops._arrays.operands import take
 from syclops._backend.source import INCLUDE, Source
 from syclops._kernel.declarations import Operation
 from syclops._kernel.program import PACKAGE
-from syclops._kernel.structs import LONG, ULONG, Array, Struct
+from syclops._kernel.structs import LONG, ULONG, Array, Struct, Unpacked
 from syclops._skeletons import map as map_skeleton
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import reduce_to_new
@@ -37,7 +37,8 @@ def test_a_struct_is_packed_and_read_by_name():
     inner = {"bits": 2**64 - 1, "low": -2}
     packed = OUTER.pack(rest=[inner, INNER.pack(low=3, bits=4)], first=inner)
     assert np.frombuffer(packed, np.int64).tolist() == [-2, -1, -2, -1, 3, 4]
-    assert OUTER.unpack(np.frombuffer(packed, np.int64).tolist())["rest"][0] == inner
+    rest = Unpacked(OUTER, np.frombuffer(packed, np.int64).tolist())["rest"]
+    assert [(each["low"], each["bits"]) for each in rest] == [(-2, 2**64 - 1), (3, 4)]
     with pytest.raises(TypeError, match="check bist, bits"):
         INNER.pack(low=1, bist=2)
     with pytest.raises(TypeError, match="4 words was given 2"):

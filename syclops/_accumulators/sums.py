@@ -35,10 +35,10 @@ def read_sum(operation: Operation, state: Unpacked, name: str) -> Fraction:
     """The exact sum of the finite terms that an operation's accumulator of this name has taken."""
     accumulator, fixed = operation.accumulators[name], state[name]
     assert isinstance(accumulator, Sum)
-    total = 0
-    for digit in reversed(fixed["digits"][fixed["low"] : fixed["high"]]):
+    low, total = fixed["low"], 0
+    for digit in reversed(fixed["digits"][low : fixed["high"]]):
         total = (total << 32) + digit
-    return scaled(total, accumulator.unit + 32 * fixed["low"]) if total else Fraction(0)
+    return scaled(total, accumulator.unit + 32 * low) if total else Fraction(0)
 
 
 @functools.cache

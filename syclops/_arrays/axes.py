@@ -61,8 +61,8 @@ def reduced_shape(shape: Shape, axes: Shape, keepdims: bool = False) -> Shape:
 def broadcast_strides(shape: Shape, strides: Shape, target: Shape) -> Shape:
     if shape == target:
         return strides
-    own = (stride if extent != 1 else 0 for extent, stride in zip(shape, strides))
-    return (0,) * (len(target) - len(shape)) + tuple(own)
+    kept = (stride if extent != 1 else 0 for extent, stride in zip(shape, strides))
+    return (0,) * (len(target) - len(shape)) + tuple(kept)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -92,8 +92,9 @@ def merge_axes(axes: Iterable[Axis]) -> list[Axis]:
     return merged
 
 
-def broadcasts_to(own: Shape, shape: Shape) -> bool:
-    return len(own) <= len(shape) and all(n in (1, m) for n, m in zip(own[::-1], shape[::-1]))
+def broadcasts_to(shape: Shape, target: Shape) -> bool:
+    trailing = zip(shape[::-1], target[::-1])
+    return len(shape) <= len(target) and all(extent in (1, wanted) for extent, wanted in trailing)
 
 
 def byte_span(shape: Shape, strides: Shape, itemsize: int) -> tuple[int, int]:

@@ -16,7 +16,6 @@ from syclops._arrays.axes import (
     byte_span,
     dense_strides,
     memory_order,
-    single_axis,
 )
 from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.float_mode import in_default_mode
@@ -46,8 +45,7 @@ class View(NamedTuple):
     def broadcast_to(self, shape: Shape) -> "View":
         if shape == self.shape:
             return self
-        strides = broadcast_strides(self.shape, self.strides, shape)
-        return self._replace(shape=shape, strides=strides)
+        return self._laid_out(shape, broadcast_strides(self.shape, self.strides, shape))
 
     def part(self, box: Box) -> "View":
         skipped = sum(run.start * stride for run, stride in zip(box, self.strides))
@@ -55,14 +53,18 @@ class View(NamedTuple):
 
     def with_axis(self, axis: int) -> "View":
         """With a new axis of length one, as by `numpy.expand_dims`."""
-        at = single_axis(axis, len(self.shape) + 1)
+        at = axis % (len(self.shape) + 1)
         shape = (*self.shape[:at], 1, *self.shape[at:])
-        return self._replace(shape=shape, strides=(*self.strides[:at], 0, *self.strides[at:]))
+        return self._laid_out(shape, (*self.strides[:at], 0, *self.strides[at:]))
 
     def with_axis_last(self, axis: int) -> "View":
         order = [*range(axis), *range(axis + 1, len(self.shape)), axis]
         shape = tuple([self.shape[each] for each in order])
-        return self._replace(shape=shape, strides=tuple([self.strides[each] for each in order]))
+        return self._laid_out(shape, tuple([self.strides[each] for each in order]))
+
+    def _laid_out(self, shape: Shape, strides: Shape) -> "View":
+        """As `_replace`, which takes three times as long."""
+        return View(self.dtype, shape, strides, self.buffer, self.offset, self.swapped, self.array)
 
     def byte_range(self) -> tuple[int, int]:
         first = self.buffer._pointer + self.offset

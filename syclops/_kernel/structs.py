@@ -1,8 +1,9 @@
 """Structs that Python and a kernel share. Every scalar is one 64-bit word, so nothing is padded."""
 
 import functools
+import itertools
 import struct
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -27,7 +28,6 @@ class Array(NamedTuple):
 
 
 Field: TypeAlias = "Scalar | Array | Struct"
-Unpacked: TypeAlias = dict[str, Any]  # a struct's values by field: ints, lists and more of these
 _FILLER: dict[str, Field] = {"unused": LONG}  # C has no empty struct
 
 
@@ -58,13 +58,26 @@ class Struct:
             raise TypeError(f"{self.name} has the fields {', '.join(self.fields)}; check {wrong}")
         return b"".join([_pack(f, values[name]) for name, f in self.fields.items()]) or bytes(8)
 
-    def unpack(self, words: Sequence[int], at: int = 0) -> Unpacked:
-        """From signed words."""
-        values = {}
-        for name, field in self.fields.items():
-            values[name] = _unpack(field, words, at)
-            at += field.words
-        return values
+    @functools.cached_property
+    def places(self) -> dict[str, tuple[Field, int]]:
+        """Each field with the number of its first word."""
+        starts = itertools.accumulate([field.words for field in self.fields.values()], initial=0)
+        return {name: (field, at) for (name, field), at in zip(self.fields.items(), starts)}
+
+
+class Unpacked:
+    """The values of a struct in signed words, by field. Each is read when it is asked for."""
+
+    __slots__ = ("_at", "_struct", "_words")
+
+    def __init__(self, layout: Struct, words: list[int], at: int = 0):
+        self._struct = layout
+        self._words = words
+        self._at = at
+
+    def __getitem__(self, name: str) -> Any:
+        field, start = self._struct.places[name]
+        return _unpack(field, self._words, self._at + start)
 
 
 def _numpy(field: Field) -> np.dtype[Any]:
@@ -88,11 +101,11 @@ def _pack(field: Field, value: Any) -> bytes:
     return packed
 
 
-def _unpack(field: Field, words: Sequence[int], at: int) -> object:
+def _unpack(field: Field, words: list[int], at: int) -> object:
     if isinstance(field, Scalar):
         return words[at] if field.is_signed else words[at] % 2**64
     if isinstance(field, Struct):
-        return field.unpack(words, at)
+        return Unpacked(field, words, at)
     if field.item is LONG:
         return words[at : at + field.length]
     return [_unpack(field.item, words, i) for i in range(at, at + field.words, field.item.words)]

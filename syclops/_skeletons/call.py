@@ -18,9 +18,9 @@ Delivered: TypeAlias = Any
 
 
 class Call:
-    def __init__(self, choice: DeviceChoice, *operands: Operand | None):
+    def __init__(self, device: DeviceChoice, *operands: Operand | None):
         # `usm_type` is None if every operand is on the host, where the result then goes too.
-        self.device, self.usm_type = locate(choice, operands)
+        self.device, self.usm_type = locate(device, operands)
 
     def place(self, operand: Operand) -> View:
         return memory.place(self.device, operand)

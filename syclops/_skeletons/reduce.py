@@ -144,7 +144,7 @@ def _reduce_to_host(
         copies = memory.fetch(device, table).reshape(tables.lines, -1, width)[..., SPARE_BINS:]
         counts = copies.sum(axis=1) if copies.shape[1] > 1 else copies[:, 0]
     lines = memory.fetch(device, states).tolist()
-    return [Reduced(operation.state.unpack(words), row) for words, row in zip(lines, counts)]
+    return [Reduced(Unpacked(operation.state, words), row) for words, row in zip(lines, counts)]
 
 
 def merge_states(

@@ -70,19 +70,19 @@ def make_kernel(
     operands: Description,
     job: Struct,
     buffers: tuple[str, ...],
-    own: tuple[str, ...] = (),
+    added: tuple[str, ...] = (),
     turned: tuple[str, ...] = (),
     /,
     **defines: Define,
 ) -> Kernel:
-    """`own` names the operands that the skeleton adds to the operation's."""
+    """`added` names the operands that the skeleton adds to the operation's."""
     arguments = tuple(
         [Argument(name, dtype, swapped, name in turned) for name, dtype, swapped, _ in operands]
     )
     key = device.cpu_shape, skeleton, operation, arguments, job.words, *defines.values()
     if key in _sources:
         return launch.load_kernel(device, _sources[key])
-    given = set(names_of(operands)) - set(own)
+    given = set(names_of(operands)) - set(added)
     if not set(operation.operands) <= given <= {*operation.operands, *operation.optional}:
         raise TypeError(f"{operation.file} takes {operation.operands}, not {sorted(given)}")
     common: dict[str, Define] = {

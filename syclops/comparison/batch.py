@@ -62,24 +62,23 @@ def plainly_passes(plan: Plan, fold: Fold) -> bool:
     """True only if `judge_all` would pass it. It computes no figures, and so is faster."""
     if not plan.jobs or any(outcome_of(entry) is not Outcome.PASSED for entry in plan.settled):
         return False
-    if not all(map(_needs_no_figures, plan.jobs)):
+    # Most jobs share their criteria.
+    distinct_criteria = {id(job.criteria): job.criteria for job in plan.jobs}.values()
+    if not all(map(allclose_suffices, distinct_criteria)):
         return False
     stacked: dict[str, QuickTally] = {}
     for stack in _stacks(plan):
         rows = tallies.quick_tally_of_each_row(stack.tolerance, stack.piece)
         stacked.update(zip(stack.names, rows))
-    return all(
-        all_close(job.subject, fold, job.criteria.tolerance, stacked.get(job.name))
-        for job in plan.jobs
-        if isinstance(job.subject, Pair)
-    )
+    return all(_is_all_close(job, fold, stacked.get(job.name)) for job in plan.jobs)
 
 
-def _needs_no_figures(job: Job) -> bool:
-    """Whether the job passes if all its elements are within the tolerance."""
-    if isinstance(job.subject, Pair):
-        return allclose_suffices(job.criteria) and not dtype_flaw(job.subject, job.criteria)
-    return isinstance(job.subject, SameText)
+def _is_all_close(job: Job, fold: Fold, quick: QuickTally | None) -> bool:
+    if not isinstance(job.subject, Pair):
+        return isinstance(job.subject, SameText)
+    if dtype_flaw(job.subject, job.criteria):
+        return False
+    return all_close(job.subject, fold, job.criteria.tolerance, quick)
 
 
 def _stacks(plan: Plan) -> Iterator[stacks.Stack]:

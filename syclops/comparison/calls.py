@@ -29,6 +29,8 @@ class Comparator(NamedTuple):
 
     def pair(self, actual: object, expected: object, options: Options) -> Pair:
         pair = Pair.of(self.intake.side(actual), self.intake.side(expected), self.device)
+        if not options.has_arrays:
+            return pair
         baseline = None if options.baseline is None else self.intake.side(options.baseline)
         return Attacher(self.intake, self.device).attach(pair, options, baseline)
 

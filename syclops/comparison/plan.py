@@ -65,7 +65,7 @@ def make_plan(
     survive: Errors = (),
 ) -> Plan:
     options = options.reusable()
-    usual = _Terms.of(options)
+    general = _Terms.of(options)
     overrides = _overrides_by_name(ledger, selection.overrides)
     ledger = ledger.select(selection.only, selection.ignore)
     settled: list[Entry] = [entry for entry in ledger.entries if not isinstance(entry, Waiting)]
@@ -78,14 +78,17 @@ def make_plan(
             settled.append(NotUnderstood(entry.name, str(error)))
 
     # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
-    has_floats = any(isinstance(subject, Pair) and not subject.is_integer for _, subject in opened)
-    for_integers = _Terms.of(options.for_exact_integers()) if has_floats else usual
+    pairs = {entry.name: subject for entry, subject in opened if isinstance(subject, Pair)}
+    integer_names = {name for name, pair in pairs.items() if pair.is_integer}
+    for_integers = general
+    if 0 < len(integer_names) < len(pairs):
+        for_integers = _Terms.of(options.for_exact_integers())
     outfitter, jobs = _Outfitter(intake, device, survive), []
     for entry, subject in opened:
-        terms = for_integers if isinstance(subject, Pair) and subject.is_integer else usual
+        terms = for_integers if entry.name in integer_names else general
         terms = terms.overridden(overrides.get(entry.name, []))
         try:
-            if isinstance(subject, Pair) and terms.criteria.has_arrays:
+            if isinstance(subject, Pair) and terms.options.has_arrays:
                 subject = outfitter.attach(entry.name, subject, terms.options)
             jobs.append(Job(entry.name, entry.note, subject, terms.criteria))
         except survive as error:

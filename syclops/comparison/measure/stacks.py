@@ -3,6 +3,7 @@
 A launch costs as much as some ten thousand elements, and a model has thousands of small tensors.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -39,13 +40,15 @@ class Stack(NamedTuple):
 
 def as_row(name: str, pair: Pair, tolerance: Tolerance) -> Row | None:
     """None unless the two arrays are small, lie on the host, and come with no others."""
-    actual, expected, *others = pair.sides
-    if any(others) or actual.shape != expected.shape or not 0 < pair.size <= MOST_ELEMENTS:
+    sides, shape = pair.sides, pair.shape
+    if len(sides.present()) > 2 or sides.expected.shape != shape:
         return None
-    arrays = actual.whole().array, expected.whole().array
-    if not all(isinstance(array, np.ndarray) for array in arrays):
+    if not 0 < math.prod(shape) <= MOST_ELEMENTS:
         return None
-    return Row(name, pair, tolerance.for_dtypes(pair.deciding_dtypes), *arrays)
+    actual, expected = sides.actual.whole().array, sides.expected.whole().array
+    if not (isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray)):
+        return None
+    return Row(name, pair, tolerance.for_dtypes(pair.deciding_dtypes), actual, expected)
 
 
 def stack_rows(rows: Iterable[Row]) -> Iterator[Stack]:
@@ -53,7 +56,8 @@ def stack_rows(rows: Iterable[Row]) -> Iterator[Stack]:
     alike: dict[object, list[Row]] = {}
     held_bytes = 0
     for row in rows:
-        group = alike.setdefault((row.tolerance, row.pair.dtypes, row.actual.size), [])
+        kind = row.tolerance, row.actual.dtype, row.expected.dtype, row.actual.size
+        group = alike.setdefault(kind, [])
         group.append(row)
         held_bytes += row.actual.nbytes + row.expected.nbytes
         if len(group) == _MOST_ROWS or held_bytes > PIECE_BYTES:

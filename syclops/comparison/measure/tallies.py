@@ -171,7 +171,7 @@ def _read_tally(operation: Operation, reduced: Reduced, frame: _Frame) -> Tally:
     steps_key = state["steps"]["key"]
     steps = 2 ** operations.step_bits(actual) - 1 - steps_key if steps_key else ENDLESS_STEPS
     peak_bits = 2**expected.bits - 1 - state["peak"]["key"]
-    first_mismatches = map(frame.element, state["first"]["elements"])
+    witnesses = state["first"]["elements"] if counts.mismatches else []
     return Tally(
         counts=counts,
         sums=sums,
@@ -181,7 +181,7 @@ def _read_tally(operation: Operation, reduced: Reduced, frame: _Frame) -> Tally:
         worst=frame.element(state["worst"]["element"]),
         worst_relative=frame.element(state["worst_relative"]["element"]),
         relative_key=state["worst_relative"]["key"],
-        first_mismatches=tuple(filter(None, first_mismatches)) if counts.mismatches else (),
+        first_mismatches=tuple(filter(None, map(frame.element, witnesses))),
     )
 
 

@@ -119,6 +119,8 @@ class Ledger:
 
     def select(self, only: Patterns, ignore: Patterns) -> "Ledger":
         """Set aside what the patterns do not choose. Only `ignore` excuses an error."""
+        if only == () and ignore == ():  # as is usual, and a model has thousands of names
+            return self
         arrays = [entry for entry in self.entries if _is_array(entry)]
         names = _names_of([*arrays, *filter(_reason_of, self.entries)])
         wanted, unwanted = names.matching(only), names.matching(ignore)

@@ -47,7 +47,7 @@ class Pair(NamedTuple):
 
     @property
     def shape(self) -> Shape:
-        return self.sides.actual.shape
+        return self.sides.actual.values.shape
 
     @property
     def size(self) -> int:
@@ -55,12 +55,14 @@ class Pair(NamedTuple):
 
     @property
     def dtypes(self) -> tuple[DType, DType]:
-        return self.sides.actual.dtype, self.sides.expected.dtype
+        return self.sides.actual.values.dtype, self.sides.expected.values.dtype
 
     @property
     def deciding_dtypes(self) -> tuple[DType, ...]:
         """Those that set the default tolerance. An integer array does; a Python int does not."""
         sides = self.sides.actual, self.sides.expected
+        if not (sides[0].is_python_number or sides[1].is_python_number):
+            return self.dtypes
         return tuple([s.dtype for s in sides if not s.is_python_number or s.dtype.is_float])
 
     @property

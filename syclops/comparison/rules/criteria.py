@@ -48,11 +48,6 @@ class Criteria(NamedTuple):
         )
 
     @property
-    def has_arrays(self) -> bool:
-        """Whether any option is an array."""
-        return self.offers_mask or self.has_baseline or bool(self.tolerance.arrays)
-
-    @property
     def needs(self) -> set[Needs]:
         return {figure_named(name).needs for name in self.figures}
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from syclops.comparison.rules.tolerance import Tolerance
+from syclops.comparison.rules.tolerance import Tolerance, is_array
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,11 +25,19 @@ class Options:
     data_range: float | None = None
     check_dtype: bool = False
 
+    @property
+    def has_arrays(self) -> bool:
+        """Whether any of them is an array, which must then go with the pair."""
+        has_mask_or_baseline = self.mask is not None or self.baseline is not None
+        return has_mask_or_baseline or is_array(self.rtol) or is_array(self.atol)
+
     def tolerance(self) -> Tolerance:
         return Tolerance.parse(self.rtol, self.atol, self.ulp, self.rule, self.equal_nan)
 
     def reusable(self) -> "Options":
         """With any generator read out, since many pairs will need its items."""
+        if not isinstance(self.figures, Iterator) and not isinstance(self.quantiles, Iterator):
+            return self
         return dataclasses.replace(self, **_without_iterators(vars(self)))
 
     def for_exact_integers(self) -> "Options":

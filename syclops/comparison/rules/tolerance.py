@@ -54,10 +54,7 @@ class Tolerance(NamedTuple):
 
     def for_dtypes(self, dtypes: tuple[DType, ...]) -> "Tolerance":
         """With the defaults filled in. `dtypes` are those that have a say in them."""
-        if self.is_given:
-            return self
-        rtol, atol = _defaults(dtypes)
-        return Tolerance(rtol, atol, None, self.rule, self.equal_nan, is_given=False)
+        return self if self.is_given else _default(dtypes, self.rule, self.equal_nan)
 
     def suits(self, energy: Energy) -> bool:
         """Whether expected is large enough for the default `atol`, or none was left to us."""
@@ -91,7 +88,7 @@ class Tolerance(NamedTuple):
 
 def is_array(value: object) -> bool:
     """Whether a tolerance is given for each element."""
-    if isinstance(value, np.generic | str):
+    if value is None or isinstance(value, (int, float, np.generic, str)):
         return False
     return hasattr(value, "shape") or isinstance(value, Sequence)
 
@@ -131,11 +128,12 @@ def odd_digits(value: Number) -> tuple[int, int]:
 
 
 @functools.cache
-def _defaults(dtypes: tuple[DType, ...]) -> tuple[Number, Number]:
+def _default(dtypes: tuple[DType, ...], rule: str, equal_nan: bool) -> Tolerance:
+    none = Tolerance(rule=rule, equal_nan=equal_nan, is_given=False)
     if not dtypes or not all(dtype.is_float for dtype in dtypes):
-        return 0, 0
+        return none
     rtols, atols = zip(*(_DEFAULTS.get(dtype.name, (0, 0)) for dtype in dtypes))
-    return max(rtols), max(atols)
+    return none._replace(rtol=max(rtols), atol=max(atols))
 
 
 @functools.cache

@@ -19,7 +19,7 @@ class Translation(NamedTuple):
 
 
 def translate(
-    architecture: Architecture, own: Mapping[str, TensorRef], others: Collection[str]
+    architecture: Architecture, tensors: Mapping[str, TensorRef], others: Collection[str]
 ) -> dict[str, Translation]:
     """By GGUF's name, the tensors that just one of the names `others` stands for."""
     import gguf  # the file was read with it
@@ -35,9 +35,9 @@ def translate(
     gguf_names = {other: table.get_name(other, (".weight", ".bias")) for other in others}
     claims = Counter(gguf_names.values())
     return {
-        name: _translation(architecture, name, own[name], other)
+        name: _translation(architecture, name, tensors[name], other)
         for other, name in gguf_names.items()
-        if name and name in own and claims[name] == 1
+        if name and name in tensors and claims[name] == 1
     }
 
 
