@@ -1,5 +1,6 @@
 import functools
 from math import inf, nan
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ from hypothesis import strategies as st
 import host_ref
 import syclops
 from syclops._arrays.dtypes import BY_NAME
-from syclops.casts.function import ROUNDINGS
 from syclops.selfcheck.samples import edge_values, ordinary, random_bits
+from syclops.typing import Rounding
 from tests.shared import (
     BAD_VALUES,
     DTYPES,
@@ -22,6 +23,7 @@ from tests.shared import (
     shapes,
 )
 
+ROUNDINGS = get_args(Rounding)
 WORKED_BY_HAND = [
     (np.int64(2**32 + 5), "int32", {}, OverflowError),
     (np.int64(2**32 + 5), "int32", {"overflow": "saturate"}, np.int32(2147483647)),
