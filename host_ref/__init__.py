@@ -102,4 +102,5 @@ __all__ = [
     "var",
 ]
 
+# Each public function is replaced by one that first sets the CPU's default floating-point mode.
 globals().update({name: in_ieee_mode(globals()[name]) for name in __all__})

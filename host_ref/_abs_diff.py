@@ -19,6 +19,7 @@ def abs_diff(x: Any, y: Any, *, dtype: Any = None, overflow: str = "raise") -> A
     natural = difference_dtype(first_dtype, second_dtype)
     result = natural if dtype is None else dtypes.result_dtype(dtype)
     rounding = "nearest" if dtypes.is_float(result) else "exact"
+    # A float that is at least as wide as the natural dtype overflows as in IEEE arithmetic.
     if overflow == "raise" and dtypes.is_float(result) and np.can_cast(natural, result):
         overflow = "infinity"
 
@@ -40,7 +41,10 @@ def difference_dtype(x: DType, y: DType) -> DType:
     if dtypes.is_float(x) or dtypes.is_float(y):
         return np.result_type(dtypes.as_result(x), dtypes.as_result(y))
     widest = max(abs(a - b) for a in dtypes.limits(x) for b in dtypes.limits(y))
-    return next((d for d in dtypes.UNSIGNED if dtypes.fits(widest, d)), dtypes.UNSIGNED[-1])
+    for candidate in dtypes.UNSIGNED:
+        if dtypes.fits(widest, candidate):
+            return candidate
+    return np.dtype(np.uint64)  # no dtype holds every difference of a uint64 and a signed integer
 
 
 def _take_beside(value: Any, other: Any) -> tuple[Array, DType]:
@@ -54,6 +58,7 @@ def _take_beside(value: Any, other: Any) -> tuple[Array, DType]:
 
     if dtypes.fits(value, dtype) and convert(int(value), dtype, "nearest", "raise") == value:
         return np.asarray(float(value) if dtypes.is_float(dtype) else value).astype(dtype), dtype
+    # The other operand's dtype cannot hold the integer, so it takes the narrowest that can.
     signed_first = dtypes.limits(dtype)[0] < 0
     for unsigned, signed in zip(dtypes.UNSIGNED, dtypes.SIGNED):
         for candidate in (signed, unsigned) if signed_first else (unsigned, signed):

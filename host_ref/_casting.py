@@ -11,9 +11,10 @@ from host_ref._rounding import convert
 
 
 def cast(x: Any, dtype: Any, *, overflow: str = "raise", rounding: str = "exact") -> Any:
-    array, result = take(x), dtypes.result_dtype(dtype)
-    integers = not dtypes.is_float(array.dtype) and result.kind in "iu"
-    if overflow not in ("raise", "saturate") and not (overflow == "wrap" and integers):
+    array = take(x)
+    result = dtypes.result_dtype(dtype)
+    may_wrap = not dtypes.is_float(array.dtype) and result.kind in "iu"
+    if overflow not in ("raise", "saturate") and not (overflow == "wrap" and may_wrap):
         raise ValueError(f"overflow cannot be {overflow!r} here")
     if rounding not in ("exact", "nearest", "trunc", "floor", "ceil"):
         raise ValueError(f"unknown rounding {rounding!r}")
@@ -22,7 +23,8 @@ def cast(x: Any, dtype: Any, *, overflow: str = "raise", rounding: str = "exact"
 
 
 def pack_shape(values: Any, dtype: Any, *, batch_size: int | None = None) -> bytes:
-    element, array = _element(dtype), take(values)
+    element = _element(dtype)
+    array = take(values)
     if array.ndim > 1:
         raise ValueError("a shape tensor has one axis")
     numbers = ([] if batch_size is None else [batch_size]) + dtypes.numbers(array)
@@ -31,7 +33,8 @@ def pack_shape(values: Any, dtype: Any, *, batch_size: int | None = None) -> byt
 
 
 def unpack_shape(buffer: Any, dtype: Any, *, count: int | None = None) -> tuple[int, ...]:
-    size, content = _element(dtype).itemsize, bytes(memoryview(buffer))
+    size = _element(dtype).itemsize
+    content = bytes(memoryview(buffer))
     if len(content) % size or count not in (None, len(content) // size):
         raise ValueError("the buffer has the wrong length")
     starts = range(0, len(content), size)

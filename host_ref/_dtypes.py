@@ -27,7 +27,9 @@ def limits(dtype: DType) -> tuple[int, int]:
     if is_float(dtype):
         highest = int(float(ml_dtypes.finfo(dtype).max))
         return -highest, highest
-    return (0, 1) if dtype == np.bool_ else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+    if dtype == np.bool_:
+        return 0, 1
+    return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
 
 
 def fits(value: int, dtype: DType) -> bool:
@@ -60,5 +62,6 @@ def numbers(array: Array) -> list[Any]:
 
 def build(values: list[Any], dtype: DType, shape: tuple[int, ...]) -> Any:
     """An array, or a scalar if it has no axes, of values that the dtype holds exactly."""
+    # Every NaN becomes the same one, whatever its sign and payload were.
     canonical = [value if value == value else float("nan") for value in values]
     return np.array(canonical, dtype).reshape(shape)[()]

@@ -50,9 +50,12 @@ def ptp(
     x: Any, axis: Any = None, *, keepdims: bool = False, where: Any = None, skip_nan: bool = False
 ) -> Any:
     values, _ = masked(x, where, skip_nan)
-    if any(all(value is None for value in line) for line in lines(values, axis)[0]):
+    rows, _ = lines(values, axis)
+    if any(all(value is None for value in row) for row in rows):
         raise ValueError("ptp of no elements")
-    return abs_diff(*(_reduce(op, x, axis, keepdims, where, skip_nan) for op in ("max", "min")))
+    highest = _reduce("max", x, axis, keepdims, where, skip_nan)
+    lowest = _reduce("min", x, axis, keepdims, where, skip_nan)
+    return abs_diff(highest, lowest)
 
 
 def cumulative_min(
@@ -99,8 +102,10 @@ def group_max(
 
 def _rank(op: str, value: int | float) -> tuple[Any, ...]:
     """The lowest rank wins: NaN first, then by value, then by the sign of a zero."""
+    if value != value:
+        return (0,)
     direction = 1 if op == "min" else -1
-    return (0,) if value != value else (1, direction * value, direction * math.copysign(1, value))
+    return 1, direction * value, direction * math.copysign(1, value)
 
 
 def _best(op: str, line: list[Any], dtype: DType) -> Any:
@@ -119,11 +124,12 @@ def _reduce(op: str, x: Any, axis: Any, keepdims: bool, where: Any, skip_nan: bo
 def _locate(op: str, x: Any, axis: Any, keepdims: bool, where: Any, skip_nan: bool) -> Any:
     values, _ = masked(x, where, skip_nan)
     rows, shape = lines(values, None if axis is None else operator.index(axis), keepdims)
-    # Python's min raises ValueError if it is given nothing.
-    indices = [
-        builtins.min((_rank(op, value), i) for i, value in enumerate(row) if value is not None)[1]
-        for row in rows
-    ]
+    indices = []
+    for row in rows:
+        ranked = [(_rank(op, value), i) for i, value in enumerate(row) if value is not None]
+        # Of equal ranks the first index wins. A row with no elements makes min raise ValueError.
+        _, index = builtins.min(ranked)
+        indices.append(index)
     return dtypes.build(indices, np.dtype(np.int64), shape)
 
 
@@ -136,7 +142,8 @@ def _accumulate(op: str, x: Any, axis: int, where: Any, skip_nan: bool, initial:
         for value in row:
             running.append(_best(op, [running[-1], value], dtype))
         results += running if initial else running[1:]
-    array = dtypes.build(results, dtypes.as_result(dtype), (*shape, values.shape[axis] + initial))
+    length = values.shape[axis] + 1 if initial else values.shape[axis]
+    array = dtypes.build(results, dtypes.as_result(dtype), (*shape, length))
     return np.moveaxis(array, -1, axis)
 
 

@@ -15,7 +15,8 @@ from host_ref._lines import masked
 from host_ref._rounding import Exact, convert, is_finite, square_root
 
 INF, NAN = math.inf, math.nan
-# Mostly the first precision decides. The second sees e**-2000 beside the largest float64.
+# In bits. The first is nearly always enough to decide the rounding. The second is so high that
+# adding e**-2000 to the largest float64 still changes it.
 _PRECISIONS = 200, 4500
 _mp = mpmath.mp.clone()
 
@@ -30,7 +31,8 @@ def _gelu_tanh(x: Any) -> Any:
     return x / (1 + _exp(-2 * _mp.sqrt(2 / _mp.pi) * (x + _mp.mpf(44715) / 10**6 * x**3)))
 
 
-# Each with its values at -inf, -0.0, 0.0 and inf.
+# Each function has a formula for finite arguments other than zero, and its values at the edges:
+# -inf, -0.0, 0.0 and inf. A gated function is x times a factor that rises from 0 to 1.
 _GATED = -0.0, -0.0, 0.0, INF
 _BY_MPMATH: dict[str, tuple[Callable[[Any], Any], tuple[float, ...]]] = {
     "exp": (_exp, (0.0, 1, 1, INF)),
@@ -56,22 +58,27 @@ def _round(value: Exact, dtype: DType) -> float:
 
 
 def _round_formula(formula: Callable[[], Any], dtype: DType, scale: float = 0) -> float:
-    """`scale` is the size of what may cancel in it."""
+    """Round a formula's value, evaluating it more precisely if it lies very near a tie.
+
+    If terms of the formula may cancel, `scale` is their size, since its error is relative to that.
+    """
     for precision in _PRECISIONS:
         with _mp.workprec(precision):
             if _mp.isnan(value := _mp.mpf(formula())):
                 return NAN
         negative, digits, exponent, _ = value._mpf_
-        centre = (-1) ** negative * int(digits) * Fraction(2) ** int(exponent)
-        doubt = (abs(centre) + Fraction(scale)) / 2**150
-        ends = (convert(centre + step, dtype, "nearest", "saturate") for step in (doubt, -doubt))
-        if repr(next(ends)) == repr(next(ends)):
+        size = int(digits) * Fraction(2) ** int(exponent)
+        centre = -size if negative else size
+        doubt = (size + Fraction(scale)) / 2**150
+        upper = convert(centre + doubt, dtype, "nearest", "saturate")
+        lower = convert(centre - doubt, dtype, "nearest", "saturate")
+        if repr(upper) == repr(lower):  # unlike ==, this tells -0.0 from 0.0
             break
     return _round(centre, dtype)
 
 
-def _result_dtype(own: DType, asked: Any) -> DType:
-    natural = dtypes.as_result(own) if dtypes.is_float(own) else np.dtype(np.float64)
+def _result_dtype(x_dtype: DType, asked: Any) -> DType:
+    natural = dtypes.as_result(x_dtype) if dtypes.is_float(x_dtype) else np.dtype(np.float64)
     dtype = natural if asked is None else dtypes.result_dtype(asked)
     if not dtypes.is_float(dtype):
         raise TypeError("the result is a float")
@@ -79,26 +86,37 @@ def _result_dtype(own: DType, asked: Any) -> DType:
 
 
 def _unary(name: str, x: Any, *, dtype: Any = None) -> Any:
-    values, own = masked(x)
-    result, (formula, edges) = _result_dtype(own, dtype), {**_BY_MPMATH, **_BY_FRACTIONS}[name]
+    values, x_dtype = masked(x)
+    result = _result_dtype(x_dtype, dtype)
+    formula, edges = {**_BY_MPMATH, **_BY_FRACTIONS}[name]
+    at_minus_infinity, at_minus_zero, at_zero, at_infinity = edges
 
-    def one(value: float) -> float:
+    def evaluate(value: float) -> float:
         if value != value:
             return NAN
-        if value == 0 or not is_finite(value):
+        if value == 0:
             is_negative = math.copysign(1, value) < 0
-            return _round(edges[2 - is_negative if value == 0 else 3 * (not is_negative)], result)
+            return _round(at_minus_zero if is_negative else at_zero, result)
+        if not is_finite(value):
+            return _round(at_minus_infinity if value < 0 else at_infinity, result)
         if name in _BY_FRACTIONS:
             return _round(formula(Fraction(value)), result)
         return _round_formula(lambda: formula(_mp.mpf(value)), result)
 
-    return dtypes.build([*map(one, values.flat)], result, values.shape)
+    return dtypes.build([evaluate(value) for value in values.flat], result, values.shape)
 
 
-exp, log, sqrt, rsqrt, sin, cos, tanh, erf, sigmoid, silu, hardswish = (
-    functools.partial(_unary, name)
-    for name in "exp log sqrt rsqrt sin cos tanh erf sigmoid silu hardswish".split()  # noqa: SIM905
-)
+exp = functools.partial(_unary, "exp")
+log = functools.partial(_unary, "log")
+sqrt = functools.partial(_unary, "sqrt")
+rsqrt = functools.partial(_unary, "rsqrt")
+sin = functools.partial(_unary, "sin")
+cos = functools.partial(_unary, "cos")
+tanh = functools.partial(_unary, "tanh")
+erf = functools.partial(_unary, "erf")
+sigmoid = functools.partial(_unary, "sigmoid")
+silu = functools.partial(_unary, "silu")
+hardswish = functools.partial(_unary, "hardswish")
 
 
 def gelu(x: Any, *, approximate: str = "none", dtype: Any = None) -> Any:
@@ -109,52 +127,64 @@ def gelu(x: Any, *, approximate: str = "none", dtype: Any = None) -> Any:
 
 def _softmax_row(kind: str, row: list[Any], dtype: DType) -> list[float]:
     counted = [x for x in row if x is not None and x != -INF]
+    # The results of an element that has none of the row's weight, and of one that has all of it.
     nothing, everything = (0.0, 1.0) if kind == "softmax" else (-INF, 0.0)
-    has_nan, top = any(x != x for x in counted), max(counted, default=-INF)
+    has_nan = any(x != x for x in counted)
+    top = max(counted, default=-INF)
     if kind == "logsumexp" and (has_nan or not is_finite(top)):
         return [_round(NAN if has_nan else top, dtype)]
 
     @functools.cache
-    def beyond_one(precision: int) -> Any:
+    def weight_of_others(precision: int) -> Any:
+        """The row's total weight, less the 1 of its top. `precision` is only the cache's key."""
         others = [*counted]
         others.remove(top)
         return _mp.fsum(_exp(_mp.mpf(x) - top) for x in others)
 
     def formula(x: float) -> Any:
-        gap, rest = _mp.mpf(x) - top, beyond_one(_mp.prec)
+        gap = _mp.mpf(x) - top
+        rest = weight_of_others(_mp.prec)
         if kind == "softmax":
             return _exp(gap) / (1 + rest)
         return top + _mp.log1p(rest) if kind == "logsumexp" else gap - _mp.log1p(rest)
 
-    def one(x: Any) -> float:
+    def evaluate(x: Any) -> float:
         if x is None or x == -INF:
             return _round(nothing, dtype) if counted else NAN
         if has_nan or (x == INF and counted.count(INF) > 1):
             return NAN
         if top == INF:
             return _round(everything if x == INF else nothing, dtype)
-        return _round_formula(lambda: formula(x), dtype, abs(top) * (kind == "logsumexp"))
+        may_cancel = abs(top) if kind == "logsumexp" else 0
+        return _round_formula(lambda: formula(x), dtype, may_cancel)
 
-    return [one(x) for x in ([top] if kind == "logsumexp" else row)]
+    if kind == "logsumexp":
+        return [evaluate(top)]
+    return [evaluate(x) for x in row]
 
 
 def _each_row(
     function: Callable[..., list[float]], arrays: list[Any], axis: int, dtype: DType, length: int
 ) -> Any:
+    """Call a function with one row of each array at a time. It gives `length` results for each."""
     moved = [np.moveaxis(array, axis, -1) for array in arrays]
     outer = moved[0].shape[:-1]
-    found = [y for i in np.ndindex(outer) for y in function(*(list(a[i]) for a in moved), dtype)]
-    return np.moveaxis(dtypes.build(found, dtype, (*outer, length)), -1, axis)
+    results = []
+    for index in np.ndindex(outer):
+        rows = [list(array[index]) for array in moved]
+        results += function(*rows, dtype)
+    return np.moveaxis(dtypes.build(results, dtype, (*outer, length)), -1, axis)
 
 
 def _softmax(kind: str, x: Any, axis: int = -1, *, where: Any = None, dtype: Any = None) -> Any:
-    values, own = masked(x, where)
+    values, x_dtype = masked(x, where)
     length = 1 if kind == "logsumexp" else np.moveaxis(values, axis, -1).shape[-1]
-    row = functools.partial(_softmax_row, kind)
-    return _each_row(row, [values], axis, _result_dtype(own, dtype), length)
+    of_row = functools.partial(_softmax_row, kind)
+    return _each_row(of_row, [values], axis, _result_dtype(x_dtype, dtype), length)
 
 
-softmax, log_softmax = (functools.partial(_softmax, kind) for kind in ("softmax", "log_softmax"))
+softmax = functools.partial(_softmax, "softmax")
+log_softmax = functools.partial(_softmax, "log_softmax")
 
 
 def logsumexp(
@@ -174,32 +204,46 @@ def _norm_row(
     squares = sum(((Fraction(x) - mean) ** 2 for x in row), Fraction(0))
     spread = squares / max(len(row), 1) + Fraction(eps)
 
-    def one(x: float, weight: float, bias: float) -> Exact:
+    def evaluate(x: float, weight: float, bias: float) -> Exact:
         if not spread:
             return NAN
         gap = Fraction(x) - mean
         if not (gap and weight and is_finite(weight) and is_finite(bias)):
-            # Only a zero, an infinity or a NaN matters here, with its sign.
-            product = (float((gap > 0) - (gap < 0)) if gap or centred else float(x)) * weight
-            return bias if product == 0 and bias else product + bias
+            # The product is zero, or the result is not finite. So the size of the gap does not
+            # matter, and a float with its sign can stand for it.
+            if gap:
+                sign = 1.0 if gap > 0 else -1.0
+            elif centred:
+                sign = 0.0
+            else:
+                sign = float(x)  # which may be -0.0
+            product = sign * weight
+            if product == 0 and bias:
+                return bias  # adding a float to it would round a large integer
+            return product + bias
         scaled = gap * Fraction(weight)
-        return (1 if scaled > 0 else -1) * square_root(scaled**2 / spread) + Fraction(bias)
+        size = square_root(scaled**2 / spread)
+        return (size if scaled > 0 else -size) + Fraction(bias)
 
-    return [_round(one(*element), dtype) for element in zip(row, weights, biases)]
+    return [_round(evaluate(*element), dtype) for element in zip(row, weights, biases)]
 
 
 def _norm(centred: bool, x: Any, weight: Any, bias: Any, eps: float, axis: int, dtype: Any) -> Any:
-    values, own = masked(x)
+    values, x_dtype = masked(x)
     if not 0 <= eps < INF:
         raise ValueError("eps must be finite and not negative")
-    length, arrays = np.moveaxis(values, axis, -1).shape[-1], [values]
-    for given in (1.0 if weight is None else weight, -0.0 if bias is None else bias):
-        array = masked(given)[0]
-        if array.ndim == 1:
+    length = np.moveaxis(values, axis, -1).shape[-1]
+
+    def broadcast(operand: Any) -> Any:
+        array, _ = masked(operand)
+        if array.ndim == 1:  # a vector lies along `axis`
             array = np.moveaxis(np.array(array, ndmin=values.ndim), -1, axis)
-        arrays.append(np.broadcast_to(array, values.shape))
-    row = functools.partial(_norm_row, centred, eps)
-    return _each_row(row, arrays, axis, _result_dtype(own, dtype), length)
+        return np.broadcast_to(array, values.shape)
+
+    weights = broadcast(1.0 if weight is None else weight)
+    biases = broadcast(-0.0 if bias is None else bias)  # adding -0.0 keeps the sign of a zero
+    of_row = functools.partial(_norm_row, centred, eps)
+    return _each_row(of_row, [values, weights, biases], axis, _result_dtype(x_dtype, dtype), length)
 
 
 def layer_norm(

@@ -13,10 +13,7 @@ def take(value: Any) -> Array:
     if _is_plain_array(value):
         return _plain_array(value)
     if hasattr(value, "getpalette"):
-        has_palette, has_alpha = value.mode.startswith("P"), value.has_transparency_data
-        return take(
-            np.asarray(value.convert("RGBA" if has_alpha else "RGB") if has_palette else value)
-        )
+        return _image(value)
     if isinstance(value, int | float):
         return _number(value)
     parts = [take(part) for part in _parts(value)]
@@ -24,7 +21,7 @@ def take(value: Any) -> Array:
         raise ValueError("the sequence is ragged")
     joined = _join(parts) if parts else np.empty(0)
     if hasattr(value, "columns"):
-        return joined.T
+        return joined.T  # the parts of a table are its columns
     declared = np.asarray(value).dtype if hasattr(value, "__array__") else joined.dtype
     return joined.astype(declared) if declared.kind == joined.dtype.kind else joined
 
@@ -51,6 +48,15 @@ def _plain_array(value: Any) -> Array:
     return array.astype(dtype)
 
 
+def _image(image: Any) -> Array:
+    """The pixels of a PIL image. One with a palette gives its colours, not their indices."""
+    has_palette = image.mode.startswith("P")
+    has_alpha = image.has_transparency_data
+    if has_palette:
+        image = image.convert("RGBA" if has_alpha else "RGB")
+    return take(np.asarray(image))
+
+
 def _number(value: int | float) -> Array:
     if isinstance(value, bool | float):
         return np.array(value)
@@ -72,16 +78,17 @@ def _parts(value: Any) -> list[Any]:
 
 
 def _join(parts: list[Array]) -> Array:
-    """Tries NumPy's dtype, or for integers the two widest, and keeps one that changes nothing."""
-    own = {part.dtype for part in parts}
-    common = parts[0].dtype if len(own) == 1 else np.result_type(*map(as_result, own))
+    """Stack the parts, in a dtype that changes none of their values."""
+    dtypes = {part.dtype for part in parts}
+    common = parts[0].dtype if len(dtypes) == 1 else np.result_type(*map(as_result, dtypes))
     candidates = [common]
-    if is_float(common) and not any(map(is_float, own)):
+    # NumPy would make floats of a uint64 beside a signed integer.
+    if is_float(common) and not any(map(is_float, dtypes)):
         candidates = [np.dtype(np.int64), np.dtype(np.uint64)]
-    held = [number for part in parts for number in numbers(part)]
+    originals = [number for part in parts for number in numbers(part)]
     for dtype in candidates:
         with np.errstate(invalid="ignore"):  # a signalling NaN
             array = np.stack([part.astype(dtype) for part in parts])
-        if all(a == b or a != a for a, b in zip(held, numbers(array))):
+        if all(old == new or old != old for old, new in zip(originals, numbers(array))):
             return array
     raise OverflowError("no dtype keeps every integer")

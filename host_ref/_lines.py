@@ -18,8 +18,10 @@ def masked(x: Any, where: Any = None, skip_nan: bool = False) -> tuple[Array, DT
     mask = take(True if where is None else where)
     if mask.dtype != np.bool_ and mask.size:
         raise TypeError("where must be bool")
-    pairs = zip(dtypes.numbers(array), np.broadcast_to(mask, array.shape).flat)
-    values = [v if keep and not (skip_nan and v != v) else None for v, keep in pairs]
+    values = []
+    for value, is_included in zip(dtypes.numbers(array), np.broadcast_to(mask, array.shape).flat):
+        is_skipped = skip_nan and value != value
+        values.append(value if is_included and not is_skipped else None)
     return np.array(values, dtype=object).reshape(array.shape), array.dtype
 
 
@@ -30,10 +32,12 @@ def lines(
     every_axis = range(values.ndim)
     reduced = sorted(every_axis if axis is None else normalize_axis_tuple(axis, values.ndim))
     kept = [a for a in every_axis if a not in reduced]
-    sizes = [math.prod(values.shape[a] for a in axes) for axes in (kept, reduced)]
-    rows = values.transpose(kept + reduced).reshape(sizes).tolist()
-    shape = [values.shape[a] if a in kept else 1 for a in every_axis if keepdims or a in kept]
-    return rows, tuple(shape)
+    kept_shape = tuple(values.shape[a] for a in kept)
+    row_length = math.prod(values.shape[a] for a in reduced)
+    rows = values.transpose(kept + reduced).reshape(math.prod(kept_shape), row_length).tolist()
+    if keepdims:
+        return rows, tuple(values.shape[a] if a in kept else 1 for a in every_axis)
+    return rows, kept_shape
 
 
 def _integers(value: Any) -> list[int]:
@@ -56,7 +60,7 @@ def groups(values: Array, labels: Any, count: int) -> list[list[Any]]:
     numbers = _integers(labels)
     if np.shape(labels) != values.shape or count < 0 or not all(0 <= n < count for n in numbers):
         raise ValueError("the labels do not fit x or num_groups")
-    found: list[list[Any]] = [[] for _ in range(count)]
+    members: list[list[Any]] = [[] for _ in range(count)]
     for label, value in zip(numbers, values.flat):
-        found[label].append(value)
-    return found
+        members[label].append(value)
+    return members

@@ -44,21 +44,24 @@ def spacing(value: Fraction, dtype: DType) -> Fraction:
 
 def convert(value: Exact, dtype: DType, rounding: str, overflow: str) -> int | float:
     """`overflow` is "raise", "saturate", "wrap", or "infinity" as in IEEE arithmetic."""
-    floats, lowest, highest = _traits(dtype)
-    if value != value and not floats:
+    to_float, lowest, highest = _traits(dtype)
+    is_nan = value != value
+    if is_nan and not to_float:
         if overflow == "saturate":
             return 0
         raise ValueError(f"{dtype} has no NaN")
     has_infinity = dtype != ml_dtypes.float8_e4m3fn
-    if floats and (value == 0 or value != value or (has_infinity and not is_finite(value))):
+    if to_float and (value == 0 or is_nan or (has_infinity and not is_finite(value))):
         return float(value)
 
     rounded = value
-    if is_finite(value) and (floats or not isinstance(value, int)):
-        step = spacing(Fraction(value), dtype) if floats else 1
+    if is_finite(value) and (to_float or not isinstance(value, int)):
+        step = spacing(Fraction(value), dtype) if to_float else 1
         rounded = _TO_INTEGER[rounding](Fraction(value) / step) * step
 
-    if not lowest <= (value if rounding == "exact" else rounded) <= highest:
+    # With "exact", a value just past a limit is out of range, even if it would round to the limit.
+    must_fit = value if rounding == "exact" else rounded
+    if not lowest <= must_fit <= highest:
         if overflow == "raise" or (overflow == "infinity" and not has_infinity):
             raise OverflowError(f"a value does not fit {dtype}")
         if overflow == "wrap":
@@ -68,12 +71,17 @@ def convert(value: Exact, dtype: DType, rounding: str, overflow: str) -> int | f
         rounded = highest if value > 0 else lowest
     elif rounding == "exact" and rounded != value:
         raise ValueError(f"a value would be rounded in {dtype}")
-    return math.copysign(rounded, 1 if value > 0 else -1) if floats else int(rounded)
+    if not to_float:
+        return int(rounded)
+    return math.copysign(rounded, 1 if value > 0 else -1)  # a value that rounds to 0 keeps its sign
 
 
 def square_root(value: Fraction) -> Fraction:
     """The root, or a fraction so near it that no value of any dtype, and no tie, lies between."""
+    # Every value and every tie is a multiple of 2**-1075, and so of 1 / scale.
     scale = 2**1200
     root = math.isqrt(math.floor(value * scale**2))
-    exact = root**2 == value * scale**2
-    return Fraction(2 * root + (not exact), 2 * scale)
+    if root**2 == value * scale**2:
+        return Fraction(root, scale)
+    # The true root lies between two neighbouring multiples, and their midpoint stands for it.
+    return Fraction(2 * root + 1, 2 * scale)

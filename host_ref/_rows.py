@@ -10,11 +10,13 @@ from host_ref._rounding import is_finite, square_root
 
 
 def cosine(pairs: list[Any]) -> Fraction | None:
-    first, second = (sum(pair[side] ** 2 for pair in pairs) for side in (0, 1))
-    if not (first and second):
+    actual_squares = sum(a**2 for a, _ in pairs)
+    expected_squares = sum(e**2 for _, e in pairs)
+    if actual_squares == 0 or expected_squares == 0:
         return None
     products = sum(a * e for a, e in pairs)
-    return square_root(products**2 / (first * second)) * (-1 if products < 0 else 1)
+    size = square_root(products**2 / (actual_squares * expected_squares))
+    return -size if products < 0 else size
 
 
 def row_cosine(row: list[Any]) -> float:
@@ -25,6 +27,7 @@ def row_cosine(row: list[Any]) -> float:
 
 
 def logits(row: list[Any]) -> list[Any]:
+    """The pairs in which neither side is NaN or +inf."""
     return [(a, e) for a, e in row if a < math.inf and e < math.inf]
 
 
@@ -40,8 +43,11 @@ def kl(row: list[Any]) -> float:
     if not any(is_finite(e) for _, e in row):
         return 0.0
     with mpmath.workprec(200):
-        log_q, log_p = (_log_softmax([pair[side] for pair in row]) for side in (0, 1))
-        terms = (_exp(p) * (p - q) for p, q in zip(log_p, log_q) if mpmath.isfinite(p))
+        actual_logs = _log_softmax([a for a, _ in row])
+        expected_logs = _log_softmax([e for _, e in row])
+        terms = (
+            _exp(e) * (e - a) for a, e in zip(actual_logs, expected_logs) if mpmath.isfinite(e)
+        )
         return max(float(mpmath.fsum(terms)), 0.0)
 
 
@@ -51,5 +57,5 @@ def _exp(value: Any) -> Any:
 
 def _log_softmax(values: list[Any]) -> list[Any]:
     gaps = [mpmath.mpf(value) - mpmath.mpf(max(values)) for value in values]
-    total = mpmath.log(mpmath.fsum(map(_exp, gaps)))
-    return [gap - total for gap in gaps]
+    log_total = mpmath.log(mpmath.fsum(map(_exp, gaps)))
+    return [gap - log_total for gap in gaps]

@@ -19,8 +19,8 @@ from host_ref._rounding import Exact, convert, is_finite, square_root
 def sum(
     x: Any, axis: Any = None, *, keepdims: bool = False, where: Any = None, dtype: Any = None
 ) -> Any:
-    values, own = masked(x, where)
-    return _each_line(_total, values, axis, keepdims, dtype, _sum_dtype(own))
+    values, x_dtype = masked(x, where)
+    return _each_line(_total, values, axis, keepdims, dtype, _sum_dtype(x_dtype))
 
 
 def mean(
@@ -29,12 +29,13 @@ def mean(
     def average(terms: list[Exact]) -> Exact:
         return _total(terms) / len(terms) if terms else math.nan
 
-    values, own = masked(x, where)
-    return _each_line(average, values, axis, keepdims, dtype, _float_dtype(own))
+    values, x_dtype = masked(x, where)
+    return _each_line(average, values, axis, keepdims, dtype, _float_dtype(x_dtype))
 
 
 def dot(x: Any, y: Any, axis: int = -1, *, dtype: Any = None) -> Any:
-    (first, first_dtype), (second, second_dtype) = masked(x), masked(y)
+    first, first_dtype = masked(x)
+    second, second_dtype = masked(y)
     first, second = np.moveaxis(first, axis, -1), np.moveaxis(second, axis, -1)
     if first.shape[-1] != second.shape[-1]:
         raise ValueError("the lengths differ")
@@ -44,18 +45,25 @@ def dot(x: Any, y: Any, axis: int = -1, *, dtype: Any = None) -> Any:
 
 
 def matmul(a: Any, b: Any, *, bias: Any = None, dtype: Any = None) -> Any:
-    (first, first_dtype), (second, second_dtype) = masked(a), masked(b)
+    first, first_dtype = masked(a)
+    second, second_dtype = masked(b)
+    # NumPy checks the shapes, and gives that of the result.
     shape = np.shape(np.matmul(np.zeros(first.shape), np.zeros(second.shape)))
-    rows = np.atleast_2d(first)[..., :, None, :]
-    columns = (second[:, None] if second.ndim == 1 else second).swapaxes(-1, -2)[..., None, :, :]
+    left_matrix = np.atleast_2d(first)
+    right_matrix = second[:, None] if second.ndim == 1 else second
+    # Both get the axes (..., row, column, term), so that each result has its two lists of factors.
+    rows = left_matrix[..., :, None, :]
+    columns = right_matrix.swapaxes(-1, -2)[..., None, :, :]
     rows, columns = np.broadcast_arrays(rows, columns)
     terms = [[*map(_product, rows[i], columns[i])] for i in np.ndindex(rows.shape[:-1])]
     natural = _sum_dtype(first_dtype, second_dtype)
     if bias is not None:
-        values, own = masked(bias)
-        terms = [[*some, more] for some, more in zip(terms, np.broadcast_to(values, shape).flat)]
+        biases, bias_dtype = masked(bias)
+        for products, added in zip(terms, np.broadcast_to(biases, shape).flat):
+            products.append(added)
+        # A Python number changes the dtype only if it is a float and the product is not.
         if not dtypes.is_python_number(bias) or (type(bias) is float and natural.kind != "f"):
-            natural = _sum_dtype(natural, own)
+            natural = _sum_dtype(natural, bias_dtype)
     return _rounded(map(_total, terms), dtype, natural, shape)
 
 
@@ -74,8 +82,8 @@ def norm(
 
     if ord not in (1, 2, math.inf):
         raise ValueError(f"unknown ord {ord!r}")
-    values, own = masked(x)
-    return _each_line(length, values, axis, keepdims, dtype, _float_dtype(own))
+    values, x_dtype = masked(x)
+    return _each_line(length, values, axis, keepdims, dtype, _float_dtype(x_dtype))
 
 
 def var(
@@ -87,9 +95,9 @@ def var(
     where: Any = None,
     dtype: Any = None,
 ) -> Any:
-    values, own = masked(x, where)
+    values, x_dtype = masked(x, where)
     spread = functools.partial(_variance, correction=correction)
-    return _each_line(spread, values, axis, keepdims, dtype, _float_dtype(own))
+    return _each_line(spread, values, axis, keepdims, dtype, _float_dtype(x_dtype))
 
 
 def std(
@@ -105,41 +113,44 @@ def std(
         variance = _variance(terms, correction)
         return square_root(variance) if isinstance(variance, Fraction) else variance
 
-    values, own = masked(x, where)
-    return _each_line(deviation, values, axis, keepdims, dtype, _float_dtype(own))
+    values, x_dtype = masked(x, where)
+    return _each_line(deviation, values, axis, keepdims, dtype, _float_dtype(x_dtype))
 
 
 def cumulative_sum(
     x: Any, axis: int = -1, *, where: Any = None, include_initial: bool = False, dtype: Any = None
 ) -> Any:
-    values, own = masked(x, where)
+    values, x_dtype = masked(x, where)
     rows, shape = lines(values, operator.index(axis))
     totals: list[Exact] = []
     for row in rows:
-        so_far: list[Exact] = []  # nothing, or one exact total
-        totals += [0] if include_initial else []
+        # This holds the total so far, once there is a term. Starting from 0 would lose a -0.0.
+        so_far: list[Exact] = []
+        if include_initial:
+            totals.append(0)
         for term in row:
-            so_far = so_far if term is None else [_total([*so_far, term])]
+            if term is not None:
+                so_far = [_total([*so_far, term])]
             totals.append(_total(so_far))
-    length = values.shape[axis] + include_initial
+    length = values.shape[axis] + 1 if include_initial else values.shape[axis]
     # The first bad value in C order decides the error.
     ordered = np.moveaxis(np.array(totals, object).reshape(*shape, length), -1, axis)
-    return _rounded(ordered.flat, dtype, _sum_dtype(own), ordered.shape)
+    return _rounded(ordered.flat, dtype, _sum_dtype(x_dtype), ordered.shape)
 
 
 def segment_sum(x: Any, offsets: Any, *, where: Any = None, dtype: Any = None) -> Any:
-    values, own = masked(x, where)
-    return _each_part(segments(values, offsets), dtype, own)
+    values, x_dtype = masked(x, where)
+    return _each_part(segments(values, offsets), dtype, x_dtype)
 
 
 def group_sum(x: Any, labels: Any, num_groups: int, *, where: Any = None, dtype: Any = None) -> Any:
-    values, own = masked(x, where)
-    return _each_part(groups(values, labels, num_groups), dtype, own)
+    values, x_dtype = masked(x, where)
+    return _each_part(groups(values, labels, num_groups), dtype, x_dtype)
 
 
-def _each_part(parts: list[list[Any]], asked: Any, own: DType) -> Any:
+def _each_part(parts: list[list[Any]], asked: Any, x_dtype: DType) -> Any:
     totals = [_total([term for term in part if term is not None]) for part in parts]
-    return _rounded(totals, asked, _sum_dtype(own), (len(parts),))
+    return _rounded(totals, asked, _sum_dtype(x_dtype), (len(parts),))
 
 
 def _variance(terms: list[Any], correction: float) -> Exact:

@@ -1,6 +1,8 @@
 // An accumulator: a sum of values or products in doubles, with a bound on its error. It refuses
 // nothing; an infinity or a NaN just leaves no bound. docs/proofs.md, "Sums with a running bound".
 // With IS_NARROW no product rounds, and no sum overflows.
+//
+// The sum is high + low. `rounded` adds up the sizes of all the results that may have been rounded.
 #include "_accumulators/estimate.cl"
 #include "_skeletons/operation.cl"
 
@@ -8,10 +10,11 @@ typedef struct { vreal a, b; } THE(Term);
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) {
 #if THE(COMPENSATES)
-    vreal product = term.a * term.b, sum = lanes->high + product;
+    vreal product = term.a * term.b;
+    vreal sum = lanes->high + product;
     vreal error = rounding_error(lanes->high, product, sum);
-    lanes->low +=
-        THE(IS_PRODUCT) && !THE(IS_NARROW) ? error + fma(term.a, term.b, -product) : error;
+    if (THE(IS_PRODUCT) && !THE(IS_NARROW)) error += fma(term.a, term.b, -product);
+    lanes->low += error;
     lanes->high = sum;
     lanes->rounded += fabs(lanes->low);
 #else
@@ -29,7 +32,9 @@ INLINE void THE(start)(OWN Bounded *state) {
 }
 
 INLINE void THE(take)(OWN Bounded *state, real high, real low, real rounded) {
-    real before = as_double(state->high), sum = before + high, lows = as_double(state->low) + low;
+    real before = as_double(state->high);
+    real sum = before + high;
+    real lows = as_double(state->low) + low;
     real all_low = lows + rounding_error((vreal)before, (vreal)high, (vreal)sum).s0;
     state->high = as_ulong(sum);
     state->low = as_ulong(all_low);
@@ -46,6 +51,7 @@ INLINE void THE(merge)(OWN Bounded *state, global const Bounded *other) {
 }
 
 INLINE Estimate THE(estimate)(OWN Bounded *state) {
+    // The bound is 4u times `rounded`, and a little more where a term can underflow.
     real slack = as_double(state->rounded) * 0x1p-51 + (THE(IS_NARROW) ? 0 : 0x1p-1000);
     return estimate_of(as_double(state->high), as_double(state->low), slack);
 }

@@ -4,7 +4,7 @@
 typedef vmask THE(Term);
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, vmask counted) {
-    lanes->value -= counted;
+    lanes->value -= counted;  // a true lane is -1
     return NO_LANE;
 }
 
@@ -27,7 +27,7 @@ INLINE vmask THE(join)(THE(Lanes) *lanes, const THE(Lanes) *other) {
     return NO_LANE;
 }
 
-// A span then adds 2^26 at most.
+// A lane is an int, and must keep room for the rest of a span, which has at most 2^26 elements.
 INLINE bool THE(resume)(THE(Lanes) *lanes, OWN Count *state) {
     lanes->value = (int)state->value;
     return state->value < INT_MAX - (1 << 26);

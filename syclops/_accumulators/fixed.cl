@@ -33,11 +33,14 @@ INLINE Fixed further(Fixed sum, long words) {
 }
 
 INLINE void clear(Fixed sum) {
-    *sum.flags = *sum.high = 0;
+    *sum.high = 0;
+    *sum.flags = 0;
     *sum.low = sum.size;
     for (int i = 0; i < sum.size; i++) sum.digits[i] = 0;
 }
 
+// Records that the digits from `low` up to `high` have been added to. A scatter keeps no such
+// range, and sets a flag that says that any digit may be in use.
 INLINE void note_digits(Fixed sum, long low, long high) {
     SET_FLAGS(sum.flags, SAW_NOT_MINUS_ZERO | (SCATTERS ? SAW_SCATTERED_TERMS : 0));
     if (SCATTERS) return;
@@ -45,10 +48,14 @@ INLINE void note_digits(Fixed sum, long low, long high) {
     *sum.high = max(*sum.high, high);
 }
 
+// Adds or subtracts magnitude * 2^exponent, whose 64 bits lie across three digits.
 OUTLINE void deposit(Fixed sum, ulong magnitude, int exponent, int negative) {
     if (magnitude == 0) return;
-    long i = (exponent - sum.unit) >> 5, sign = negative ? -1 : 1;
-    int shift = (exponent - sum.unit) & 31;
+    // The last bit goes to digit i, at bit `shift`. Those are place / 32 and place % 32.
+    int place = exponent - sum.unit;
+    long i = place >> 5;
+    long sign = negative ? -1 : 1;
+    int shift = place & 31;
     ulong upper = magnitude >> (32 - shift);
     ADD_TO(sum.digits + i, sign * (uint)(magnitude << shift));
     ADD_TO(sum.digits + i + 1, sign * (uint)upper);
@@ -58,13 +65,18 @@ OUTLINE void deposit(Fixed sum, ulong magnitude, int exponent, int negative) {
 
 INLINE void add_number(Fixed sum, Number n) {
     int infinity = n.negative ? SAW_MINUS_INFINITY : SAW_PLUS_INFINITY;
-    if (n.kind != FINITE) { SET_FLAGS(sum.flags, n.kind == UNDEFINED ? SAW_NAN : infinity); }
-    else if (n.digits) deposit(sum, n.digits, n.exponent, n.negative);
-    else if (!n.negative) { SET_FLAGS(sum.flags, SAW_NOT_MINUS_ZERO); }
+    if (n.kind != FINITE) {
+        SET_FLAGS(sum.flags, n.kind == UNDEFINED ? SAW_NAN : infinity);
+    } else if (n.digits) {
+        deposit(sum, n.digits, n.exponent, n.negative);
+    } else if (!n.negative) {
+        SET_FLAGS(sum.flags, SAW_NOT_MINUS_ZERO);
+    }
 }
 
 INLINE void add_product(Fixed sum, Number a, Number b) {
-    int negative = a.negative != b.negative, kind = max(a.kind, b.kind);
+    int negative = a.negative != b.negative;
+    int kind = max(a.kind, b.kind);  // a NaN overrules an infinity, and that a finite factor
     bool has_zero = (a.kind == FINITE && !a.digits) || (b.kind == FINITE && !b.digits);
     if (kind != FINITE) {
         add_number(sum, special_number(has_zero ? UNDEFINED : kind, negative));
@@ -77,10 +89,12 @@ INLINE void add_product(Fixed sum, Number a, Number b) {
 // Adds finite terms, each to the sum so many `words` further on, and sets no flag.
 // Data that spans many exponents spends its time here.
 INLINE void add_digits(Fixed sum, vreal terms, vlong words) {
+    // These are the steps of `decode` and then of `deposit`, in all lanes at once.
     vlong bits = CONVERT(long, AS(real_sint, fabs(terms)));
     vlong scale = max((bits >> (REAL_DIGITS - 1)) - 1, (vlong)0);
     vlong digits = bits - (scale << (REAL_DIGITS - 1));
     digits = SELECT(long, MASK(terms < 0), -digits, digits);
+    // Only a term of zero can have its last place below the first digit.
     vlong place = max(scale + (real_format().unit - sum.unit), (vlong)0);
     vlong upper = digits >> (32 - (place & 31));
     UNPACK(long, indices, words + (place >> 5));
@@ -105,12 +119,14 @@ OUTLINE void add_reals(Fixed sum, vreal terms) {
 
 // Leaves every digit in the range of an int, so the highest one that is not zero has the sign.
 OUTLINE void carry_digits(Fixed sum) {
-    long carry = 0, i = *sum.low;
+    long carry = 0;
+    long i = *sum.low;
     for (; i < *sum.high || carry; i++) {
         long total = sum.digits[i] + carry;
         sum.digits[i] = as_int((uint)total);
         carry = (total - sum.digits[i]) >> 32;
     }
+    // The range shrinks to leave out the zeros at both ends. A sum of zero gets a `high` of 0.
     while (i > *sum.low && sum.digits[i - 1] == 0) i--;
     *sum.high = i > *sum.low ? i : 0;
     while (*sum.low < i && sum.digits[*sum.low] == 0) ++*sum.low;

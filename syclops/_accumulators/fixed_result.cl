@@ -6,8 +6,9 @@
 // Each division by a long uses up to 63 bits, and a root needs 128 after two of them.
 #define WIDE_WORDS 4
 
-// The words, most significant first and with the top bit set, times 2^exponent in all. With
-// `sticky` it is a little more: less than the last of the bits that no division has used up.
+// A long integer times 2^exponent. Its most significant word comes first, and has its top bit set.
+// Each division spoils some of the last bits. `sticky` says that the true magnitude is a little
+// larger, by less than the last bit that is still right.
 typedef struct {
     ulong words[WIDE_WORDS];
     int exponent, negative, sticky;
@@ -17,14 +18,19 @@ INLINE bool is_finite_sum(Fixed sum) {
     return !(*sum.flags & (SAW_NAN | SAW_PLUS_INFINITY | SAW_MINUS_INFINITY));
 }
 
-// Gives the value of a sum of `count` terms if that is NaN, infinite or zero. It carries the digits.
+// Tells whether a sum of `count` terms is NaN, infinite or zero, and if so puts its value in `n`.
+// Either way it leaves the digits carried.
 INLINE bool is_special_or_zero(Fixed sum, long count, Number *n) {
-    long flags = *sum.flags & ~SAW_NOT_MINUS_ZERO;
-    bool is_infinite = flags == SAW_PLUS_INFINITY || flags == SAW_MINUS_INFINITY;
+    long specials = *sum.flags & ~SAW_NOT_MINUS_ZERO;
+    bool is_infinite = specials == SAW_PLUS_INFINITY || specials == SAW_MINUS_INFINITY;
     carry_digits(sum);
-    *n = flags ? special_number(is_infinite ? INFINITE : UNDEFINED, flags == SAW_MINUS_INFINITY)
-               : finite_number(0, 0, count && !*sum.flags);
-    return flags || *sum.high == 0;
+    if (specials) {
+        *n = special_number(is_infinite ? INFINITE : UNDEFINED, specials == SAW_MINUS_INFINITY);
+    } else {
+        bool every_term_is_minus_zero = count != 0 && *sum.flags == 0;
+        *n = finite_number(0, 0, every_term_is_minus_zero);
+    }
+    return specials || *sum.high == 0;
 }
 
 // For a top word other than zero.
@@ -33,7 +39,7 @@ INLINE Wide normalised_wide(Wide wide) {
 #pragma unroll
     for (int i = 0; i < WIDE_WORDS; i++) {
         ulong next = i + 1 < WIDE_WORDS ? wide.words[i + 1] : 0;
-        wide.words[i] = wide.words[i] << shift | next >> 1 >> (63 - shift);
+        wide.words[i] = (wide.words[i] << shift) | carried_up(next, shift);
     }
     wide.exponent -= shift;
     return wide;
@@ -42,7 +48,9 @@ INLINE Wide normalised_wide(Wide wide) {
 // For a carried sum other than zero, which this overwrites with its magnitude.
 INLINE Wide leading_bits(Fixed sum) {
     Wide wide;
-    long low = *sum.low, top = low, carry = 0;
+    long low = *sum.low;
+    long top = low;  // will be the highest digit of the magnitude that is not zero
+    long carry = 0;
     wide.negative = sum.digits[*sum.high - 1] < 0;
     for (long i = low; i < *sum.high; i++) {
         long total = (wide.negative ? -sum.digits[i] : sum.digits[i]) + carry;
@@ -50,11 +58,13 @@ INLINE Wide leading_bits(Fixed sum) {
         carry = total >> 32;
         if ((uint)total) top = i;
     }
+    // Each word takes two digits. The digit after those, `last`, fills the bits that normalising
+    // frees, and all that is still left goes into `sticky`.
     long last = top - 2 * WIDE_WORDS;
 #define DIGIT(i) ((i) >= low ? (ulong)sum.digits[i] : 0)
 #pragma unroll
     for (int i = 0; i < WIDE_WORDS; i++)
-        wide.words[i] = DIGIT(top - 2 * i) << 32 | DIGIT(top - 2 * i - 1);
+        wide.words[i] = (DIGIT(top - 2 * i) << 32) | DIGIT(top - 2 * i - 1);
     wide.exponent = sum.unit + 32 * (last + 1);
     int shift = clz(wide.words[0]);
     wide = normalised_wide(wide);
@@ -78,14 +88,16 @@ INLINE Number leading_word(Wide wide) {
 // Long division. The divisor is below 2^63, so the top word of the quotient is not zero.
 OUTLINE Wide divide(Wide wide, ulong divisor) {
     ulong remainder = 0;
-    int most = min((int)clz(divisor), 32);
+    // The remainder is below the divisor, so it has room to take in this many bits at a time.
+    int bits_per_step = min((int)clz(divisor), 32);
     for (int i = 0; i < WIDE_WORDS; i++) {
-        ulong word = wide.words[i], quotient = 0;
-        for (int left = 64; left > 0; left -= most) {
-            int shift = min(most, left);
-            remainder = remainder << shift | word >> (64 - shift);
+        ulong word = wide.words[i];
+        ulong quotient = 0;
+        for (int bits_left = 64; bits_left > 0; bits_left -= bits_per_step) {
+            int shift = min(bits_per_step, bits_left);
+            remainder = (remainder << shift) | (word >> (64 - shift));
             word <<= shift;
-            quotient = quotient << shift | remainder / divisor;
+            quotient = (quotient << shift) | (remainder / divisor);
             remainder %= divisor;
         }
         wide.words[i] = quotient;
@@ -94,18 +106,25 @@ OUTLINE Wide divide(Wide wide, ulong divisor) {
     return normalised_wide(wide);
 }
 
+// The leading 128 bits give a root of 64.
 INLINE Number square_root(Wide wide) {
-    ulong high = wide.words[0], low = wide.words[1], root = 0;
-    int exponent = wide.exponent + 64 * (WIDE_WORDS - 2), sticky = has_bits_after(wide, 2);
+    ulong high = wide.words[0], low = wide.words[1];
+    int exponent = wide.exponent + 64 * (WIDE_WORDS - 2);
+    int sticky = has_bits_after(wide, 2);
+    // The exponent is to be halved, so it must be even.
     if (exponent & 1) {
         sticky |= low & 1;
-        low = high << 63 | low >> 1;
+        low = (high << 63) | (low >> 1);
         high >>= 1;
         exponent++;
     }
+    // From the top down, each bit of the root is set if the square then still fits.
+    ulong root = 0;
     for (int bit = 63; bit >= 0; bit--) {
-        ulong trial = root | 1UL << bit, upper = mul_hi(trial, trial);
-        root = (upper < high) | ((upper == high) & (trial * trial <= low)) ? trial : root;
+        ulong trial = root | (1UL << bit);
+        ulong square_high = mul_hi(trial, trial);
+        bool fits = (square_high < high) | ((square_high == high) & (trial * trial <= low));
+        root = fits ? trial : root;
     }
     bool exact = !sticky && mul_hi(root, root) == high && root * root == low;
     Number n = {root, exponent / 2, 0, !exact, FINITE};
@@ -116,11 +135,12 @@ INLINE Number square_root(Wide wide) {
 OUTLINE void to_spread(Fixed squares, Fixed total, long count) {
     carry_digits(squares);
     carry_digits(total);
-    Number times = finite_number(count, 0, 0);
+    Number factor = finite_number(count, 0, 0);
+    // A product lands on its own digit and on higher ones, so the digits are taken from the top.
     for (long i = *squares.high - 1, low = *squares.low; i >= low; i--) {
         long digit = squares.digits[i];
         squares.digits[i] = 0;
-        add_product(squares, finite_number(abs(digit), squares.unit + 32 * i, digit < 0), times);
+        add_product(squares, finite_number(abs(digit), squares.unit + 32 * i, digit < 0), factor);
     }
     for (long i = *total.low; i < *total.high; i++)
         for (long j = *total.low; j < *total.high; j++) {

@@ -5,10 +5,13 @@
 #include "_accumulators/sum_terms.cl"
 
 #define IS_PRODUCT (THE(FACTORS) == 2)
+// Whether a product can have more digits than a real, and so a rounding error.
 #define HAS_ERROR (IS_PRODUCT && THE(TERM_DIGITS) > REAL_DIGITS)
+// Whether a product, or its rounding error, can be small enough to underflow.
 #define MAY_BE_SMALL (IS_PRODUCT && (HAS_ERROR || THE(a_UNIT) + SECOND(UNIT) <= 2 - REAL_TOP))
 
-// The term as value + error. Returns the lanes in which that is exact, unless `value` is not finite.
+// Writes the term as value + error, and returns the lanes in which that is exact. The caller must
+// still check that `value` is finite.
 INLINE vmask THE(split)(THE(Term) term, vreal *value, vreal *error) {
     vreal a = THE(a_real_value)(term.a), b = SECOND(real_value)(term.b);
     vmask exact = THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b);
@@ -26,11 +29,13 @@ INLINE vmask THE(cascade)(THE(Lanes) *lanes, vreal rest, int first) {
         rest = rounding_error(lanes->level[i], rest, sum);
         lanes->level[i] = sum;
     }
-    vreal last = lanes->level[THE(LEVELS) - 1], sum = last + rest;
+    vreal last = lanes->level[THE(LEVELS) - 1];
+    vreal sum = last + rest;
     lanes->level[THE(LEVELS) - 1] = sum;
     return THE(ROUNDS) ? MASK(fabs(sum) <= REAL_MAX) : IS_EXACT_SUM(last, rest, sum);
 }
 
+// This is `add`, or with `keeps_estimate` it is `add_anyway`.
 INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
     if (THE(SELDOM) && !RARELY(ANY(term.included))) return NO_LANE;
     vreal value, error;
@@ -38,35 +43,39 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
     value = SELECT(real_sint, term.included, value, (vreal)NO_TERM);
     error = SELECT(real_sint, term.included, error, (vreal)NO_TERM);
 #if THE(TERM_DIGITS) + 24 < REAL_DIGITS && !THE(ROUNDS)
-    // A short term nearly always fits the first level, at half the cost.
+    // A term that leaves over 24 of a real's digits spare nearly always fits the first level.
+    // Trying that alone costs half as much.
     vreal sum = lanes->level[0] + value;
-    if (!RARELY(!ALL(exact & IS_EXACT_SUM(lanes->level[0], value, sum)))) {
+    if (USUALLY(ALL(exact & IS_EXACT_SUM(lanes->level[0], value, sum)))) {
         lanes->level[0] = sum;
         return NO_LANE;
     }
 #endif
     THE(Lanes) before = *lanes;
-    vreal halfway = 0;
+    vreal last_after_value = 0;  // the last level, before the product's error is added too
 #if THE(ROUNDS) && THE(FACTORS) == 2
     vreal fused = fma(THE(a_real_value)(term.a), SECOND(real_value)(term.b), lanes->level[0]);
     lanes->level[0] = SELECT(real_sint, term.included, fused, lanes->level[0]);
     exact &= MASK(fabs(lanes->level[0]) <= REAL_MAX);
 #else
     exact &= THE(cascade)(lanes, value, 0);
-    halfway = lanes->level[THE(LEVELS) - 1];
+    last_after_value = lanes->level[THE(LEVELS) - 1];
     if (HAS_ERROR) exact &= THE(cascade)(lanes, error, 1);
 #endif
-    if (!RARELY(!ALL(exact))) return NO_LANE;
+    if (USUALLY(ALL(exact))) return NO_LANE;
 
+    // Some lane was not exact. An infinity or a NaN is `special`: it is not refused, but sets a
+    // flag in place of being added.
     vmask fits = THE(a_fits_real)(term.a) & SECOND(fits_real)(term.b);
     vmask special = term.included & fits & ~(THE(a_is_finite)(term.a) & SECOND(is_finite)(term.b));
 #if KEEPS_ESTIMATES
     if (keeps_estimate) {
         // docs/proofs.md, "Sums with a running bound".
-        vreal lost = fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(halfway) : (vreal)0);
-        lost = fma(lost, (vreal)power_of_two(1 - REAL_DIGITS), (vreal)SMALLEST_SAFE);
-        lanes->slack += SELECT(real_sint, exact | special, (vreal)0,
-                               SELECT(real_sint, fits, lost, (vreal)INFINITY));
+        vreal rounded =
+            fabs(lanes->level[THE(LEVELS) - 1]) + (HAS_ERROR ? fabs(last_after_value) : (vreal)0);
+        vreal lost = fma(rounded, (vreal)power_of_two(1 - REAL_DIGITS), (vreal)SMALLEST_SAFE);
+        lost = SELECT(real_sint, fits, lost, (vreal)INFINITY);
+        lanes->slack += SELECT(real_sint, exact | special, (vreal)0, lost);
         if (!RARELY(ANY(special))) return ~exact;
     }
 #endif
@@ -93,6 +102,8 @@ INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
 
 OUTLINE void THE(spill)(OWN THE(State) *state, THE(Term) term, vmask refused) {
     vreal value, error;
+    // Terms that are finite reals go in as whole vectors, if there are enough of them. The rest go
+    // in one at a time.
     vmask plain =
         refused & THE(split)(term, &value, &error) & MASK((fabs(value) <= REAL_MAX) & (value != 0));
     if (lane_count(plain) > 2) {
@@ -109,6 +120,7 @@ INLINE void THE(drain)(OWN THE(State) *state, const THE(Lanes) *lanes, int lane)
     state->flags |= LANE(int, lanes->flags, lane);
     for (int i = 0; i < THE(LEVELS); i++) {
         Number n = real_number(LANE(real, lanes->level[i], lane));
+        // Only the first level's zero counts, since only its sign tells whether every term was -0.
         if (i == 0 || n.digits) add_number(THE(fixed)(state), n);
     }
 }
@@ -131,8 +143,9 @@ INLINE bool THE(resume)(THE(Lanes) *lanes, OWN THE(State) *state) {
     vmask exact = EVERY_LANE;
     for (long i = state->high - 1; i >= state->low && exact.s0; i--) {
         int exponent = sum.unit + 32 * i;
+        // A digit, with all its 32 bits, must lie well inside the normal range of a real.
         if (exponent < REAL_DIGITS + 2 - REAL_TOP || exponent > REAL_TOP - 34) return false;
-        // In halves, which a float holds.
+        // A float cannot hold 32 bits, so the digit is added in two halves.
         long lower = state->digits[i] & 0xffff;
         exact &= THE(cascade)(
             lanes, (vreal)((real)(state->digits[i] - lower) * power_of_two(exponent)), 0);
@@ -149,7 +162,8 @@ INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, 
     Fixed sum = THE(fixed)(table);
     among &= term.included;
     vmask plain = among & THE(split)(term, &value, &error) & MASK(fabs(value) <= REAL_MAX);
-    if (lane_count(plain) <= LANES / 4) plain = NO_LANE;  // as in a narrow window of the groups
+    // A few terms go in one at a time. That is usual when the window holds few of the groups.
+    if (lane_count(plain) <= LANES / 4) plain = NO_LANE;
     UNPACK(long, at, words);
     for (int lane = 0; RARELY(ANY(among & ~plain)) && lane < LANES; lane++)
         if (LANE(int, among & ~plain, lane)) THE(add_lane)(further(sum, at[lane]), term, lane);
@@ -171,8 +185,11 @@ INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
 #endif
 #pragma unroll
     for (int i = 2; i < THE(LEVELS); i++) slack += fabs(lanes->level[i]);
-    return estimate_of(lanes->level[0], THE(LEVELS) > 1 ? lanes->level[THE(LEVELS) > 1] : (vreal)0,
-                       slack);
+#if THE(LEVELS) > 1
+    return estimate_of(lanes->level[0], lanes->level[1], slack);
+#else
+    return estimate_of(lanes->level[0], (vreal)0, slack);
+#endif
 }
 
 // The flags of NaN and the infinities.

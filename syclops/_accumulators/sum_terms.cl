@@ -1,4 +1,5 @@
-// A template: the Term of an exact sum, which is a value or a product. Its user undefines SECOND.
+// A template: the Term of an exact sum, which is a value or a product. SECOND names a trait of the
+// second factor's dtype, or of the only one. The file that includes this must undefine it.
 #include "_accumulators/estimate.cl"
 #include "_accumulators/fixed.cl"
 

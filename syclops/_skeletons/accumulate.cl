@@ -7,23 +7,30 @@
 //     out_vbits shortcut(const Lanes *, const Parameters *, vmask *settled)
 // With HAS_HARD_LANES it leaves the lanes in Terms.hard out of its terms, and adds them itself:
 //     void add_hard(OWN State *, Cursor, vmask, const Parameters *)
-// With HAS_BLOCKS a CPU offers it gapless vectors many at a time, and visits those whose bits it returns:
+// With HAS_BLOCKS a CPU offers it many gapless vectors at a time. It returns a bit for each that it
+// did not take, and those are visited as usual:
 //     ulong add_block(OWN State *, Cursor, int vectors, const Parameters *)
 // With HAS_EARLY_END a reduction skips elements once
 //     bool is_decided(const Lanes *)
 //
 // An accumulator has Lanes, which are fast and follow LANES lines at once, and a State, which
 // follows one line and can hold anything. No result depends on the order of the terms.
-//     vmask add(Lanes *, Term)                  returns the lanes that it refused, and left unchanged
-//     vmask add_anyway(Lanes *, Term)           with KEEPS_ESTIMATES: those lanes go on, with a slack
-//     void spill(OWN State *, Term, vmask)      takes those
+//     vmask add(Lanes *, Term)
+//         Returns the lanes whose terms it refused. It leaves those lanes unchanged.
+//     vmask add_anyway(Lanes *, Term)
+//         With KEEPS_ESTIMATES: as `add`, but the refused lanes go on as estimates, with a slack.
+//     void spill(OWN State *, Term, vmask)
+//         Adds the terms that `add` refused to the State.
 //     void start(OWN State *)
 //     void drain(OWN State *, const Lanes *, int lane)
+//         Adds what one lane holds to the State.
 //     void merge(OWN State *, global const State *)
-//     vmask join(Lanes *, const Lanes *)        returns the lanes that it spoiled
-//     bool resume(Lanes *, OWN State *)         puts a State in every lane, if it fits
+//     vmask join(Lanes *, const Lanes *)
+//         Adds other Lanes, lane by lane. Returns the lanes that could not hold the total.
+//     bool resume(Lanes *, OWN State *)
+//         Puts a State in every lane, and tells whether it fitted.
 //     void scatter(global State *, vlong words, Term, vmask, int pass)
-//                                               adds each lane to the State so many words further on
+//         Adds each lane's term to the State that lies so many words further on.
 #ifndef ACCUMULATE_CL
 #define ACCUMULATE_CL
 #include "accumulators.h"
@@ -82,7 +89,8 @@ INLINE vmask try_to_add(Lanes *lanes, Cursor cursor, const Parameters *parameter
     return HARD_LANES(all) FOR_ACCUMULATORS(TRY);
 }
 
-// For lanes that all belong to one line, whose State takes what they refuse. Tells if it did.
+// For lanes that all belong to one line. That line's State takes any terms that the lanes refuse.
+// Returns whether there were any.
 INLINE bool add_or_spill(Lanes *lanes, OWN State *state, Cursor cursor,
                          const Parameters *parameters) {
 #ifdef HAS_EARLY_END
@@ -143,7 +151,8 @@ INLINE vmask join(Lanes *lanes, const Lanes *other) {
     return NO_LANE FOR_ACCUMULATORS(JOIN);
 }
 
-// Joins each lane with all the lanes before it. Returns some lane if any was spoiled.
+// Joins each lane with all the lanes before it, by joining the lanes 1, 2, 4 and 8 places back in
+// turn. A spoiled lane spoils later ones unmarked, so the result only tells whether ANY is spoiled.
 INLINE vmask join_earlier_lanes(Lanes *lanes) {
     Lanes earlier;
     vmask spoiled = NO_LANE;
@@ -167,7 +176,8 @@ INLINE vmask join_earlier_lanes(Lanes *lanes) {
 
 // The result of a line that lies wholly in these lanes, if the shortcut settles it.
 INLINE bool finish_lanes(Lanes lanes, const Parameters *parameters, global out_uint *result) {
-    vmask spoiled = join_earlier_lanes(&lanes), settled;
+    vmask spoiled = join_earlier_lanes(&lanes);
+    vmask settled;
     *result = LAST_LANE(shortcut(&lanes, parameters, &settled));
     return LAST_LANE(settled) && !ANY(spoiled);
 }

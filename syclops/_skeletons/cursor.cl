@@ -13,7 +13,8 @@ INLINE Offsets advance(Offsets at, Offsets step, long times) {
     return at;
 }
 
-// Field by field, here and below: SPIR-V zeroes a struct as bytes, and it then stays in bytes.
+// This and DECLARE_CURSOR set their fields one by one. SPIR-V would zero a whole struct as an array
+// of bytes, and the compiler would then go on treating it as bytes.
 INLINE Offsets origin(void) {
     Offsets at;
 #define ZERO(name) at.name = 0;
@@ -21,8 +22,8 @@ INLINE Offsets origin(void) {
     return at;
 }
 
-// Up to LANES elements of every operand: `count` of them, from `at`, `step` apart. Those of a TURNED
-// operand are in its private tile.
+// Up to LANES elements of every operand: `count` of them, from `at`, `step` apart. A TURNED operand
+// is one whose tiles are transposed before the walk, and its elements are in that private copy.
 #define POINTER_FIELD(name) global uchar *name; const private uchar *name##_tile;
 typedef struct {
     FOR_OPERANDS(POINTER_FIELD)
@@ -39,8 +40,11 @@ typedef struct {
     Cursor cursor;     \
     FOR_OPERANDS(TAKE_POINTER) cursor.skip = cursor.stream = 0
 
-// A loop is written twice, since with gapless operands constant steps remove every test. An operand
-// that USUALLY_REPEATS along a row, as a mask does, keeps its own step and its tests.
+// A hot loop is written twice: once for dense operands, whose elements have no gaps between them,
+// and once for any. `true FOR_OPERANDS(AND_IS_DENSE)` tells whether all are dense. MAKE_DENSE then
+// sets each step to the value that it already has, but as a constant, so that the compiler can drop
+// the tests in every load and store. An operand that USUALLY_REPEATS along a row, as a mask does,
+// keeps its own step and its tests.
 #define AND_IS_DENSE(name) && (name##_USUALLY_REPEATS || cursor.step.name == name##_BITS / 8)
 #define MAKE_DENSE(name) if (!name##_USUALLY_REPEATS) cursor.step.name = name##_BITS / 8;
 #endif

@@ -5,7 +5,7 @@
 typedef struct Work {
     Parameters parameters;
     Faults faults;
-    bool write;  // not in a pass that only looks for faults
+    bool write;  // false in a pass that only looks for faults
 } Work;
 
 #include "_skeletons/walk.cl"
@@ -19,6 +19,8 @@ INLINE void visit(Work *work, Cursor cursor, long column) {
 // Rows of the copy are not a power of two apart, which would put them all in one cache set.
 #define PITCH (TURNED_SIDE + 64)
 
+// As `sweep`, but each tile of a TURNED operand is first transposed into a private copy. The walk
+// then takes that operand's strides and corner from the copy.
 INLINE void sweep_turned(Work *work, Cursor cursor, const Job *job) {
     Layout layout = job->layout;
 #define DECLARE_TILE(name)                                        \
@@ -29,7 +31,8 @@ INLINE void sweep_turned(Work *work, Cursor cursor, const Job *job) {
     FOR_TURNED(DECLARE_TILE)
     long first = team_number(&layout) * job->tiles_per_team;
     for (long tile = first; tile < min(first + job->tiles_per_team, job->tile_count); tile++) {
-        Offsets corner = cursor.at = tile_corner(&layout, tile);
+        Offsets corner = tile_corner(&layout, tile);
+        cursor.at = corner;
         cursor.step = job->layout.lane.stride;
 #define TURN(name)                                                                               \
     name##_turn(cursor, name##_tile, PITCH, min(layout.tile_rows, layout.row.extent - corner.row), \

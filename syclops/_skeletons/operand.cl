@@ -23,7 +23,7 @@ INLINE THE(vbits) THE(native_order)(THE(vbits) bits) {
 #if THE(SWAPPED)
     THE(vbits) swapped = 0;
     for (int byte = 0; byte < sizeof(THE(uint)); byte++, bits >>= 8)
-        swapped = swapped << 8 | (bits & SPLAT(THE(uint), 255));
+        swapped = (swapped << 8) | (bits & SPLAT(THE(uint), 0xff));
     return swapped;
 #else
     return bits;
@@ -39,6 +39,7 @@ INLINE THE(vbits) THE(fetch)(Cursor cursor) {
     } else if (step == 0) {
         bits = ((global const THE(Element) *)first)->bits;
     } else {
+        // The lanes beyond `count` read the last element again.
         THE(uint) lanes[LANES];
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++) {
@@ -47,7 +48,7 @@ INLINE THE(vbits) THE(fetch)(Cursor cursor) {
         }
         bits = VLOAD(lanes);
     }
-    // As in NumPy, any byte but zero is True.
+    // The dtype with one digit is bool. As in NumPy, any byte but zero is True.
     return THE(DIGITS) == 1 ? min(bits, SPLAT(THE(uint), 1)) : THE(native_order)(bits);
 }
 
@@ -59,7 +60,8 @@ INLINE THE(vbits) THE(load)(Cursor cursor) {
 // What LANES loads would give, each one element further on, for lanes that lie far apart.
 // It reads a run for each lane, from `skipped` on, and transposes them.
 INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square) {
-    long step = cursor.step.THE(NAME), count = cursor.count;
+    long step = cursor.step.THE(NAME);
+    long count = cursor.count;
     cursor.at.THE(NAME) += skipped.THE(NAME);
     cursor.step.THE(NAME) = sizeof(THE(uint));
     cursor.count = LANES;
@@ -68,6 +70,8 @@ INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square)
         square[i] = THE(fetch)(cursor);
         cursor.at.THE(NAME) += i + 1 < count ? step : 0;
     }
+    // Each stage moves the square's even elements to its first half, and the odd ones to its
+    // second. After log2(LANES) such stages, rows and columns have changed places.
 #pragma unroll
     for (int stage = 1; stage < LANES; stage *= 2) {
         THE(vbits) next[LANES];
@@ -96,9 +100,9 @@ OUTLINE void THE(turn)(Cursor cursor, THE(vbits) *tile, int side, int rows, int 
             for (int i = 0; i < LANES; i++) tile[((row + i) * side + column) / LANES] = square[i];
         }
         for (; row < rows; row++) {
-            Cursor one = cursor;
-            one.at.THE(NAME) += row * sizeof(THE(uint));
-            tile[(row * side + column) / LANES] = THE(fetch)(one);
+            Cursor in_row = cursor;
+            in_row.at.THE(NAME) += row * sizeof(THE(uint));
+            tile[(row * side + column) / LANES] = THE(fetch)(in_row);
         }
         cursor.at.THE(NAME) += LANES * cursor.step.THE(NAME);
     }

@@ -9,7 +9,8 @@
 // For each operand (operand.cl): x_load(cursor) and x_store(cursor, bits).
 // For each accumulator, such as total (accumulators.h): total_Term, total_Lanes, total_State, and
 // the fields of that name in Terms, Lanes and State.
-// The vector types and macros of vectors.cl, the exact Numbers of number.cl, and the functions below.
+// The vector types and macros of vectors.cl, the exact Numbers of number.cl, and the functions
+// below.
 //
 // What an operation defines in turn stands at the top of map.cl and of accumulate.cl.
 #ifndef OPERATION_CL
@@ -21,15 +22,16 @@
 #define NOWHERE LONG_MAX  // the position of no element
 #define BLOCK_VECTORS 64  // the most that add_block is given
 
-// A work-item's States are private on a CPU. A GPU's driver would hold that memory for every
-// hardware thread, and until the process ends.
+// The address space of a work-item's own States. They are private only on a CPU, because a GPU's
+// driver would hold that much memory for every hardware thread, and until the process ends.
 #if CPU_SHAPE && !SCATTERS
 #define OWN private
 #else
 #define OWN global
 #endif
 
-// Changing a word that other work-items may be changing too. Those of a CPU share none.
+// These change a word that other work-items may be changing too. On a CPU each work-item has its
+// own copy of such words, so it needs no atomics.
 #if CPU_SHAPE
 #define SHARED_ADD(word, value) (*(word) += (value))
 #define SHARED_OR(word, value) (*(word) |= (value))
@@ -40,7 +42,8 @@
 #define SHARED_MIN(word, value) atom_min(word, value)
 #endif
 
-// Absent lanes repeat an element, so loads need no guard but counts and sums do.
+// The lanes that hold an element which has not been visited before. A load fills the others with
+// elements of the array too, so they are safe to compute with, but counts and sums must skip them.
 INLINE vmask present_lanes(Cursor cursor) {
     return (LANE_NUMBERS < cursor.count) & (LANE_NUMBERS >= cursor.skip);
 }
@@ -54,7 +57,7 @@ INLINE vmask included_lanes(Cursor cursor) {
 #endif
 }
 
-// Those of absent lanes are meaningless.
+// The position of each lane's element. It means nothing in a lane that is not present.
 INLINE vlong lane_positions(Cursor cursor) {
     return cursor.at.position + CONVERT(long, LANE_NUMBERS) * cursor.step.position;
 }
@@ -64,8 +67,12 @@ INLINE vlong lane_positions(Cursor cursor) {
 INLINE void count_in(global long *table, long bin) { SHARED_ADD(table + bin, 1L); }
 
 INLINE void count_lanes(Cursor cursor, vint bins, vmask counted) {
+    // Neighbouring lanes count in different rows of the table, its WAYS, so that they do not wait
+    // for each other.
+    vint places = bins + (LANE_NUMBERS % WAYS) * cursor.way_step;
     // A CPU counts the other lanes too, each in a spare bin before the first, to save a branch.
-    UNPACK(int, each, counted ? bins + LANE_NUMBERS % WAYS * cursor.way_step : -1 - LANE_NUMBERS);
+    vint spare_bins = -1 - LANE_NUMBERS;
+    UNPACK(int, each, counted ? places : spare_bins);
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++)
         if (CPU_SHAPE || each[lane] >= 0) count_in(cursor.table, each[lane]);

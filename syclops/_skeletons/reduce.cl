@@ -5,7 +5,7 @@
 typedef struct Work {
     Lanes *lanes;
     vmask *lost;       // ACROSS: the lines that must be walked again, with a State
-    OWN State *state;  // ALONG
+    OWN State *state;  // ALONG: it takes the terms that the lanes refuse
     const Parameters *parameters;
     bool spilled;
 } Work;
@@ -51,7 +51,8 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
 
     long step = layout->lane.stride.slot;
     for (int nth = 0; nth < STRIP && strip_column(layout, nth) < lines; nth++) {
-        int column = strip_column(layout, nth), count = min(lines - column, LANES);
+        int column = strip_column(layout, nth);
+        int count = min(lines - column, LANES);
         long slot = task.span * job->tasks.lines + corner.slot + column * step;
         vmask settled = NO_LANE;
 #ifdef HAS_SHORTCUT
@@ -81,12 +82,13 @@ INLINE void visit(Work *work, Cursor cursor, long column) {
 #ifdef HAS_BLOCKS
 // Returns a bit for each vector that is still to be visited.
 INLINE ulong visit_block(Work *work, Cursor cursor, int elements) {
-    int whole = elements / LANES;
-    ulong all = ULONG_MAX >> (BLOCK_VECTORS - (elements + LANES - 1) / LANES);
+    int whole_vectors = elements / LANES;
+    int vectors = (elements + LANES - 1) / LANES;
+    ulong every_vector = ULONG_MAX >> (BLOCK_VECTORS - vectors);
     // A short block is not worth the adding of its totals to the State.
-    if (whole < 4 || !(true FOR_OPERANDS(AND_IS_DENSE))) return all;
-    ulong tail = elements % LANES ? 1UL << whole : 0;
-    return add_block(work->state, cursor, whole, work->parameters) | tail;
+    if (whole_vectors < 4 || !(true FOR_OPERANDS(AND_IS_DENSE))) return every_vector;
+    ulong partial_vector = elements % LANES ? 1UL << whole_vectors : 0;
+    return add_block(work->state, cursor, whole_vectors, work->parameters) | partial_vector;
 }
 #endif
 
@@ -122,6 +124,8 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
             slot = corner.slot;
         }
 #if defined(HAS_SHORTCUT) && CPU_SHAPE
+        // If the last lane can hold the whole batch, only that lane need be drained. If it is also
+        // the whole line, the shortcut may finish it without the State.
         Lanes joined = lanes;
         if (!ANY(join_earlier_lanes(&joined))) {
             vmask settled = NO_LANE;

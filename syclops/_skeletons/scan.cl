@@ -3,7 +3,8 @@
 #include "_skeletons/accumulate.cl"
 #include "_skeletons/tasks.cl"
 
-// Where a line has come to: in every lane of `lanes` while that can hold it, else in states[0].
+// The running total of a line. While Lanes can hold it, every lane of `lanes` has a copy of it.
+// Otherwise it is in states[0].
 typedef struct {
     Lanes lanes;
     bool in_lanes;
@@ -23,6 +24,7 @@ OUTLINE Running begin(OWN State *states, global const State *before) {
     return running;
 }
 
+// The slow way through one vector: each element is added to the State, and finished from there.
 OUTLINE Running scan_one_by_one(Running running, OWN State *states, Cursor cursor,
                                 const Parameters *parameters, Faults *faults) {
     if (running.in_lanes) {
@@ -41,7 +43,7 @@ OUTLINE Running scan_one_by_one(Running running, OWN State *states, Cursor curso
 #define SPILL_ONE(name) if (ANY(refused_##name & only)) name##_spill(&states->name, all.name, only);
         FOR_ACCUMULATORS(SPILL_ONE)
         if (ANY(HARD_LANES(all) & only)) { add_hard(states, cursor, only, parameters); }
-        states[1] = states[0];  // finishing may use a State up
+        states[1] = states[0];  // `finish` may overwrite its State, so it gets a copy
         long position = cursor.at.position + lane * cursor.step.position;
         results[lane] = finish_at(states + 1, parameters, position, faults);
     }
@@ -52,12 +54,13 @@ OUTLINE Running scan_one_by_one(Running running, OWN State *states, Cursor curso
 
 INLINE void scan_vector(Running *running, OWN State *states, Cursor cursor,
                         const Parameters *parameters, Faults *faults) {
-    if (!RARELY(!running->in_lanes)) {
+    if (USUALLY(running->in_lanes)) {
         Lanes lanes;
         start_lanes(&lanes);
-        vmask spoiled = try_to_add(&lanes, cursor, parameters), settled;
+        vmask spoiled = try_to_add(&lanes, cursor, parameters);
         spoiled |= join_earlier_lanes(&lanes);
         spoiled |= join(&lanes, &running->lanes);
+        vmask settled;
         out_vbits results = shortcut(&lanes, parameters, &settled);
         if (!RARELY(ANY(spoiled | ~settled))) {
             out_store(cursor, results);
@@ -70,7 +73,7 @@ INLINE void scan_vector(Running *running, OWN State *states, Cursor cursor,
 }
 
 typedef struct Work {
-    Lanes *strip;     // ACROSS
+    Lanes *strip;     // ACROSS: the running totals, one line in each lane
     vmask *lost;      // ACROSS: the lines that must be scanned again, one at a time
     Running running;  // ALONG
     OWN State *states;
@@ -88,7 +91,8 @@ INLINE global const State *state_before(global const State *before, const Job *j
 #if ACROSS
 INLINE void visit(Work *work, Cursor cursor, long column) {
     int nth = strip_index(column);
-    vmask refused = try_to_add(work->strip + nth, cursor, work->parameters), settled;
+    vmask refused = try_to_add(work->strip + nth, cursor, work->parameters);
+    vmask settled;
     out_store(cursor, shortcut(work->strip + nth, work->parameters, &settled));
     if (RARELY(ANY(refused | ~settled))) work->lost[nth] |= refused | ~settled;
 }
@@ -106,6 +110,7 @@ INLINE void run_task(Work *work, Task task, Cursor cursor, const Job *job,
         start_lanes(strip + nth);
         lost[nth] = NO_LANE;
     }
+    // In any span but the first, each line starts from the total of the spans before.
     for (int line = 0; task.span && line < lines; line++) {
         Running running =
             begin(work->states, state_before(before, job, task, corner.slot + line * step));

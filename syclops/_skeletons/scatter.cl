@@ -1,4 +1,5 @@
-// The scatter skeleton: adds each element to the State of its label, if that is in the window.
+// The scatter skeleton: adds each element to the State of its label. The table has States only for
+// a window of the groups, from `first_group` on, and elements of the other groups are passed over.
 // On a CPU each work-item has a copy of the table. Those of a GPU share theirs, through atomics.
 #include "_skeletons/accumulate.cl"
 
@@ -16,6 +17,7 @@ typedef struct Work {
 #include "_skeletons/walk.cl"
 
 INLINE void visit(Work *work, Cursor cursor, long column) {
+    // As unsigned numbers, negative labels and slots are huge, so one test checks both ends.
     vulong labels = CONVERT(ulong, AS(labels_int, labels_load(cursor)));
     vulong slots = labels - (ulong)work->first_group;
     vmask inside = MASK(slots < (ulong)work->window) & MASK(labels < (ulong)work->groups);
@@ -28,7 +30,7 @@ INLINE void visit(Work *work, Cursor cursor, long column) {
         slots = SELECT(long, inside, slots, (vulong)0);
     }
     Terms all = terms(cursor, &work->parameters);
-    vlong words = AS(long, slots) * (long)(sizeof(State) / 8);
+    vlong words = AS(long, slots) * (long)(sizeof(State) / sizeof(long));
 #define SCATTER(name) name##_scatter(&work->table->name, words, all.name, inside, work->pass);
     FOR_ACCUMULATORS(SCATTER)
 }

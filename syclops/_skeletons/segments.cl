@@ -1,16 +1,22 @@
 // The segments skeleton: out[s] comes from x[offsets[s]:offsets[s + 1]]. It needs a shortcut.
 //
-// Each work-item takes an equal share of a path that steps over every element and every segment's
-// end, so neither one huge segment nor a million empty ones falls to a single work-item. It leaves
-// the States of the two segments that it only has a part of in `ends`, for a `joining` launch.
+// The work is laid out as a path, with one step for each element and one for each segment's end.
+// So element i of segment s is step i + s. Each work-item takes an equal share of the steps, and
+// neither one huge segment nor a million empty ones falls to a single work-item.
+//
+// A share may hold only a part of its first segment and of its last. The work-item leaves the
+// States of those parts in `ends`, and a second, `joining` launch merges them.
 // Bad offsets give meaningless results, but no stray access and no extra work.
 #include "_skeletons/accumulate.cl"
 
-// A run that a State takes in one go. Accumulators count on this, as on MAX_SPAN.
+// The most elements that Lanes take before they are drained. Like MAX_SPAN in lines.py, this keeps
+// the accumulators' lanes from overflowing.
 #define LONGEST_RUN (1 << 16)
+// A work-item's two States in `ends`. HEAD is its part of a segment that began in an earlier share
+// and ends in this one. TAIL is its part of a segment that goes on into the next share.
 enum { HEAD, TAIL };
 
-// Negative if it does not fit a long.
+// An unsigned offset that does not fit a long comes out negative.
 INLINE long offset_at(Cursor cursor, const Job *job, long segment) {
     cursor.at = advance(origin(), job->stride, segment);
     cursor.step.offsets = 0;
@@ -22,12 +28,15 @@ INLINE long bounded_offset(Cursor cursor, const Job *job, long segment) {
     return clamp(offset_at(cursor, job, segment), 0L, job->length);
 }
 
-// Their positions are negative, so that they come before any fault of a result.
+// Notes a fault for each bad offset in this work-item's share of them. The positions of these
+// faults are negative, so that they come before any fault of a result.
 INLINE void check_offsets(Cursor cursor, const Job *job, long item, Faults *faults) {
-    long share = job->segments / job->items + 1, first = item * share;
+    long share = job->segments / job->items + 1;
+    long first = item * share;
     for (long i = first; i < min(first + share, job->segments + 1); i++) {
-        long offset = offset_at(cursor, job, i), floor = i ? offset_at(cursor, job, i - 1) : 0;
-        if (offset < max(floor, 0L) || offset > job->length)
+        long offset = offset_at(cursor, job, i);
+        long previous = i != 0 ? offset_at(cursor, job, i - 1) : 0;
+        if (offset < max(previous, 0L) || offset > job->length)
             note_fault(faults, i - job->segments - 1, FAULT_BAD_INDEX);
     }
 }
@@ -79,16 +88,19 @@ KERNEL(segments) {
     Faults faults = NO_FAULTS;
     cursor.step = job->stride;
 
-    long item = job->first_item + get_global_id(0), first_step = item * job->share,
-         end_step = first_step + job->share;
+    long item = job->first_item + get_global_id(0);
+    long first_step = item * job->share;
+    long end_step = first_step + job->share;
     long segment = item < job->end_item ? segments_before(cursor, job, first_step) : job->segments;
     long at = max(first_step - segment, bounded_offset(cursor, job, segment));
     if (!job->joining && item < job->end_item) check_offsets(cursor, job, item, &faults);
     for (; segment < job->segments && at + segment < end_step; segment++) {
         long start_step = bounded_offset(cursor, job, segment) + segment;
         long end = bounded_offset(cursor, job, segment + 1);
-        bool starts_here = start_step >= first_step, ends_here = end + segment < end_step;
+        bool starts_here = start_step >= first_step;
+        bool ends_here = end + segment < end_step;
         if (job->joining) {
+            // The work-item in whose share a segment ends merges all the parts of it.
             if (starts_here || !ends_here) break;
             start(state);
             merge(state, ends + 2 * item + HEAD);
@@ -103,7 +115,8 @@ KERNEL(segments) {
         if (!is_whole || !finish_in_lanes(cursor, job, &parameters, at, end, result)) {
             gather(state, cursor, &arguments.parameters, at, end);
             global uchar *target = is_whole ? BUFFER(uchar, target) : (global uchar *)ends;
-            long slot = is_whole ? segment : 2 * item + (ends_here ? HEAD : TAIL);
+            long slot_in_ends = 2 * item + (ends_here ? HEAD : TAIL);
+            long slot = is_whole ? segment : slot_in_ends;
             deliver(state, &arguments.parameters, !is_whole, target, slot, &faults);
         }
         at = end;

@@ -22,14 +22,17 @@ INLINE Task take_task(const Tasks *tasks, const Layout *layout, long turn) {
 
 INLINE bool is_idle(Task task) { return task.first_tile == task.end_tile; }
 
-// ACROSS: how many lines a tile holds, and the first that a work-item's nth vector follows.
+// The rest serves a walk ACROSS, in which each column of a tile is a line. A work-item's strip is
+// the vectors of lines that it follows side by side: many on a CPU, and one on a GPU.
 INLINE int tile_lines(const Layout *layout, Offsets corner) {
     return min(layout->tile_columns, layout->lane.extent - corner.column);
 }
 
+// The column at which the nth vector of the strip starts.
 INLINE int strip_column(const Layout *layout, int nth) {
     return (CPU_SHAPE ? nth : team_member(layout)) * LANES;
 }
 
+// Which vector of the strip holds a column.
 INLINE int strip_index(long column) { return CPU_SHAPE ? (ulong)column / LANES : 0; }
 #endif

@@ -3,7 +3,8 @@
 #define TILE_CL
 #include "_skeletons/operation.cl"
 
-// A CPU's is too large for its stack, and a GPU's is small enough for its registers.
+// The address space of a Room, which is a work-item's working memory. On a CPU a Room is too large
+// for the stack. On a GPU it is small enough for the registers.
 #if CPU_SHAPE
 #define ROOM global
 #else
@@ -20,7 +21,8 @@ typedef struct {
 OUTLINE void start(OWN State *);
 OUTLINE void add_run(OWN State *, Cursor, long length, const Parameters *);
 OUTLINE out_uint finish_at(OWN State *, const Parameters *, long position, Faults *);
-#define LONGEST_RUN (1L << 26)  // between two carries
+// The most terms that an exact sum is given before its digits are carried again.
+#define LONGEST_RUN (1L << 26)
 
 // Up to LANES elements along an axis, from its index `first`.
 INLINE Cursor along(Cursor cursor, Axis axis, long first) {

@@ -6,6 +6,7 @@
 // which returns what the tile cost, in multiplications of reals.
 #include "_skeletons/accumulate.cl"
 
+// An array cannot have a negative size, so this fails to compile if the host allots too little.
 typedef char RoomIsLargeEnough[sizeof(Room) <= ROOM_BYTES ? 1 : -1];
 
 INLINE Tile tile_at(Cursor cursor, const Job *job, long index) {
@@ -26,8 +27,8 @@ KERNEL(tiles) {
     DECLARE_CURSOR;
     DECLARE_STATES(state, 1);
 #if CPU_SHAPE
-    global Room *room =
-        (global Room *)(((size_t)BUFFER(uchar, room) + 63 & ~63UL) + get_global_id(0) * ROOM_BYTES);
+    size_t first_room = ((size_t)BUFFER(uchar, room) + 63) & ~63UL;  // aligned to 64 bytes
+    global Room *room = (global Room *)(first_room + get_global_id(0) * ROOM_BYTES);
 #else
     Room room[1];
 #endif
@@ -35,10 +36,12 @@ KERNEL(tiles) {
     Parameters parameters = arguments.parameters;
     if (get_global_id(0) < arguments.job.items) {
         global long *next = BUFFER(long, next) + get_global_id(0);
-        for (long spent = 0; *next < arguments.job.tile_count && spent < arguments.job.budget;
-             *next += arguments.job.items)
+        long spent = 0;
+        while (*next < arguments.job.tile_count && spent < arguments.job.budget) {
             spent += fill_tile(tile_at(cursor, &arguments.job, *next), room, state, &parameters,
                                &faults);
+            *next += arguments.job.items;
+        }
     }
     SIGN_RECEIPT(faults);
 }

@@ -11,7 +11,8 @@ struct Work;
 INLINE void visit(struct Work *work, Cursor cursor, long column);
 INLINE ulong visit_block(struct Work *work, Cursor cursor, int elements);
 
-// Following a line for a band of rows keeps its running values in registers that long.
+// ACROSS, a CPU goes down a band of rows before it moves to the next columns. The running values of
+// those columns' lines can then stay in registers for the whole band.
 #if CPU_SHAPE && ACROSS
 #define BAND 8
 #else
@@ -30,9 +31,12 @@ INLINE void visit_band(struct Work *work, Cursor cursor, long column, Offsets ro
 INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Offsets corner) {
     long rows = min(layout->tile_rows, layout->row.extent - corner.row);
     long columns = min(layout->tile_columns, layout->lane.extent - corner.column);
-    int member = team_member(layout), team_columns = CPU_SHAPE ? 1 : layout->team_columns;
+    int member = team_member(layout);
+    int team_columns = CPU_SHAPE ? 1 : layout->team_columns;
 
-    long first_row = member >> (31 - clz(team_columns));
+    // The members form a grid of team_columns, a power of two. A member's row in it is the quotient
+    // of its number by that, and its column is the remainder.
+    long first_row = member >> exponent_of(team_columns);
     for (long row = first_row; row < rows; row += layout->team_rows * BAND) {
         int band = min(rows - row, (long)BAND);
         long column = (member & (team_columns - 1)) * LANES;
@@ -40,16 +44,18 @@ INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Of
         cursor.at = advance(advance(corner, layout->row.stride, row), cursor.step, column);
 #ifdef HAS_BLOCKS
         while (column < columns) {
-            int span = min(columns - column, (long)BLOCK_VECTORS * LANES);
-            for (ulong left = visit_block(work, cursor, span); left; left &= left - 1) {
-                Cursor one = cursor;
-                int skipped = (63 - clz(left & -left)) * LANES;
-                one.at = advance(cursor.at, cursor.step, skipped);
-                one.count = min(span - skipped, LANES);
-                visit(work, one, column + skipped);
+            int length = min(columns - column, (long)BLOCK_VECTORS * LANES);
+            // `left` has a bit for each vector that the block did not take. Each turn of the loop
+            // visits the vector of the lowest bit, and then clears that bit.
+            for (ulong left = visit_block(work, cursor, length); left; left &= left - 1) {
+                Cursor leftover = cursor;
+                int skipped = trailing_zeros(left) * LANES;
+                leftover.at = advance(cursor.at, cursor.step, skipped);
+                leftover.count = min(length - skipped, LANES);
+                visit(work, leftover, column + skipped);
             }
-            column += span;
-            cursor.at = advance(cursor.at, cursor.step, span);
+            column += length;
+            cursor.at = advance(cursor.at, cursor.step, length);
         }
 #else
 #if CPU_SHAPE

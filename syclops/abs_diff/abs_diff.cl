@@ -7,11 +7,12 @@
      x_DIGITS <= REAL_DIGITS && y_DIGITS <= REAL_DIGITS)
 
 INLINE out_vbits ordinary_lanes(x_vbits x, y_vbits y, vmask *settled) {
-    vreal a = x_real_value(x), b = y_real_value(y), difference = a - b;
+    vreal a = x_real_value(x), b = y_real_value(y);
+    vreal difference = a - b;
     *settled = x_fits_real(x) & y_fits_real(y);
 #if out_IS_FLOAT && out_BITS < REAL_BITS
     vreal error = rounding_error(a, -b, difference);
-    *settled &= MASK(error == error);
+    *settled &= MASK(error == error);  // it is NaN if the difference is not finite
     difference = round_to_odd(difference, error);
 #elif !out_IS_FLOAT || out_BITS != REAL_BITS
     // The conversion may round, so the subtraction must not.
@@ -37,10 +38,12 @@ INLINE out_vbits ordinary_lanes(x_vbits x, y_vbits y, vmask *settled) {
 
 INLINE out_vbits ordinary_lanes(x_vbits x, y_vbits y, vmask *settled) {
     vulong a = CONVERT(ulong, AS(x_int, x)), b = CONVERT(ulong, AS(y_int, y));
-    vulong plain = x_IS_SIGNED ? b : a, signed_one = x_IS_SIGNED ? a : b;
+    vulong unsigned_one = x_IS_SIGNED ? b : a;
+    vulong signed_one = x_IS_SIGNED ? a : b;
     vlong negative = AS(long, signed_one) < 0;
-    vulong difference = negative ? plain - signed_one : max(a, b) - min(a, b);
-    *settled = ~MASK(negative & (difference < plain));
+    vulong difference = negative ? unsigned_one - signed_one : max(a, b) - min(a, b);
+    // Subtracting a negative value adds its size, and that sum may wrap past 2^64.
+    *settled = ~MASK(negative & (difference < unsigned_one));
     return source_to_out(difference, settled);
 }
 #endif

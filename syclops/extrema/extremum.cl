@@ -12,6 +12,7 @@ INLINE out_vbits keys_to_out(vkey keys, const Parameters *parameters) {
 #if out_BITS == x_BITS
     out_vbits result = from_keys(keys, parameters->flip);
 #else
+    // The extremum of a bfloat16 or a float8 array is a float32.
     out_vbits result = AS(uint, x_widen(from_keys(keys, parameters->flip)));
 #endif
 #if x_IS_FLOAT

@@ -6,11 +6,13 @@
 
 typedef x_vbits vkey;
 
-// What an excluded element counts as. For floats it is no value's key, and nor is zero, a NaN's.
+// The key of an excluded element, which never wins. Among floats no number has this key, and none
+// has the key zero, which is kept for a NaN that wins.
 #define NOTHING ((x_uint)-1)
 #define SIGN_BIT ((x_uint)(x_IS_SIGNED ? 1UL << (x_BITS - 1) : 0))
 
-// The bits to toggle between a value and its key. They depend on a float's sign.
+// The bits to toggle between a value and its key. Toggling the sign bit puts negative values first.
+// A negative float has all its bits toggled, because its value falls as they rise.
 INLINE vkey toggle(vkey signs) {
     return x_IS_FLOAT ? AS(x_uint, AS(x_sint, signs) >> (x_BITS - 1)) | SIGN_BIT : (vkey)SIGN_BIT;
 }
@@ -23,7 +25,7 @@ INLINE vkey to_keys(x_vbits bits, x_uint flip, x_uint nan_key, vmask included) {
 
 INLINE x_vbits from_keys(vkey keys, x_uint flip) {
     keys ^= flip;
-    return keys ^ toggle(~keys);
+    return keys ^ toggle(~keys);  // a key's top bit is the opposite of its float's sign
 }
 
 // The lanes that take part. An integer's key may equal NOTHING, so the keys alone do not tell.

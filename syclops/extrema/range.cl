@@ -18,7 +18,8 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
         return 0;
     }
     x_vbits low = from_keys(SPLAT(x_uint, state->low.key), 0);
-    x_vbits high = from_keys(SPLAT(x_uint, state->high.key), NOTHING);
+    x_uint flip_for_maximum = (x_uint)-1;
+    x_vbits high = from_keys(SPLAT(x_uint, state->high.key), flip_for_maximum);
     if (LARGEST_MAGNITUDE) {
         if (x_magnitude(low).s0 > x_magnitude(high).s0) high = low;
         low = 0;

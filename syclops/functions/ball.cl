@@ -1,7 +1,7 @@
 // The wide evaluator: ball arithmetic on 192-bit floats, in integers. It needs no float64.
 //
-// A Ball is a midpoint and a radius. Every operation widens the radius by what it rounds off, so the
-// true value of any formula lies in its result, and an exact result has radius zero.
+// A Ball is a midpoint and a radius. Every operation widens the radius by what it rounds off, so
+// the true value of any formula lies in its result, and an exact result has radius zero.
 #ifndef BALL_CL
 #define BALL_CL
 #include "number.cl"
@@ -28,11 +28,14 @@ INLINE bool is_sharp(Ball a) { return a.radius < INFINITY && (a.radius == 0 || !
 // floor(log2 |a|) of the midpoint.
 INLINE int ball_top(Ball a) { return a.exponent + BALL_BITS - 1; }
 
-// radius * 2^shift, never lost to underflow.
-INLINE float moved(float radius, int shift) {
+// At least radius * 2^shift. A radius other than zero stays at 2^-20 or more, so that it cannot
+// underflow and make its ball look exact.
+INLINE float shifted_radius(float radius, int shift) {
     if (radius == 0) return 0;
     if (shift > 120) return INFINITY;
-    return max(radius * as_float((max(shift, -126) + 127) << 23), 0x1p-20f);
+    int normal_shift = max(shift, 1 - FLOAT_BIAS);
+    float factor = as_float((normal_shift + FLOAT_BIAS) << FLOAT_FRACTION_BITS);
+    return max(radius * factor, 0x1p-20f);
 }
 
 OUTLINE Ball normalise(Ball a) {
@@ -44,11 +47,11 @@ OUTLINE Ball normalise(Ball a) {
         a.low = 0;
     }
     int bits = clz(a.high);
-    a.high = a.high << bits | a.middle >> 1 >> (63 - bits);
-    a.middle = a.middle << bits | a.low >> 1 >> (63 - bits);
+    a.high = (a.high << bits) | carried_up(a.middle, bits);
+    a.middle = (a.middle << bits) | carried_up(a.low, bits);
     a.low <<= bits;
     a.exponent -= shift + bits;
-    a.radius = moved(a.radius, shift + bits);
+    a.radius = shifted_radius(a.radius, shift + bits);
     return a;
 }
 
@@ -70,10 +73,10 @@ INLINE Ball times_two_to(Ball a, int power) {
     return a;
 }
 
-// Lets the ball hold anything within 2^power more.
+// Adds at least 2^power to the radius.
 INLINE Ball widened(Ball a, int power) {
     if (is_exact_zero(a)) a.exponent = power;
-    a.radius = GENEROUSLY(a.radius + moved(1, power - a.exponent));
+    a.radius = GENEROUSLY(a.radius + shifted_radius(1, power - a.exponent));
     return a;
 }
 
@@ -86,23 +89,26 @@ INLINE bool shift_down(Ball *a, int shift) {
         a->middle = a->high;
         a->high = 0;
     }
-    lost |= a->low << 1 << (63 - shift);
-    a->low = a->low >> shift | a->middle << 1 << (63 - shift);
-    a->middle = a->middle >> shift | a->high << 1 << (63 - shift);
+    lost |= carried_down(a->low, shift);
+    a->low = (a->low >> shift) | carried_down(a->middle, shift);
+    a->middle = (a->middle >> shift) | carried_down(a->high, shift);
     a->high >>= shift;
     return lost != 0;
 }
 
 INLINE bool digits_below(Ball a, Ball b) {
-    return a.high != b.high       ? a.high < b.high
-           : a.middle != b.middle ? a.middle < b.middle
-                                  : a.low < b.low;
+    if (a.high != b.high) return a.high < b.high;
+    if (a.middle != b.middle) return a.middle < b.middle;
+    return a.low < b.low;
 }
 
-// These two work modulo 2^192. The first returns the carry.
+// These two work modulo 2^192. The first returns the carry. A word's sum has wrapped if it is below
+// one of its addends, or equal to it although a carry came in.
 INLINE bool add_digits_of(Ball *a, Ball b) {
-    ulong low = a->low + b.low, middle = a->middle + b.middle + (low < b.low);
-    ulong carry = low < b.low ? middle <= b.middle : middle < b.middle;
+    ulong low = a->low + b.low;
+    ulong low_carry = low < b.low;
+    ulong middle = a->middle + b.middle + low_carry;
+    ulong carry = low_carry ? middle <= b.middle : middle < b.middle;
     ulong high = a->high + b.high + carry;
     a->low = low;
     a->middle = middle;
@@ -112,7 +118,8 @@ INLINE bool add_digits_of(Ball *a, Ball b) {
 
 INLINE void subtract_digits_of(Ball *a, Ball b) {
     ulong borrow = a->low < b.low;
-    a->high -= b.high + (borrow ? a->middle <= b.middle : a->middle < b.middle);
+    ulong middle_borrow = borrow ? a->middle <= b.middle : a->middle < b.middle;
+    a->high -= b.high + middle_borrow;
     a->middle -= b.middle + borrow;
     a->low -= b.low;
 }
@@ -123,9 +130,12 @@ OUTLINE Ball plus(Ball a, Ball b) {
     bool swap = a.exponent != b.exponent ? a.exponent < b.exponent : digits_below(a, b);
     Ball large = swap ? b : a, small = swap ? a : b;
     int shift = large.exponent - small.exponent;
-    large.radius += moved(small.radius, -shift) + shift_down(&small, shift);
+    // Here and below, bits that are cut off add one last place to the radius.
+    float inherited = shifted_radius(small.radius, -shift);
+    bool lost = shift_down(&small, shift);
+    large.radius += inherited + (lost ? 1 : 0);
     if (large.negative != small.negative) {
-        if (digits_below(large, small)) {  // only if it has no digits
+        if (digits_below(large, small)) {  // which happens only if `large` has no digits
             small.exponent = large.exponent;
             small.radius = large.radius;
             large = small;
@@ -133,7 +143,10 @@ OUTLINE Ball plus(Ball a, Ball b) {
             subtract_digits_of(&large, small);
         }
     } else if (add_digits_of(&large, small)) {
-        large.radius = large.radius / 2 + shift_down(&large, 1);
+        // The sum carried out of the top, so it moves down a place to make room for that bit.
+        float halved = large.radius / 2;
+        lost = shift_down(&large, 1);
+        large.radius = halved + (lost ? 1 : 0);
         large.high |= 1UL << 63;
         large.exponent++;
     }
@@ -144,54 +157,64 @@ OUTLINE Ball plus(Ball a, Ball b) {
 
 INLINE Ball minus(Ball a, Ball b) { return plus(a, negated(b)); }
 
-// At least the digits over 2^192, even with a finite radius added.
+// An upper bound on the digits as a fraction of 2^192, from their leading 16 bits. Adding 2 to
+// those covers both the later bits and any finite radius.
 INLINE float fullness(Ball a) { return ((int)(a.high >> 48) + 2) * 0x1p-16f; }
 
 OUTLINE Ball times(Ball a, Ball b) {
-    ulong left[3] = {a.low, a.middle, a.high}, right[3] = {b.low, b.middle, b.high}, words[6];
+    // This is long multiplication. In all three arrays the least significant word comes first.
+    ulong left[3] = {a.low, a.middle, a.high};
+    ulong right[3] = {b.low, b.middle, b.high};
+    ulong words[6];
 #pragma unroll
     for (int i = 0; i < 3; i++) {
         ulong carry = 0;
 #pragma unroll
         for (int j = 0; j < 3; j++) {
             ulong low = left[i] * right[j], high = mul_hi(left[i], right[j]);
-            ulong sum = low + (i ? words[i + j] : 0), total = sum + carry;
-            carry = high + (sum < low) + (total < sum);
+            ulong sum = low + (i > 0 ? words[i + j] : 0);
+            ulong total = sum + carry;
+            ulong sum_carry = sum < low, total_carry = total < sum;
+            carry = high + sum_carry + total_carry;
             words[i + j] = total;
         }
         words[i + 3] = carry;
     }
-    Ball product = {
-        words[5], words[4], words[3], a.exponent + b.exponent + BALL_BITS, a.negative != b.negative,
-        0};
+    int exponent = a.exponent + b.exponent + BALL_BITS;
+    Ball product = {words[5], words[4], words[3], exponent, a.negative != b.negative, 0};
     if (is_exact_zero(a) || is_exact_zero(b)) return product;
     product.radius = GENEROUSLY(a.radius * fullness(b) + b.radius * fullness(a));
     if (has_no_digits(product)) return product;
     product = normalise(product);
-    if (product.exponent < a.exponent + b.exponent + BALL_BITS) {
+    // Normalising moves the product up by one place at most. The next word has the bit for it.
+    if (product.exponent < exponent) {
         product.low |= words[2] >> 63;
         words[2] <<= 1;
     }
-    product.radius = GENEROUSLY(product.radius + ((words[2] | words[1] | words[0]) != 0));
+    bool lost = (words[2] | words[1] | words[0]) != 0;
+    product.radius = GENEROUSLY(product.radius + (lost ? 1 : 0));
     return product;
 }
 
 // For a divisor from 1 to 2^32.
 OUTLINE Ball over_integer(Ball a, ulong divisor) {
-    ulong words[4] = {a.high, a.middle, a.low, 0}, remainder = 0;
+    // This is long division, 32 bits at a time. The fourth word fills what normalising frees.
+    ulong words[4] = {a.high, a.middle, a.low, 0};
+    ulong remainder = 0;
     for (int i = 0; i < 4; i++) {
-        ulong upper = remainder << 32 | words[i] >> 32;
-        ulong lower = upper % divisor << 32 | (uint)words[i];
-        words[i] = upper / divisor << 32 | lower / divisor;
+        ulong upper = (remainder << 32) | (words[i] >> 32);
+        ulong lower = ((upper % divisor) << 32) | (uint)words[i];
+        words[i] = ((upper / divisor) << 32) | (lower / divisor);
         remainder = lower % divisor;
     }
     if (has_no_digits(a)) return a;
     int bits = clz(words[0]);
     Ball quotient = {words[0], words[1], words[2], a.exponent, a.negative, 0};
     quotient = normalise(quotient);
-    quotient.low |= words[3] >> 1 >> (63 - bits);
-    quotient.radius = GENEROUSLY(a.radius * ((float)(1UL << bits) / (float)divisor) +
-                                 ((remainder | words[3] << bits) != 0));
+    quotient.low |= carried_up(words[3], bits);
+    float inherited = a.radius * ((float)(1UL << bits) / (float)divisor);
+    bool lost = (remainder | (words[3] << bits)) != 0;
+    quotient.radius = GENEROUSLY(inherited + (lost ? 1 : 0));
     return quotient;
 }
 
@@ -199,6 +222,8 @@ OUTLINE Ball over_integer(Ball a, ulong divisor) {
 OUTLINE Ball over(Ball a, Ball b) {
     Ball quotient = {0, 0, 0, a.exponent - b.exponent - (BALL_BITS - 1), a.negative != b.negative,
                      0};
+    // This is long division, a bit at a time, until the quotient's top bit is set. `a` becomes the
+    // remainder, and `carry` is its 193rd bit. Adding digits to themselves moves them up a place.
     bool carry = false;
     for (int count = 0; !has_no_digits(b) && count <= BALL_BITS && !(quotient.high >> 63);
          count++) {
@@ -207,11 +232,13 @@ OUTLINE Ball over(Ball a, Ball b) {
         add_digits_of(&quotient, quotient);
         quotient.low |= fits;
         carry = add_digits_of(&a, a);
-        quotient.exponent -= count == BALL_BITS;
+        // If the first bit was zero, it takes one step more to fill the quotient.
+        quotient.exponent -= count == BALL_BITS ? 1 : 0;
     }
     // The digits of each are between 2^191 and 2^192, so relative errors at most double.
     float inherited = has_no_digits(quotient) ? a.radius : a.radius + b.radius;
-    quotient.radius = GENEROUSLY(2 * inherited + (carry || a.high | a.middle | a.low));
+    bool has_remainder = carry || (a.high | a.middle | a.low) != 0;
+    quotient.radius = GENEROUSLY(2 * inherited + (has_remainder ? 1 : 0));
     if (has_no_digits(b) || !is_sharp(b)) quotient.radius = INFINITY;
     return quotient;
 }
@@ -222,13 +249,19 @@ OUTLINE Ball root_of(Ball a) {
         a.radius = a.radius == 0 ? 0 : INFINITY;
         return a;
     }
-    int odd = (a.exponent + BALL_BITS) & 1, half_power = (a.exponent + BALL_BITS + odd) / 2;
-    ulong high = a.high >> odd, low = a.middle >> odd | (odd ? a.high << 63 : 0), first = 0;
+    // The guess is the integer root of the leading 128 bits. If their exponent is odd, they move
+    // down a place first, so that it can be halved.
+    int odd = (a.exponent + BALL_BITS) & 1;
+    int half_power = (a.exponent + BALL_BITS + odd) / 2;
+    ulong high = a.high >> odd;
+    ulong low = (a.middle >> odd) | (odd ? a.high << 63 : 0);
+    ulong guess = 0;
     for (int bit = 63; bit >= 0; bit--) {
-        ulong trial = first | 1UL << bit, upper = mul_hi(trial, trial);
-        first = upper < high || (upper == high && trial * trial <= low) ? trial : first;
+        ulong trial = guess | (1UL << bit);
+        ulong square_high = mul_hi(trial, trial);
+        guess = square_high < high || (square_high == high && trial * trial <= low) ? trial : guess;
     }
-    Ball root = ball_of(finite_number(first, half_power - 64, 0));
+    Ball root = ball_of(finite_number(guess, half_power - 64, 0));
     if (is_exact_zero(minus(a, times(root, root)))) return root;
     for (int step = 0; step < 2; step++) {
         root.radius = 0;
@@ -243,14 +276,13 @@ INLINE Number midpoint(Ball a) {
     return n;
 }
 
-// One end of a ball, as an exact one.
+// A ball of radius zero that lies at, or a little beyond, one end of this one.
 INLINE Ball end_of(Ball a, bool upper) {
-    Ball reach =
-        ball_of(decode(as_uint(GENEROUSLY(a.radius) + 2), (Format){32, 24, -149, 1, 1, 1}));
+    Ball reach = ball_of(decode(as_uint(GENEROUSLY(a.radius) + 2), float32_format()));
     if (a.radius == 0) return a;
     reach = times_two_to(reach, a.exponent);
     a.radius = 0;
-    a = plus(a, upper ? reach : negated(reach));  // the 2 covers this rounding
+    a = plus(a, upper ? reach : negated(reach));  // the 2 in `reach` covers what this rounds off
     a.radius = 0;
     return a;
 }
@@ -263,7 +295,9 @@ OUTLINE Number sticky_sum(Ball a, Ball b) {
     Ball large = swap ? b : a, small = swap ? a : b;
     int shift = large.exponent - small.exponent;
     if (shift < 2 && a.negative != b.negative) {
-        // They may cancel, so the one bit that falls off is taken from what is left.
+        // They may cancel, and then even the last bit of `small` matters. If lining them up would
+        // drop that bit, it is set aside, and added to what is left afterwards. `shift` is 0 or 1,
+        // so it serves as the mask of that bit.
         Ball last = ball_of(finite_number(small.low & shift, small.exponent, small.negative));
         small.low &= ~(ulong)shift;
         large = plus(large, small);
@@ -274,12 +308,14 @@ OUTLINE Number sticky_sum(Ball a, Ball b) {
         small = last;
         shift = large.exponent - small.exponent;
     }
-    // The sum is cut towards zero, and is a little more if anything fell off.
-    bool lost = shift_down(&small, shift), carry = false;
+    // A sticky bit says that the magnitude is a little more than its digits. So a difference from
+    // which bits fell off must lose one last place as well.
+    bool lost = shift_down(&small, shift);
+    bool carry = false;
     if (large.negative == small.negative) carry = add_digits_of(&large, small);
     else subtract_digits_of(&large, small);
     if (lost && large.negative != small.negative)
-        subtract_digits_of(&large, (Ball){0, 0, 1, 0, 0, 0});
+        subtract_digits_of(&large, (Ball){.low = 1});
     if (carry) {
         lost |= shift_down(&large, 1);
         large.high |= 1UL << 63;

@@ -14,13 +14,17 @@ OUTLINE void add_multiple(Fixed sum, Fixed other, Number factor) {
     for (long i = *other.low; i < *other.high; i++) add_product(sum, digit_of(other, i), factor);
 }
 
-// The sum of the finite terms. It leaves the State with its magnitude.
+// The sum of the finite terms. This overwrites the digits with those of the sum's magnitude.
 OUTLINE Ball ball_of_sum(Fixed sum) {
     carry_digits(sum);
     if (*sum.high == 0) return ball_of_long(0);
     Wide wide = leading_bits(sum);
-    Ball ball = {wide.words[0], wide.words[1], wide.words[2], wide.exponent + 64 * (WIDE_WORDS - 3),
-                 wide.negative, has_bits_after(wide, 3)};
+    Ball ball = {.high = wide.words[0],
+                 .middle = wide.words[1],
+                 .low = wide.words[2],
+                 .exponent = wide.exponent + 64 * (WIDE_WORDS - 3),
+                 .negative = wide.negative,
+                 .radius = has_bits_after(wide, 3) ? 1 : 0};
     return ball;
 }
 #endif

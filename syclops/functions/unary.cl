@@ -1,5 +1,7 @@
-// The unary functions. Each gives its values at -inf, -0, 0 and inf; itself in doubles, within
-// 2^-43; and itself as a Value, for a finite x other than zero. docs/proofs.md, "Unary functions".
+// The unary functions. docs/proofs.md, "Unary functions". Each defines three macros:
+//     EDGES    its values at -inf, -0, 0 and inf
+//     QUICK    its formula for a vector of doubles `x`, with a relative error below 2^-43
+//     WIDE     its Value at a Ball `x` that is not zero, which is also given as a Number, `number`
 #include "functions/sine_erf.cl"
 #include "functions/value.cl"
 #include "functions/quick.cl"
@@ -10,7 +12,8 @@
 
 INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x)))); }
 
-// x times a gate that rises from 0 to 1, and is within 2^-70 of that from `open` on.
+// For x times a gate that rises from 0 to 1. Near zero the gate is a half, and the result is just
+// above x / 2. From x = `open` on, the gate is within 2^-70 of 1, and the result is just below x.
 #define GATED_EDGES -0.0f, -0.0f, 0, INFINITY
 #define GATED(open, gate)                                      \
     (ball_top(x) < -80      ? beside(times_two_to(x, -1), false) \
@@ -24,8 +27,9 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 
 #elif FUNCTION == FUNCTION_LOG
 #define EDGES NAN, -INFINITY, -INFINITY, INFINITY
-#define QUICK \
-    (x > 0) & (x < INFINITY) ? quick_log(x) : x == 0 ? (vreal)-INFINITY : x < 0 ? (vreal)NAN : x
+#define LOG_OF_NEGATIVE_OR_SPECIAL (x < 0 ? (vreal)NAN : x)  // inf and NaN are their own logs
+#define LOG_AT_EDGES (x == 0 ? (vreal)-INFINITY : LOG_OF_NEGATIVE_OR_SPECIAL)
+#define QUICK (x > 0) & (x < INFINITY) ? quick_log(x) : LOG_AT_EDGES
 #define WIDE just(log_of(x))
 
 #elif FUNCTION == FUNCTION_SQRT
@@ -76,15 +80,18 @@ INLINE Ball tanh_of(Ball x) {
 #elif FUNCTION == FUNCTION_HARDSWISH
 #define EDGES GATED_EDGES
 #define QUICK at_least(x, -3) * at_least(at_most(x + 3, 6), 0) * (1.0 / 6)
-#define WIDE                                                             \
-    !is_below(x, 3)                ? just(x)                             \
-    : !is_below(negated(x), 3)     ? vanishing(true)                     \
-    : ball_top(x) < -80            ? beside(times_two_to(x, -1), false)  \
-                                   : just(over_integer(times(x, plus(x, ball_of_long(3))), 6))
+INLINE Value hardswish_of(Ball x) {
+    if (!is_below(x, 3)) return just(x);
+    if (!is_below(negated(x), 3)) return vanishing(true);  // which rounds to -0
+    if (ball_top(x) < -80) return beside(times_two_to(x, -1), false);
+    return just(over_integer(times(x, plus(x, ball_of_long(3))), 6));
+}
+#define WIDE hardswish_of(x)
 
 #elif FUNCTION == FUNCTION_GELU
 #define EDGES GATED_EDGES
 #define QUICK quick_gelu(x)
+// The share of a normal distribution that lies below x. Far to the left, 1 + erf would cancel.
 INLINE Ball normal_share(Ball x) {
     Ball t = times(x, ROOT_HALF);
     return times_two_to(is_below(x, -6) ? large_erfc(negated(t)) : plus(ONE, erf_of(t)), -1);
@@ -92,11 +99,12 @@ INLINE Ball normal_share(Ball x) {
 #define WIDE is_below(x, -64) ? vanishing(true) : GATED(10, normal_share(x))
 
 #elif FUNCTION == FUNCTION_GELU_TANH
-// (1 + tanh u) / 2 is the sigmoid of 2u.
+// The gate is (1 + tanh u) / 2, for u = sqrt(2 / pi) (x + 0.044715 x^3). That is the sigmoid of 2u.
 #define EDGES GATED_EDGES
-#define QUICK                     \
-    quick_share(at_least(x, -16), \
-                x * fma(x * x, (vreal)-0x1.2444f2a4d8b4bp-4, (vreal)-0x1.9884533d43651p0))
+#define TWICE_U_LINEAR 0x1.9884533d43651p0  // 2 sqrt(2 / pi)
+#define TWICE_U_CUBIC 0x1.2444f2a4d8b4bp-4  // that times 0.044715
+#define QUICK \
+    quick_share(at_least(x, -16), x * fma(x * x, (vreal)-TWICE_U_CUBIC, (vreal)-TWICE_U_LINEAR))
 INLINE Ball twice_u(Ball x) {
     Ball cubic = over_integer(times(times(times(x, x), x), ball_of_long(44715)), 1000000);
     return times_two_to(times(plus(x, cubic), times(ROOT_HALF, ROOT_OF_ONE_OVER_PI)), 2);
@@ -107,9 +115,11 @@ INLINE Ball twice_u(Ball x) {
 OUTLINE out_uint evaluate(Number number, int *fault) {
     const float edges[] = {EDGES};
     if (number.kind == UNDEFINED) return round_float(NAN, fault);
-    // One lookup: given a choice between two constant NaNs, the compiler for Arc B never ends.
-    int is_far = number.kind == INFINITE, edge = number.negative ? 1 - is_far : 2 + is_far;
-    if (is_far || number.digits == 0) return round_float(edges[edge], fault);
+    // The zeros are edges 1 and 2, and each infinity lies one further out. This must stay a single
+    // lookup: given a choice between two constant NaNs, the compiler for Arc B never ends.
+    int is_infinite = number.kind == INFINITE;
+    int edge = number.negative ? 1 - is_infinite : 2 + is_infinite;
+    if (is_infinite || number.digits == 0) return round_float(edges[edge], fault);
     if (IS_ROOT_OR_LOG && number.negative) return round_float(NAN, fault);
     Ball x = ball_of(number);
     return round_value(WIDE, fault);
@@ -134,9 +144,10 @@ INLINE out_vbits apply(Cursor cursor, const Parameters *parameters, Faults *faul
 #if HAS_FAST_PATH
     vreal x = x_real_value(bits);
     settled = x_fits_real(bits);
-    if (x_UNIT < -900) settled &= MASK((x == 0) | ~(fabs(x) < 0x1p-900));  // or it may underflow
+    // The formula may underflow for a tiny x, which is therefore left to the wide evaluator.
+    if (x_UNIT < -900) settled &= MASK((x == 0) | ~(fabs(x) < 0x1p-900));
     result = round_within(QUICK, 0x1p-42, &settled);
-    if (!RARELY(!ALL(settled))) return result;
+    if (USUALLY(ALL(settled))) return result;
 #endif
     return evaluate_lanes(bits, result, present_lanes(cursor) & ~settled, lane_positions(cursor),
                           faults);

@@ -1,4 +1,5 @@
-// What a function's two evaluators give, and how each is rounded.
+// A function has two evaluators: a quick one in doubles, and a wide one on balls. This file rounds
+// what each of them gives.
 #ifndef VALUE_CL
 #define VALUE_CL
 #include "convert.cl"
@@ -7,12 +8,14 @@
 // Doubles can settle a result that is at most a float32.
 #define HAS_FAST_PATH (REAL_BITS == 64 && out_BITS <= 32)
 
-// An exact base and a tail. Apart, they show on which side of a tie a value lies, however near.
+// The sum of an exact base and a tail. Because the two are kept apart, even a tail that is far too
+// small to add to the base shows on which side of a tie the value lies.
 typedef struct { Ball base, tail; } Value;
 
 INLINE Value just(Ball ball) { return (Value){ball_of_long(0), ball}; }
 
-// For a value within 2^-70 of a base of at most 64 digits, where only its side matters.
+// Stands for a value that is within 2^-70 of a base of at most 64 digits, relative to its size.
+// Only the side on which it lies can affect its rounding, so any tiny tail of that sign will do.
 INLINE Value beside(Ball base, bool is_below) {
     return (Value){base, ball_of(finite_number(1, ball_top(base) - 100, is_below))};
 }
@@ -28,8 +31,8 @@ INLINE out_uint round_value(Value value, int *fault) {
 
 // For a zero, an infinity, a NaN or another exact value.
 INLINE out_uint round_float(float value, int *fault) {
-    return encode(decode(as_uint(value), (Format){32, 24, -149, 1, 1, 1}), out_format(), ROUNDING,
-                  OVERFLOW, fault);
+    Number n = decode(as_uint(value), float32_format());
+    return encode(n, out_format(), ROUNDING, OVERFLOW, fault);
 }
 
 #if HAS_FAST_PATH

@@ -12,7 +12,7 @@ typedef struct {
     vreal span;  // the norm over the unit
 } Panel;
 
-// Sums are by the column's panel, and then by row.
+// The sums are indexed by the column's panel, and then by the row. Their lanes are the columns.
 typedef struct {
     Panel rows[PANELS], columns[PANELS];
     vreal plain[PANELS][SIDE], high[PANELS][SIDE], low[PANELS][SIDE];
@@ -21,11 +21,16 @@ typedef struct {
 #define OF_LANE(vector, lane) (((ROOM real *)&(vector))[lane])
 #define OF_ROW(room, field, i) OF_LANE((room)->rows[(i) / LANES].field, (i) % LANES)
 
+// Brings a panel's norm and unit up to date with the terms that have just been packed.
 INLINE void note_terms(ROOM Panel *panel, int count) {
-    vreal squares = 0, unit = panel->unit;
+    vreal squares = 0;
+    vreal unit = panel->unit;
     for (int k = 0; k < count; k++) {
         vreal size = fabs(panel->terms[k]);
-        vreal last_bit = size - AS(real, AS(ulong, size) & AS(ulong, size) - 1);
+        // bits & (bits - 1) clears the lowest set bit, so the difference is what that bit is worth.
+        // For a power of two it clears a bit of the exponent, and the difference is at most `size`.
+        vulong bits = AS(ulong, size);
+        vreal last_bit = size - AS(real, bits & (bits - 1));
         squares = fma(size, size, squares);
         unit = (last_bit < unit) & (size != 0) ? last_bit : unit;
     }
@@ -33,14 +38,19 @@ INLINE void note_terms(ROOM Panel *panel, int count) {
     panel->unit = unit;
 }
 
-// An integer that a real cannot hold becomes an infinity, which settles nothing.
+// Defines x_pack or y_pack, which copies `count` terms of each line, from `first` on, into panels
+// of reals. An integer that a real cannot hold becomes an infinity, which settles nothing.
+//
+// If each line's terms are neighbours in memory, a CPU `turns` them: it fills one panel at a time,
+// by transposing squares. Otherwise all the panels are filled together, LANES terms at a time.
 #define PACKER(name)                                                                              \
     INLINE vreal name##_term(name##_vbits bits) {                                                 \
         return SELECT(long, name##_fits_real(bits), name##_real_value(bits), (vreal)INFINITY);    \
     }                                                                                             \
-    OUTLINE void name##_pack(ROOM Panel *panels, Cursor cursor, Axis lines, Axis depth, long first, \
-                             int count, bool is_new) {                                            \
-        bool turns = CPU_SHAPE && depth.stride.name == name##_BITS / 8 && lines.stride.name != depth.stride.name; \
+    OUTLINE void name##_pack(ROOM Panel *panels, Cursor cursor, Axis lines, Axis depth,           \
+                             long first, int count, bool is_new) {                                \
+        bool turns = CPU_SHAPE && depth.stride.name == name##_BITS / 8 &&                         \
+                     lines.stride.name != depth.stride.name;                                      \
         for (int start = 0; start < count; start += turns ? DEPTH : LANES) {                      \
             for (int line = 0; line < lines.extent; line += LANES) {                              \
                 ROOM vreal *terms = panels[line / LANES].terms;                                   \
@@ -48,8 +58,10 @@ INLINE void note_terms(ROOM Panel *panel, int count) {
                 int k = start;                                                                    \
                 for (; turns && k + LANES <= count; k += LANES) {                                 \
                     name##_vbits square[LANES];                                                   \
-                    name##_load_square(across, advance(origin(), depth.stride, first + k), square); \
-                    _Pragma("unroll") for (int i = 0; i < LANES; i++) terms[k + i] = name##_term(square[i]); \
+                    Offsets skipped = advance(origin(), depth.stride, first + k);                 \
+                    name##_load_square(across, skipped, square);                                  \
+                    _Pragma("unroll") for (int i = 0; i < LANES; i++)                             \
+                        terms[k + i] = name##_term(square[i]);                                    \
                 }                                                                                 \
                 across.at = advance(across.at, depth.stride, first + k);                          \
                 for (; k < (turns ? count : min(count, start + LANES)); k++) {                    \
@@ -63,6 +75,8 @@ INLINE void note_terms(ROOM Panel *panel, int count) {
 PACKER(x)
 PACKER(y)
 
+// The inner loops hold the sums of HELD_ROWS rows and HELD_COLUMNS columns in registers. A Held is
+// one row of those, and HELD is the part of a vector that starts at a column.
 typedef PASTE(real, HELD_COLUMNS) Held;
 #define EACH_HELD(rows) _Pragma("unroll") for (int i = 0; i < (rows); i++)
 #define HELD(vector, column) (*(ROOM Held *)&OF_LANE(vector, (column) % LANES))
@@ -82,14 +96,17 @@ INLINE void multiply(ROOM Room *room, int row, int column, int count, bool is_fi
         HELD(totals[i], column) = is_first ? sums[i] : HELD(totals[i], column) + sums[i];
 }
 
-// Each sum rides on an offset so much larger that the part of a product which it takes is known.
+// Each sum starts from an offset that is four times as large as its products can add up to. It then
+// stays within a factor of two of that, so the difference between two successive sums is exact, and
+// a second fma gives what the step rounded off.
 #define OFFSET(row_norm, column_norm) (4 * ((row_norm) * (column_norm)))
 
 INLINE void multiply_with_errors(ROOM Room *room, int row, int column, int count, bool is_first) {
     ROOM const vreal *a = room->rows[row / LANES].terms, *b = room->columns[column / LANES].terms;
-    ROOM vreal *high = room->high[column / LANES] + row, *low = room->low[column / LANES] + row;
-    Held sums[HELD_ROWS / 2], errors[HELD_ROWS / 2],
-        norms = HELD(room->columns[column / LANES].norm, column);
+    ROOM vreal *high = room->high[column / LANES] + row;
+    ROOM vreal *low = room->low[column / LANES] + row;
+    Held sums[HELD_ROWS / 2], errors[HELD_ROWS / 2];
+    Held norms = HELD(room->columns[column / LANES].norm, column);
     EACH_HELD(HELD_ROWS / 2) {
         sums[i] = is_first ? OFFSET(OF_ROW(room, norm, row + i), norms) : HELD(high[i], column);
         errors[i] = 0;
@@ -97,7 +114,8 @@ INLINE void multiply_with_errors(ROOM Room *room, int row, int column, int count
     for (int k = 0; k < count; k++) {
         Held terms = HELD(b[k], column);
         EACH_HELD(HELD_ROWS / 2) {
-            Held factor = OF_LANE(a[k], row % LANES + i), sum = fma(factor, terms, sums[i]);
+            Held factor = OF_LANE(a[k], row % LANES + i);
+            Held sum = fma(factor, terms, sums[i]);
             errors[i] += fma(factor, terms, sums[i] - sum);
             sums[i] = sum;
         }
@@ -108,11 +126,13 @@ INLINE void multiply_with_errors(ROOM Room *room, int row, int column, int count
     }
 }
 
-// Fills `plain`, the norms and the units; or, after that, `high` and `low`.
+// Without errors it fills `plain`, and the panels' norms, units and spans. With errors it fills
+// `high` and `low`, for which it needs the norms from a call without.
 OUTLINE void sum_products(const Tile *tile, ROOM Room *room, bool with_errors) {
     int rows = tile->row.extent, columns = tile->column.extent;
     for (int p = 0; !with_errors && p * LANES < max(rows, columns); p++) {
-        room->rows[p].norm = room->columns[p].norm = 0x1p-900;  // more than squares lose to underflow
+        // This is more than the squares can lose to underflow.
+        room->rows[p].norm = room->columns[p].norm = 0x1p-900;
         room->rows[p].unit = room->columns[p].unit = INFINITY;
     }
     for (long first = 0; first < tile->depth.extent; first += DEPTH) {
@@ -122,9 +142,9 @@ OUTLINE void sum_products(const Tile *tile, ROOM Room *room, bool with_errors) {
         for (int column = 0; column < (columns + LANES - 1) / LANES * LANES;
              column += HELD_COLUMNS) {
             for (int row = 0; !with_errors && row < rows; row += HELD_ROWS)
-                multiply(room, row, column, count, !first);
+                multiply(room, row, column, count, first == 0);
             for (int row = 0; with_errors && row < rows; row += HELD_ROWS / 2)
-                multiply_with_errors(room, row, column, count, !first);
+                multiply_with_errors(room, row, column, count, first == 0);
         }
     }
     for (int p = 0; !with_errors && p * LANES < max(rows, columns); p++) {

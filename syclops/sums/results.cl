@@ -5,18 +5,21 @@
 #include "_accumulators/fixed_result.cl"
 #include "convert.cl"
 
-// For a slack of any size: both ends of the interval must round alike. In the lanes that
-// are `special`, e.high is the result, and need not be finite.
+// Rounds an estimate whose slack may have any size. A lane is settled if both ends of its interval
+// round alike. In the lanes that are `special`, e.high is the result, and need not be finite.
 INLINE out_vbits interval_to_out(Estimate e, vmask special, vmask *settled) {
     VECTOR(real_sint) is_special = CONVERT(real_sint, special);
 #if out_IS_FLOAT && out_DIGITS + 2 <= REAL_DIGITS
     *settled &= special | MASK(fabs(e.high) + e.slack <= REAL_MAX);
+    // Each end is moved out by 8u of the value, for the rounding of the centre and of the end.
     vreal reach = (e.slack == 0) | is_special
                       ? (vreal)0
                       : e.slack + fabs(e.high) * power_of_two(3 - REAL_DIGITS);
     vreal centre = is_special ? e.high : round_to_odd(e.high, e.low);
     out_vbits lower = real_to_out(centre - reach, settled);
-    *settled &= MASK(lower == real_to_out(-(-centre - reach), settled));
+    // This is centre + reach, except that a centre of -0 with no reach stays -0.
+    out_vbits upper = real_to_out(-(-centre - reach), settled);
+    *settled &= MASK(lower == upper);
     return lower;
 #else
     vmask is_known = MASK(fabs(e.high) <= REAL_MAX);
@@ -36,8 +39,8 @@ INLINE out_vbits estimate_to_out(Estimate e, vint specials, vmask *settled) {
         vreal infinity =
             SELECT(real_sint, specials == SAW_MINUS_INFINITY, -(vreal)INFINITY, (vreal)INFINITY);
         vmask is_infinite = (specials == SAW_PLUS_INFINITY) | (specials == SAW_MINUS_INFINITY);
-        value = SELECT(real_sint, specials != 0,
-                       SELECT(real_sint, is_infinite, infinity, (vreal)NAN), value);
+        vreal special_value = SELECT(real_sint, is_infinite, infinity, (vreal)NAN);
+        value = SELECT(real_sint, specials != 0, special_value, value);
         is_known |= specials != 0;
     }
     if (KEEPS_ESTIMATES && RARELY(!ALL(is_known))) {

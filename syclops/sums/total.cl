@@ -1,4 +1,5 @@
-// The sum of x, |x|, x * x or x * y; and that, its mean or its root.
+// A sum of x, |x|, x * x or x * y, as TERM chooses. FINISH chooses whether the result is that sum,
+// the mean of its terms, or its square root.
 #include "accumulators.h"
 #include "sums/results.cl"
 
@@ -22,11 +23,12 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     Fixed sum = total_fixed(&state->total);
     long count = state->count.value;
     Number n = special_number(UNDEFINED, 0);
-    if ((count || FINISH != FINISH_MEAN) && !is_special_or_zero(sum, count, &n)) {
+    bool is_mean_of_nothing = FINISH == FINISH_MEAN && count == 0;
+    if (!is_mean_of_nothing && !is_special_or_zero(sum, count, &n)) {
         Wide wide = leading_bits(sum);
-        n = FINISH == FINISH_ROOT
-                ? square_root(wide)
-                : leading_word(FINISH == FINISH_MEAN ? divide(wide, count) : wide);
+        if (FINISH == FINISH_ROOT) n = square_root(wide);
+        else if (FINISH == FINISH_MEAN) n = leading_word(divide(wide, count));
+        else n = leading_word(wide);
     }
     return encode(n, out_format(), ROUNDING, OVERFLOW, fault);
 }
@@ -38,6 +40,7 @@ INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmas
     return source_to_out(AS(ulong, total_as_long(&lanes->total, settled)), settled);
 #else
     Estimate sum = total_estimate(&lanes->total);
+    // A lane of floats starts at -0, but the sum of no terms is +0.
     sum.high = SELECT(real_sint, lanes->count.value == 0, (vreal)0, sum.high);
 #if FINISH != FINISH_SUM && REAL_BITS == 64
     sum = FINISH == FINISH_MEAN ? divided(sum, CONVERT(real, lanes->count.value)) : rooted(sum);

@@ -13,7 +13,9 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
 
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
     Fixed spread = squares_fixed(&state->squares);
-    long count = state->count.value, freedom = (count << CORRECTION_BITS) - parameters->correction;
+    long count = state->count.value;
+    // The degrees of freedom, n - correction, in units of 2^-CORRECTION_BITS.
+    long freedom = (count << CORRECTION_BITS) - parameters->correction;
     Number n = special_number(UNDEFINED, 0);
     if (count && freedom > 0 && is_finite_sum(spread)) {
         to_spread(spread, total_fixed(&state->total), count);

@@ -8,7 +8,7 @@
 
 // `encode` refuses a value only under these rules. A kernel without them cannot fault.
 #define MAY_REFUSE (OVERFLOW == OVERFLOW_RAISE || ROUNDING == ROUND_EXACT || \
-                    OVERFLOW == OVERFLOW_INFINITY && !out_HAS_INFINITY)
+                    (OVERFLOW == OVERFLOW_INFINITY && !out_HAS_INFINITY))
 
 INLINE out_uint number_to_out(Number n, Cursor cursor, int lane, Faults *faults) {
     int fault = FAULT_NONE;
@@ -35,11 +35,16 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
 #if out_BITS < REAL_BITS
     vmask fits = MASK(steps <= (real_uint)largest_float_bits(f));
     if (ROUNDING != ROUND_NEAREST) {
-        vreal nearest = out_real_value(CONVERT(out_uint, steps)), size = fabs(value);
-        VECTOR(real_sint) away =
-            ROUNDING == ROUND_CEIL ? value > 0 : ROUNDING == ROUND_FLOOR ? value < 0 : 0;
-        // A true lane is -1.
-        steps += AS(real_uint, (~away & (nearest > size)) - (away & (nearest < size)));
+        // Where the nearest value lies on the wrong side, its neighbour is the right one.
+        vreal nearest = out_real_value(CONVERT(out_uint, steps));
+        vreal size = fabs(value);
+        VECTOR(real_sint) away_from_zero = 0;
+        if (ROUNDING == ROUND_CEIL) away_from_zero = value > 0;
+        if (ROUNDING == ROUND_FLOOR) away_from_zero = value < 0;
+        VECTOR(real_sint) too_large = ~away_from_zero & (nearest > size);
+        VECTOR(real_sint) too_small = away_from_zero & (nearest < size);
+        // A true lane is -1, so this steps down where it is too large, and up where too small.
+        steps += AS(real_uint, too_large - too_small);
         fits &= ROUNDING == ROUND_EXACT ? MASK(nearest == size)
                                         : MASK(steps <= (real_uint)largest_float_bits(f));
     }
@@ -48,17 +53,20 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
     else
         *settled &= fits | MASK(value != value);
 #endif
-    out_vbits bits =
-        CONVERT(out_uint, steps | AS(real_uint, value) >> (REAL_BITS - 1) << (f.bits - 1));
+    VECTOR(real_uint) sign = (AS(real_uint, value) >> (REAL_BITS - 1)) << (f.bits - 1);
+    out_vbits bits = CONVERT(out_uint, steps | sign);
     return SELECT(out_sint, MASK(value != value), SPLAT(out_uint, quiet_nan_bits(f)), bits);
 }
 #else
 INLINE out_vbits real_to_out(vreal value, vmask *settled) {
-    vreal whole = ROUNDING == ROUND_NEAREST ? rint(value)
-                  : ROUNDING == ROUND_FLOOR ? floor(value)
-                  : ROUNDING == ROUND_CEIL  ? ceil(value)
-                                            : trunc(value);
-    real end = power_of_two(out_DIGITS), start = out_IS_SIGNED ? -end : 0;
+    vreal whole;
+    if (ROUNDING == ROUND_NEAREST) whole = rint(value);
+    else if (ROUNDING == ROUND_FLOOR) whole = floor(value);
+    else if (ROUNDING == ROUND_CEIL) whole = ceil(value);
+    else whole = trunc(value);
+    // The dtype holds start <= whole < end. A NaN is neither below, above nor inside.
+    real end = power_of_two(out_DIGITS);
+    real start = out_IS_SIGNED ? -end : 0;
     vmask below = MASK(whole < start), above = MASK(whole >= end);
     vmask inside = MASK(whole >= start) & MASK(whole < end);
     vmask converted = ROUNDING == ROUND_EXACT ? inside & MASK(whole == value) : inside;
@@ -78,9 +86,8 @@ INLINE out_vbits real_to_out(vreal value, vmask *settled) {
 #if out_IS_FLOAT
 #define SOURCE_ALWAYS_SETTLES (out_BITS == REAL_BITS && source_DIGITS <= REAL_DIGITS)
 #else
-#define SOURCE_ALWAYS_SETTLES                                \
-    (!source_IS_FLOAT && (OVERFLOW != OVERFLOW_RAISE ||      \
-                          source_DIGITS <= out_DIGITS && source_IS_SIGNED <= out_IS_SIGNED))
+#define OUT_HOLDS_SOURCE (source_DIGITS <= out_DIGITS && (out_IS_SIGNED || !source_IS_SIGNED))
+#define SOURCE_ALWAYS_SETTLES (!source_IS_FLOAT && (OVERFLOW != OVERFLOW_RAISE || OUT_HOLDS_SOURCE))
 #endif
 
 // From the dtype named `source`.

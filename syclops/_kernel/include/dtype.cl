@@ -31,8 +31,9 @@ INLINE vmask THE(is_finite)(THE(vbits) bits) {
 
 INLINE vmask THE(is_nan)(THE(vbits) bits) {
 #if THE(IS_FLOAT)
-    THE(uint) highest = largest_float_bits(THE(format)()) + THE(HAS_INFINITY);
-    return MASK(THE(magnitude)(bits) > highest);
+    // Infinity, if the dtype has one, follows the largest finite value. Every later code is a NaN.
+    THE(uint) last_number = largest_float_bits(THE(format)()) + (THE(HAS_INFINITY) ? 1 : 0);
+    return MASK(THE(magnitude)(bits) > last_number);
 #else
     return NO_LANE;
 #endif
@@ -40,6 +41,7 @@ INLINE vmask THE(is_nan)(THE(vbits) bits) {
 
 // Unsigned keys that order as the values do. The two zeros are one value.
 INLINE THE(vbits) THE(ordered)(THE(vbits) bits) {
+    // This is the sign bit, and also the key of zero if the dtype has a sign.
     THE(vbits) middle = SPLAT(THE(uint), 1UL << (THE(BITS) - 1));
     if (!THE(IS_FLOAT)) return THE(IS_SIGNED) ? bits ^ middle : bits;
     return bits >= middle ? middle - THE(magnitude)(bits) : middle + bits;
@@ -57,18 +59,28 @@ INLINE vmask THE(fits_real)(THE(vbits) bits) {
 }
 
 #if THE(IS_FLOAT) && THE(BITS) <= 32
+// The same values as float32s.
 INLINE vfloat THE(widen)(THE(vbits) bits) {
 #if THE(TOP) == 128
+    // A dtype with the range of a float32 is the leading bits of one.
     return AS(float, CONVERT(uint, bits) << (32 - THE(BITS)));
 #else
     Format f = THE(format)();
     vuint magnitude = CONVERT(uint, THE(magnitude)(bits));
-    vuint wide = (magnitude << (24 - f.digits)) + ((uint)(f.unit + f.digits + 125) << 23);
-    vfloat subnormal = CONVERT(float, AS(int, magnitude)) * as_float((f.unit + 127) << 23);
-    wide = magnitude < 1U << (f.digits - 1) ? AS(uint, subnormal) : wide;
-    wide = magnitude > (uint)largest_float_bits(f) ? (vuint)0x7fc00000 : wide;
-    if (f.has_infinity) wide = magnitude == (uint)infinity_bits(f) ? (vuint)0x7f800000 : wide;
-    return AS(float, wide | CONVERT(uint, bits) >> (f.bits - 1) << 31);
+    // A normal value has its fields moved to a float32's places, and its exponent's bias changed.
+    int fraction_bits = f.digits - 1;
+    int bias = 1 - (f.unit + fraction_bits);
+    vuint wide = (magnitude << (FLOAT_FRACTION_BITS - fraction_bits)) +
+                 ((uint)(FLOAT_BIAS - bias) << FLOAT_FRACTION_BITS);
+    // The bits of a subnormal are the number of units in it.
+    float unit = as_float((f.unit + FLOAT_BIAS) << FLOAT_FRACTION_BITS);
+    vfloat subnormal = CONVERT(float, AS(int, magnitude)) * unit;
+    wide = magnitude < (1U << fraction_bits) ? AS(uint, subnormal) : wide;
+    wide = magnitude > (uint)largest_float_bits(f) ? (vuint)FLOAT_NAN_BITS : wide;
+    if (f.has_infinity)
+        wide = magnitude == (uint)infinity_bits(f) ? (vuint)FLOAT_INFINITY_BITS : wide;
+    vuint sign = (CONVERT(uint, bits) >> (f.bits - 1)) << 31;
+    return AS(float, wide | sign);
 #endif
 }
 #endif

@@ -13,7 +13,8 @@
                                                                   const Arguments arguments)
 #define BUFFER(type, name) ((global type *)(name##_base + arguments.name##_start))
 
-// A work-item's failed values. `first` orders them by position and carries the kind.
+// The values that failed in a work-item. A fault's code is its position times FAULT_KINDS, plus its
+// kind. `first` is the lowest code, so it tells both where the earliest fault is and what it is.
 typedef struct { long first, count; } Faults;
 #define NO_FAULTS {LONG_MAX, 0}
 
@@ -23,12 +24,16 @@ INLINE void note_fault(Faults *faults, long position, int kind) {
     faults->count++;
 }
 
-// Whether this kernel, as the driver built it, keeps subnormals and rounds each step to nearest.
-// The compiler cannot know that `one` is 1.
-#define IS_IEEE(type, bits, one)                                  \
-    (PASTE(as_, bits)(PASTE(as_, type)((bits)(one)) * 3) == 3 &&  \
-     ((type)(one) + (type)(one) * 0x1p-60f) - (type)(one) == 0 && \
+// These test the arithmetic of this kernel as the driver built it. `one` is a 1 that comes from the
+// host, so the compiler cannot work out the answers beforehand.
+//
+// The float whose bits are 1 is the smallest subnormal, and three times it has the bits 3.
+#define KEEPS_SUBNORMALS(type, bits, one) (PASTE(as_, bits)(PASTE(as_, type)((bits)(one)) * 3) == 3)
+// 1 + 2^-60 and 1 - 2^-60 both come out as 1 only if each step is rounded to nearest.
+#define ROUNDS_TO_NEAREST(type, one)                              \
+    (((type)(one) + (type)(one) * 0x1p-60f) - (type)(one) == 0 && \
      ((type)(one) - (type)(one) * 0x1p-60f) - (type)(one) == 0)
+#define IS_IEEE(type, bits, one) (KEEPS_SUBNORMALS(type, bits, one) && ROUNDS_TO_NEAREST(type, one))
 
 INLINE void sign_receipt(global Receipt *receipt, long one, Faults faults) {
     if (faults.count) {

@@ -36,14 +36,17 @@ typedef VECTOR(long) vlong;
 typedef VECTOR(ulong) vulong;
 typedef VECTOR(float) vfloat;
 
-// A comparison gives lanes as wide as its operands. A vmask has one width, so masks combine.
+// A comparison of vectors gives -1, which has every bit set, where it is true, and 0 elsewhere. So
+// subtracting a mask counts its true lanes. The lanes of a comparison are as wide as its operands.
+// Those of a vmask are always ints, so that masks from different types can be combined.
 typedef vint vmask;
 #define MASK(comparison) CONVERT(int, comparison)
 // `sint` is the signed integer type as wide as the lanes of `yes` and `no`.
 #define SELECT(sint, mask, yes, no) (CONVERT(sint, mask) ? (yes) : (no))
 #define EVERY_LANE ((vmask)(-1))
 #define NO_LANE ((vmask)(0))
-// With the comparison these are one instruction on a CPU, and without it ten.
+// The comparison with 0 looks needless, but it makes each of these one instruction on a CPU
+// instead of ten.
 #define ANY(mask) any((mask) != 0)
 #define ALL(mask) !any((mask) == 0)
 
@@ -53,8 +56,9 @@ typedef vint vmask;
 #else
 #define RARELY(condition) (condition)
 #endif
+#define USUALLY(condition) (!RARELY(!(condition)))
 
-// SHIFTED_BY_1 moves each lane one up, and fills the first from `fill`.
+// SHIFTED_BY_n moves each lane n places up, and fills the first n lanes from `fill`.
 #if LANES == 16
 #define LANE_NUMBERS ((vint)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define LAST_LANE(v) (v).sf
@@ -69,6 +73,7 @@ typedef vint vmask;
 #define SHIFTED_BY_2(type, v, fill) (VECTOR(type))((fill).s01, (v).s01)
 #endif
 
+// The number of true lanes. It adds the lanes up and negates the sum, since each true one is -1.
 INLINE int lane_count(vmask mask) {
 #if LANES == 16
     int4 four = mask.lo.lo + mask.lo.hi + mask.hi.lo + mask.hi.hi;
@@ -79,6 +84,7 @@ INLINE int lane_count(vmask mask) {
 }
 
 // The float type of the fast paths. No double is mentioned unless the host chose it.
+// A real has REAL_DIGITS significant bits, and every finite one is below 2^REAL_TOP.
 #if REAL_BITS == 64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #define real double
@@ -99,7 +105,8 @@ typedef VECTOR(real) vreal;
 
 // 2^exponent, for an exponent in the normal range.
 INLINE real power_of_two(int exponent) {
-    return PASTE(as_, real)((real_uint)(exponent + REAL_TOP - 1) << (REAL_DIGITS - 1));
+    real_uint biased_exponent = exponent + REAL_TOP - 1;
+    return PASTE(as_, real)(biased_exponent << (REAL_DIGITS - 1));
 }
 
 // A product at least this large lost nothing to underflow, nor did its rounding error.
@@ -119,7 +126,10 @@ INLINE vreal rounding_error(vreal a, vreal b, vreal sum) {
 // narrower rounds from that as it would from the exact sum.
 INLINE vreal round_to_odd(vreal value, vreal error) {
     VECTOR(real_sint) bits = AS(real_sint, value);
-    VECTOR(real_sint) towards_zero = bits + ((error < 0) ^ (value < 0));
+    // Where the signs differ, the exact sum is nearer to zero than `value` is. Adding the mask's -1
+    // to the bits then gives the next real towards zero.
+    VECTOR(real_sint) signs_differ = (error < 0) ^ (value < 0);
+    VECTOR(real_sint) towards_zero = bits + signs_differ;
     return AS(real, error == 0 ? bits : towards_zero | 1);
 }
 #endif

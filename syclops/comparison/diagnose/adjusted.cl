@@ -1,4 +1,5 @@
-// x as a fault may have changed it: x * scale + offset, or with `digits` x in a narrower format.
+// x as a suspected bug would have changed it. If `digits` is given, that is x rounded to a narrower
+// format. Otherwise it is x * scale + offset.
 #include "convert.cl"
 #include "functions/ball.cl"
 

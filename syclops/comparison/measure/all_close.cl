@@ -9,16 +9,19 @@ INLINE vfloat roughly(y_vbits y) {
 #elif y_BITS <= 32
     return y_widen(y);
 #else
-    vlong bits = AS(long, y_magnitude(y) >> 29) - ((1023L - 127) << 23);
-    return AS(float, CONVERT(int, min(max(bits, (vlong)0), (vlong)0x7f800000)));
+    // The device may have no doubles, so this works on the bits. It cuts the fraction short,
+    // changes the exponent's bias, and clamps the result between zero and infinity.
+    vlong shortened = AS(long, y_magnitude(y) >> (DOUBLE_FRACTION_BITS - FLOAT_FRACTION_BITS));
+    vlong bits = shortened - ((long)(DOUBLE_BIAS - FLOAT_BIAS) << FLOAT_FRACTION_BITS);
+    return AS(float, CONVERT(int, min(max(bits, (vlong)0), (vlong)FLOAT_INFINITY_BITS)));
 #endif
 }
 
 INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
     Terms all;
     y_vbits y = y_load(cursor);
-    vmask included = included_lanes(cursor),
-          passes = verdicts(cursor, x_load(cursor), y, tolerance);
+    vmask included = included_lanes(cursor);
+    vmask passes = verdicts(cursor, x_load(cursor), y, tolerance);
     all.included = included;
     all.failed = included & ~passes;
 #ifdef passes_BITS

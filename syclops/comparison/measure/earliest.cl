@@ -1,7 +1,8 @@
 // An accumulator: the COUNT earliest elements, in order.
 //
-// Its lanes hold none, and refuse all that may be among them. Once they have refused COUNT, no
-// element past the latest of those can be.
+// Only the State holds elements. The lanes are a filter: they refuse every element that may be one
+// of the earliest, so that it is spilled to the State. Once they have refused COUNT elements, any
+// that lies past the latest of those can be ignored.
 #include "comparison/measure/witnesses.cl"
 
 typedef Elements THE(Term);

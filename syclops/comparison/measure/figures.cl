@@ -1,12 +1,16 @@
 // All that a Comparison is made from, in one pass.
+//
+// `peak` and `steps` want the largest value, but their accumulator keeps the lowest key. So their
+// terms have all their bits inverted.
 #include "accumulators.h"
 #include "comparison/measure/figures_block.cl"
 #include "comparison/measure/verdict.cl"
 
 // The table's bin 0 counts equal pairs, and bin 1 the smallest power of two that there can be.
-#define BIN(keys) (((keys) >> 24) - (KEY_BIAS + min(x_UNIT, y_UNIT) - 1))
+#define BIN(keys) (((keys) >> KEY_EXPONENT_SHIFT) - (KEY_BIAS + min(x_UNIT, y_UNIT) - 1))
 
-// Doubles may stand in for narrower values, whose steps are still those of actual's own dtype.
+// The host may have widened a narrower pair to doubles. Steps are then still counted in the dtype
+// that the actual values had, which the Tolerance describes.
 #define MAY_STAND_IN (REAL_BITS == 64 && x_DIGITS == REAL_DIGITS && y_DIGITS == REAL_DIGITS)
 
 INLINE Format actual_format(const Tolerance *tolerance) {
@@ -24,7 +28,8 @@ INLINE vsteps steps_of(x_vbits x, y_vbits y, Sizes s, const Tolerance *tolerance
     Format format = actual_format(tolerance);
     if (RARELY(format.digits != REAL_DIGITS)) {
         vulong from = nearest_steps(s.a, format), to = nearest_steps(s.e, format);
-        vulong steps = AS(long, x ^ y) < 0 ? from + to : max(from, to) - min(from, to);
+        vlong signs_differ = AS(long, x ^ y) < 0;
+        vulong steps = signs_differ ? from + to : max(from, to) - min(from, to);
         return to > largest_float_bits(format) ? (vulong)ENDLESS_STEPS : steps;
     }
 #endif
@@ -70,7 +75,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *tolerance) {
 }
 
 OUTLINE void add_pair(OWN State *state, global long *table, Witness pair, Format format) {
-    Number a = x_number(pair.x), e = y_number(pair.y), distance[2];
+    Number a = x_number(pair.x), e = y_number(pair.y);
+    Number distance[2];
     distance_terms(distance, a, e, false);
     for (int i = 0; i < 2; i++) add_number(distances_fixed(&state->distances), distance[i]);
     if (x_IS_FLOAT)
@@ -80,7 +86,7 @@ OUTLINE void add_pair(OWN State *state, global long *table, Witness pair, Format
     ulong key = size_key(absolute_difference(a, e));
     count_in(table, key ? BIN(key) : 0);
     if (e.digits == 0) {
-        state->off_zero.value += key != 0;
+        state->off_zero.value += key != 0 ? 1 : 0;
         return;
     }
     key = relative_key(key, e);

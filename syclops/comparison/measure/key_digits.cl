@@ -4,6 +4,7 @@
 #include "comparison/measure/sizes.cl"
 
 #define NO_KEY ULONG_MAX
+#define KEY_DIGIT_BITS 12
 
 OUTLINE vulong with_hard_lanes(vulong keys, x_vbits x, y_vbits y, vmask hard, bool relative) {
     UNPACK(ulong, each, keys);
@@ -11,18 +12,21 @@ OUTLINE vulong with_hard_lanes(vulong keys, x_vbits x, y_vbits y, vmask hard, bo
         if (!LANE(int, hard, lane)) continue;
         Number e = y_number(LANE(y_uint, y, lane));
         ulong key = size_key(absolute_difference(x_number(LANE(x_uint, x, lane)), e));
-        each[lane] = !relative ? key : e.digits ? relative_key(key, e) : NO_KEY;
+        if (relative) key = e.digits ? relative_key(key, e) : NO_KEY;
+        each[lane] = key;
     }
     return VLOAD(each);
 }
 
 INLINE void count_digits(Cursor cursor, vulong keys, const Parameters *parameters, int first,
                          int end) {
-    vint prefixes = CONVERT(int, keys >> (int)(parameters->shift + 12));
+    vint prefixes = CONVERT(int, keys >> (int)(parameters->shift + KEY_DIGIT_BITS));
+    // Each search has a bin for every digit. This is the first bin of the search that a lane's key
+    // belongs to, or -1 if it belongs to none.
     vint starts = -1;
     for (int i = first; i < end; i++)
-        starts = prefixes == (int)parameters->prefixes[i] ? (vint)(i << 12) : starts;
-    vint digits = CONVERT(int, keys >> (int)parameters->shift) & 4095;
+        starts = prefixes == (int)parameters->prefixes[i] ? (vint)(i << KEY_DIGIT_BITS) : starts;
+    vint digits = CONVERT(int, keys >> (int)parameters->shift) & (int)low_bits(KEY_DIGIT_BITS);
     if (ANY(starts >= 0)) count_lanes(cursor, starts + digits, starts >= 0);
 }
 

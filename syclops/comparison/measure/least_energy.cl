@@ -1,10 +1,12 @@
-// An accumulator: at most 2^BITS times the sum of the finite terms' squares. It is cheap, not exact.
+// An accumulator: a cheap lower bound on the sum of the finite terms' squares. The State holds it
+// as an integer, in units of 2^-BITS. Leaving a term out, or capping the total, keeps it a bound.
 #include "_skeletons/operation.cl"
 
 typedef vfloat THE(Term);
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, vfloat values) {
     vfloat squares = values * values;
+    // This leaves out NaNs, infinities, and squares that might make the sum overflow.
     lanes->sum += squares < 0x1p80f ? squares : (vfloat)0;
     return NO_LANE;
 }
@@ -13,7 +15,8 @@ INLINE void THE(spill)(OWN LeastEnergy *state, vfloat values, vmask refused) {}
 
 INLINE void THE(start)(OWN LeastEnergy *state) { state->scaled = 0; }
 
-// A lane of a batch has rounded under 2^18 times, each by 2^-24 of its sum, so 15/16 of it is safe.
+// In one batch a lane rounds fewer than 2^18 times, each time by at most 2^-24 of its sum. So 15/16
+// of that sum is below the true one. The cap of 2^61 lets two totals be added without overflow.
 INLINE void THE(drain)(OWN LeastEnergy *state, const THE(Lanes) *lanes, int lane) {
     float scaled = LANE(float, lanes->sum, lane) * (15L << (THE(BITS) - 4));
     state->scaled = min(state->scaled + (long)fmin(scaled, 0x1p61f), 1L << 61);

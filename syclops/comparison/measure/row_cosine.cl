@@ -18,7 +18,8 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     if (state->count.value == 0) return quiet_nan_bits(out_format());
     Ball a = ball_of_sum(actual_squares_fixed(&state->actual_squares));
     Ball e = ball_of_sum(expected_squares_fixed(&state->expected_squares));
-    Ball cosine = ball_of_long(has_no_digits(a) && has_no_digits(e));
+    // Two rows of zeros have the cosine 1, and a row of zeros beside any other has 0.
+    Ball cosine = ball_of_long(has_no_digits(a) && has_no_digits(e) ? 1 : 0);
     if (!has_no_digits(a) && !has_no_digits(e))
         cosine = over(ball_of_sum(products_fixed(&state->products)), root_of(times(a, e)));
     return encode(midpoint(cosine), out_format(), ROUND_NEAREST, OVERFLOW_INFINITY, fault);

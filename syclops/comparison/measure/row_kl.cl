@@ -1,7 +1,7 @@
 // KL(softmax(y) to softmax(x)) of each row, whose largest values are x_top and y_top.
 //
-// Each weight e^(value - top) is rounded correctly to WEIGHT_DIGITS, and all sums of them are exact,
-// so every device gives the same bits. docs/proofs.md, "KL".
+// Each weight e^(value - top) is rounded correctly to WEIGHT_DIGITS, and all sums of them are
+// exact, so every device gives the same bits. docs/proofs.md, "KL".
 #include "accumulators.h"
 #include "comparison/measure/logits.cl"
 #include "functions/exp_log.cl"
@@ -11,8 +11,9 @@
 OUTLINE Number wide_weight(Number value, Number top) {
     Number zero = finite_number(0, 0, 0);
     if (value.kind != FINITE) return zero;
-    Ball gap = minus(ball_of(value), ball_of(top)), beyond = plus(gap, ball_of_long(DEPTH));
-    if (beyond.negative && !has_no_digits(beyond)) return zero;
+    Ball gap = minus(ball_of(value), ball_of(top));
+    Ball above_cutoff = plus(gap, ball_of_long(DEPTH));
+    if (above_cutoff.negative && !has_no_digits(above_cutoff)) return zero;
     Number weight = midpoint(exp_of(gap));
     bool inexact;
     int unit = top_exponent(weight) + 1 - WEIGHT_DIGITS;
@@ -22,11 +23,17 @@ OUTLINE Number wide_weight(Number value, Number top) {
 #if REAL_BITS == 64
 // As wide_weight, in the lanes that it leaves `settled`.
 INLINE vreal weights(vreal values, vreal top, vmask *settled) {
-    vreal gap = values - top, error = rounding_error(values, -top, gap), scale;
+    vreal gap = values - top;
+    vreal error = rounding_error(values, -top, gap);
     vlong is_deep = (gap < -DEPTH) | (values == -INFINITY);
+    vreal scale;
     Estimate e = fast_exp(gap, error, &scale);
+    // Adding half of the last place that is kept, and clearing the bits below it, rounds e.high.
     const int dropped = REAL_DIGITS - WEIGHT_DIGITS;
-    vreal rounded = AS(real, AS(ulong, e.high) + (1UL << (dropped - 1)) >> dropped << dropped);
+    vulong raised = AS(ulong, e.high) + (1UL << (dropped - 1));
+    vreal rounded = AS(real, (raised >> dropped) << dropped);
+    // That is right if the true value is surely less than half such a place away. e.high lies
+    // between 1/2 and 2, so the place has one of two sizes.
     vreal half_place =
         e.high < 1 ? (vreal)power_of_two(-WEIGHT_DIGITS - 1) : (vreal)power_of_two(-WEIGHT_DIGITS);
     vlong is_clear =
@@ -55,7 +62,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     vmask finite = settled & x_is_finite(x) & y_is_finite(y);
     all.hard = included & ~settled;
     all.count = included;
-    // Every element of a row has the same top, so the lowest of them carries it to the finish.
+    // `finish` sees only the State, so an accumulator of the lowest key carries each top to it.
+    // Every element of a row gives the same key, which is the top with its bits inverted.
     all.x_peak = ~x_top;
     all.y_peak = ~y_top;
     all.impossible = included & y_is_finite(y) & ~x_is_finite(x);
@@ -87,16 +95,18 @@ OUTLINE void add_hard(OWN State *state, Cursor cursor, vmask hard, const Paramet
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
     if (state->count.value == 0) return quiet_nan_bits(out_format());
     if (state->impossible.value) return infinity_bits(out_format());
-    Fixed weighted = y_weighted_fixed(&state->y_weighted), y_total = y_total_fixed(&state->y_total);
+    Fixed weighted = y_weighted_fixed(&state->y_weighted);
+    Fixed y_total = y_total_fixed(&state->y_total);
     carry_digits(y_total);
     if (*y_total.high == 0) return 0;
-    Number y_top = y_number(~state->y_peak.key);
-    y_top.negative ^= 1;
-    add_multiple(weighted, x_weighted_fixed(&state->x_weighted), finite_number(1, 0, 1));
-    add_multiple(weighted, y_total, y_top);
+    Number minus_y_top = y_number(~state->y_peak.key);
+    minus_y_top.negative ^= 1;
+    Number minus_one = finite_number(1, 0, true);
+    add_multiple(weighted, x_weighted_fixed(&state->x_weighted), minus_one);
+    add_multiple(weighted, y_total, minus_y_top);
     add_multiple(weighted, y_total, x_number(~state->x_peak.key));
-    Ball total = ball_of_sum(y_total),
-         ratio = over(ball_of_sum(x_total_fixed(&state->x_total)), total);
+    Ball total = ball_of_sum(y_total);
+    Ball ratio = over(ball_of_sum(x_total_fixed(&state->x_total)), total);
     Ball kl = plus(over(ball_of_sum(weighted), total), log_of(ratio));
     if (kl.negative || has_no_digits(kl)) return 0;
     return encode(midpoint(kl), out_format(), ROUND_NEAREST, OVERFLOW_INFINITY, fault);

@@ -7,6 +7,9 @@
 #define SIZES_CL
 #include "comparison/measure/pair.cl"
 
+#define KEY_FRACTION_BITS 23
+#define KEY_EXPONENT_SHIFT (KEY_FRACTION_BITS + 1)
+// How many of a real's digits are dropped when it is cut to 24.
 #define CUT_BITS (REAL_DIGITS - 24)
 // Between 2^-SAFE_EXPONENT and 2^SAFE_EXPONENT, products and quotients stay normal: docs/proofs.md,
 // "Relative differences".
@@ -14,24 +17,30 @@
 
 INLINE ulong size_key(Number size) {
     if (size.digits == 0) return 0;
-    ulong digits = normalised(size).digits << 1;
-    bool cut = size.sticky || digits << 23;
-    return (ulong)(top_exponent(size) + KEY_BIAS) << 24 | digits >> 41 << 1 | cut;
+    ulong fraction = normalised(size).digits << 1;  // without the leading one
+    bool was_cut = size.sticky || (fraction << KEY_FRACTION_BITS) != 0;
+    ulong exponent = top_exponent(size) + KEY_BIAS;
+    ulong kept = fraction >> (64 - KEY_FRACTION_BITS);
+    return (exponent << KEY_EXPONENT_SHIFT) | (kept << 1) | (was_cut ? 1 : 0);
 }
 
+// The size that a key stands for, without what was cut off.
 INLINE Number key_size(ulong key) {
-    return finite_number(key ? (key >> 1 & low_bits(23)) | 1 << 23 : 0,
-                         (int)(key >> 24) - KEY_BIAS - 23, 0);
+    ulong fraction = (key >> 1) & low_bits(KEY_FRACTION_BITS);
+    ulong digits = key ? fraction | (1 << KEY_FRACTION_BITS) : 0;
+    int exponent = (int)(key >> KEY_EXPONENT_SHIFT) - KEY_BIAS;
+    return finite_number(digits, exponent - KEY_FRACTION_BITS, 0);
 }
 
-// For a reference other than zero.
+// For a reference other than zero. A relative key never has its last bit set.
 INLINE ulong relative_key(ulong distance_key, Number reference) {
     Number top = key_size(distance_key), bottom = key_size(size_key(reference));
     ulong quotient = (top.digits << 32) / bottom.digits;
     return size_key(finite_number(quotient, top.exponent - bottom.exponent - 32, 0)) & ~1UL;
 }
 
-// Lanes that are not `ordinary` hold zeros.
+// A lane is `ordinary` if both its values are finite reals that are zero or in the safe range. The
+// other lanes hold zeros here, and are left to scalar code if they are finite.
 typedef struct {
     vmask ordinary, has_reference;
     vreal a, e;
@@ -47,10 +56,11 @@ INLINE vmask is_safe(vreal value, int unit, int top) {
                 ((size >= power_of_two(-SAFE_EXPONENT)) | (size == 0)));
 }
 
-INLINE vreal cut(VECTOR(real_uint) bits) { return AS(real, bits >> CUT_BITS << CUT_BITS); }
+INLINE vreal cut(VECTOR(real_uint) bits) { return AS(real, (bits >> CUT_BITS) << CUT_BITS); }
 
+// The keys of sizes that have been cut, with the last bit clear.
 INLINE vulong keys_of(vreal size) {
-    ulong rebias = (ulong)(KEY_BIAS + 1 - REAL_TOP) << 23;
+    ulong rebias = (ulong)(KEY_BIAS + 1 - REAL_TOP) << KEY_FRACTION_BITS;
     vulong keys = (CONVERT(ulong, AS(real_uint, size) >> CUT_BITS) + rebias) << 1;
     return SELECT(long, MASK(size == 0), (vulong)0, keys);
 }
@@ -58,7 +68,8 @@ INLINE vulong keys_of(vreal size) {
 INLINE vreal cut_quotient(vreal top, vreal bottom) {
     VECTOR(real_uint) bits = AS(real_uint, top / bottom);
 #if REAL_BITS == 32
-    // A float quotient may be a few places off, so search around it.
+    // A float quotient may be a few places off. So a binary search, from 8 places below it, finds
+    // the largest float whose product with `bottom` does not exceed `top`.
     bits -= 8;
     for (uint step = 8; step; step /= 2)
         bits = fma(-AS(real, bits + step), bottom, top) >= 0 ? bits + step : bits;
@@ -77,9 +88,13 @@ INLINE Sizes measure(x_vbits x, y_vbits y, vmask finite) {
     s.size = fabs(s.a - s.e);
     s.error = distance_error(s.a, s.e);
 
-    vreal shortened = cut(AS(real_uint, AS(real_sint, s.size) + (s.error < 0)));
-    s.size_keys =
-        keys_of(shortened) | CONVERT(ulong, MASK((shortened != s.size) | (s.error != 0)) & 1);
+    // Where the error is negative, the subtraction rounded up. Adding the comparison's -1 to the
+    // bits then gives the real before, so that it is the exact distance that is cut.
+    VECTOR(real_sint) rounded_down = AS(real_sint, s.size) + (s.error < 0);
+    vreal shortened = cut(AS(real_uint, rounded_down));
+    s.size_keys = keys_of(shortened);
+    vmask was_cut = MASK((shortened != s.size) | (s.error != 0));
+    s.size_keys |= CONVERT(ulong, was_cut & 1);
     s.has_reference = MASK(s.e != 0);
     vreal reference = s.e != 0 ? cut(AS(real_uint, fabs(s.e))) : (vreal)1;
     s.relative = cut_quotient(s.e != 0 ? shortened : (vreal)0, reference);

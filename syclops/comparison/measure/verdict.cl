@@ -4,7 +4,7 @@
 #define VERDICT_CL
 #include "comparison/measure/pair.cl"
 
-// tolerance.py declares the Tolerance, its Bounds and its Allowances.
+// packed_tolerance.py declares the Tolerance, its Bounds and its Allowances.
 INLINE real real_from(long bits) { return PASTE(as_, real)((real_uint)bits); }
 
 INLINE vreal bound_at(const Bound *bound, vreal reference) {
@@ -12,11 +12,16 @@ INLINE vreal bound_at(const Bound *bound, vreal reference) {
     return sum > real_from(bound->floor) ? sum : (vreal)real_from(bound->floor);
 }
 
+// The terms of passes_exactly, as bits for sign_of_sum: two of -|a - e|, two of atol, and four of
+// rtol * |e|.
+enum { DISTANCE_TERMS = 0x03, ATOL_TERMS = 0x0c, RTOL_TERMS = 0xf0 };
+
 OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
     Number a = x_number(x), e = y_number(y);
-    if (a.kind != FINITE || e.kind != FINITE)
-        return a.kind == e.kind &&
-               (a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan);
+    if (a.kind != FINITE || e.kind != FINITE) {
+        if (a.kind != e.kind) return false;
+        return a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan;
+    }
     if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e, x_format()) <= tolerance->ulp)
         return true;
 
@@ -29,12 +34,15 @@ OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
     terms[5] = finite_number(mul_hi(tolerance->rtol.low, e.digits), exponent + 64, 0);
     terms[6] = finite_number(tolerance->rtol.high * e.digits, exponent + 64, 0);
     terms[7] = finite_number(mul_hi(tolerance->rtol.high, e.digits), exponent + 128, 0);
-    if (!tolerance->either) return sign_of_sum(terms, 8, 0xff) >= 0;
-    return sign_of_sum(terms, 4, 0x0f) >= 0 || sign_of_sum(terms, 8, 0xf3) >= 0;
+    if (!tolerance->either)
+        return sign_of_sum(terms, 8, DISTANCE_TERMS | ATOL_TERMS | RTOL_TERMS) >= 0;
+    return sign_of_sum(terms, 4, DISTANCE_TERMS | ATOL_TERMS) >= 0 ||
+           sign_of_sum(terms, 8, DISTANCE_TERMS | RTOL_TERMS) >= 0;
 }
 
-OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *tolerance) {
-    UNPACK(int, passes, open);
+// Returns those of the undecided lanes that pass.
+OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask undecided, const Tolerance *tolerance) {
+    UNPACK(int, passes, undecided);
     for (int lane = 0; lane < LANES; lane++)
         if (passes[lane] &&
             !passes_exactly(LANE(x_uint, x, lane), LANE(y_uint, y, lane), tolerance))
@@ -45,9 +53,14 @@ OUTLINE vmask settle_exactly(x_vbits x, y_vbits y, vmask open, const Tolerance *
 // The lanes in which size + error <= atol + rtol * reference. Clears `sure` where it cannot tell:
 // docs/proofs.md, "Verdicts".
 INLINE vmask within(vreal size, vreal error, vreal reference, vreal atol, vreal rtol, vmask *sure) {
-    vreal product = rtol * reference, product_error = fma(rtol, reference, -product);
-    vreal allowed = atol + product, sum_error = rounding_error(atol, product, allowed);
-    vreal gap = allowed - size, small = sum_error + product_error, large = gap - error;
+    vreal product = rtol * reference;
+    vreal product_error = fma(rtol, reference, -product);
+    vreal allowed = atol + product;
+    vreal sum_error = rounding_error(atol, product, allowed);
+    // The tolerance less the distance is large + small, apart from what these three steps drop.
+    vreal gap = allowed - size;
+    vreal small = sum_error + product_error;
+    vreal large = gap - error;
     vreal dropped = fabs(rounding_error(allowed, -size, gap)) +
                     fabs(rounding_error(gap, -error, large)) +
                     fabs(rounding_error(sum_error, product_error, small));
@@ -68,14 +81,18 @@ INLINE vfloat float_bound_at(const Bound *bound, vfloat reference) {
 INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, vmask *passes) {
 #if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
     const Bound *down = &tolerance->rounded_down_to_floats;
-    vfloat a = x_widen(x), e = y_widen(y), difference = a - e, size = fabs(difference);
+    vfloat a = x_widen(x), e = y_widen(y);
+    vfloat difference = a - e;
+    vfloat size = fabs(difference);
     *passes = (a == e) | (size < float_bound_at(&tolerance->below_in_floats, fabs(e)));
-    if (!RARELY(!ALL(*passes))) return true;
+    if (USUALLY(ALL(*passes))) return true;
     vmask fails = size > float_bound_at(&tolerance->above_in_floats, fabs(e));
     if (!tolerance->has_ulp && ALL(*passes | fails)) return true;
 
-    // fma rounds once, so its sign is exact, even that of a zero after an underflow.
-    vfloat added = float_from(down->added), rest = size - added;
+    // A lane also passes if it is within the tolerance rounded down, and no subtraction rounded.
+    // fma rounds once, so its sign bit is exact, even that of a zero after an underflow.
+    vfloat added = float_from(down->added);
+    vfloat rest = size - added;
     vmask fits = AS(int, fma((vfloat)float_from(down->factor), fabs(e), -rest)) >= 0;
     fits = (fits & IS_EXACT_SUM(size, -added, rest)) | (size <= float_from(down->floor));
     *passes |= fits & IS_EXACT_SUM(a, -e, difference);
@@ -89,6 +106,7 @@ INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, v
 INLINE vmask passing_otherwise(x_vbits x, y_vbits y, vmask fits, const Tolerance *tolerance) {
     vmask passes = tolerance->equal_nan ? x_is_nan(x) & y_is_nan(y) : NO_LANE;
     if (!x_IS_FLOAT || !tolerance->has_ulp) return passes;
+    // The allowance must stay below ENDLESS_STEPS, which in a lane is (steps_uint)-1.
     steps_uint most = min(tolerance->ulp, (ulong)(steps_uint)-2);
     vmask is_near = MASK(lanes_steps_apart(x, y, y_real_value(y)) <= most);
     return passes | (fits & x_is_finite(x) & y_is_finite(y) & is_near);
@@ -97,32 +115,35 @@ INLINE vmask passing_otherwise(x_vbits x, y_vbits y, vmask fits, const Tolerance
 INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {
     vmask passes;
     if (decide_as_floats(x, y, tolerance, &passes)) return passes;
-    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e), reference = fabs(e);
+    vreal a = x_real_value(x), e = y_real_value(y);
+    vreal size = fabs(a - e);
+    vreal reference = fabs(e);
     vmask fits = x_fits_real(x) & y_fits_real(y);
     passes = fits & MASK((a == e) | (size < bound_at(&tolerance->below, reference)));
 #if SAME_DTYPE && x_DIGITS > REAL_DIGITS
     passes |= MASK(x == y) & x_is_finite(x);
 #endif
-    if (!RARELY(!ALL(passes))) return passes;
+    if (USUALLY(ALL(passes))) return passes;
 
     vmask finite = x_is_finite(x) & y_is_finite(y);
     passes |= passing_otherwise(x, y, fits, tolerance);
-    vmask open =
-        ~passes & ~(fits & (~finite | MASK(size > bound_at(&tolerance->above, reference))));
-    if (!ANY(open)) return passes;
+    // Of the lanes that have not passed, these are sure to fail.
+    vmask fails = fits & (~finite | MASK(size > bound_at(&tolerance->above, reference)));
+    vmask undecided = ~passes & ~fails;
+    if (!ANY(undecided)) return passes;
 
     if (tolerance->exact_is_valid) {
         const Bound *exact = &tolerance->exact;
         vreal error = distance_error(a, e);
-        vmask sure = open & fits;
+        vmask sure = undecided & fits;
         vmask inside = within(size, error, reference, real_from(exact->added),
                               real_from(exact->factor), &sure);
         if (tolerance->either)
             inside |= within(size, error, reference, real_from(exact->floor), 0, &sure);
         passes |= sure & inside;
-        open &= ~sure;
+        undecided &= ~sure;
     }
-    return RARELY(ANY(open)) ? passes | settle_exactly(x, y, open, tolerance) : passes;
+    return RARELY(ANY(undecided)) ? passes | settle_exactly(x, y, undecided, tolerance) : passes;
 }
 
 #if defined(atols_BITS) || defined(rtols_BITS)
@@ -143,10 +164,12 @@ OUTLINE bool passes_its_own(Cursor cursor, int lane, const Tolerance *general) {
                           &own);
 }
 
-// With a tolerance for each element, in the operands atols or rtols. The Tolerance has zero for it.
+// Here the operands atols or rtols give each element a tolerance of its own. The Tolerance has zero
+// in place of whichever they give.
 INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tolerance) {
     vreal atol = real_from(tolerance->exact.floor), rtol = real_from(tolerance->exact.factor);
-    vmask fits = x_fits_real(x) & y_fits_real(y), sure = tolerance->exact_is_valid ? fits : NO_LANE;
+    vmask fits = x_fits_real(x) & y_fits_real(y);
+    vmask sure = tolerance->exact_is_valid ? fits : NO_LANE;
 #ifdef atols_BITS
     atol = atols_real_value(atols_load(cursor));
     sure &= atols_fits_real(atols_load(cursor));
@@ -155,16 +178,18 @@ INLINE vmask verdicts(Cursor cursor, x_vbits x, y_vbits y, const Tolerance *tole
     rtol = rtols_real_value(rtols_load(cursor));
     sure &= rtols_fits_real(rtols_load(cursor));
 #endif
-    vreal a = x_real_value(x), e = y_real_value(y), size = fabs(a - e),
-          error = distance_error(a, e);
+    vreal a = x_real_value(x), e = y_real_value(y);
+    vreal size = fabs(a - e);
+    vreal error = distance_error(a, e);
     vmask inside = within(size, error, fabs(e), tolerance->either ? (vreal)0 : atol, rtol, &sure);
     if (tolerance->either) inside |= within(size, error, fabs(e), atol, 0, &sure);
     vmask passes = (sure & inside) | (fits & MASK(a == e));
-    if (!RARELY(!ALL(passes))) return passes;
+    if (USUALLY(ALL(passes))) return passes;
     passes |= passing_otherwise(x, y, fits, tolerance);
     UNPACK(int, each, passes);
     for (int lane = 0; lane < LANES; lane++)
-        if (!LANE(int, passes | sure, lane)) each[lane] = -passes_its_own(cursor, lane, tolerance);
+        if (!LANE(int, passes | sure, lane))
+            each[lane] = passes_its_own(cursor, lane, tolerance) ? -1 : 0;
     return VLOAD(each);
 }
 #else

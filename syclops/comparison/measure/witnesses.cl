@@ -12,8 +12,8 @@ typedef struct {
 } Elements;
 
 INLINE Elements elements(Cursor cursor, vmask among, x_vbits x, y_vbits y) {
-    Elements found = {among, cursor.at.position, cursor.step.position, x, y};
-    return found;
+    Elements some = {among, cursor.at.position, cursor.step.position, x, y};
+    return some;
 }
 
 INLINE vlong positions_of(Elements some) {
@@ -30,11 +30,11 @@ INLINE Witness witness_at(Elements some, int lane) {
                    LANE(y_uint, some.y, lane));
 }
 
-// The sign of |x - y| at one witness, less that at another.
+// 1 if |x - y| is larger at the first witness, -1 if it is larger at the second, and 0 for a tie.
 OUTLINE int compare_distances(Witness first, Witness second) {
     Number terms[4];
     distance_terms(terms, x_number(first.x), y_number(first.y), false);
     distance_terms(terms + 2, x_number(second.x), y_number(second.y), true);
-    return sign_of_sum(terms, 4, 15);
+    return sign_of_sum(terms, 4, low_bits(4));
 }
 #endif

@@ -13,7 +13,8 @@ INLINE THE(Term) THE(term)(Elements some, vreal size, vreal error) {
 }
 
 INLINE vmask THE(add)(THE(Lanes) *worst, THE(Term) term) {
-    // Ties are common, and can win only where the walk has turned back from the `latest` position.
+    // Ties are common, but a tie wins only if its position is earlier. `latest` is at or past every
+    // position that the lanes hold, so ties need a look only if the walk has turned back from it.
     Elements some = term.elements;
     vmask among = some.among & MASK(term.size >= worst->size);
     vmask larger = among & MASK((term.size > worst->size) | (term.error > worst->error));
@@ -40,6 +41,7 @@ INLINE void THE(start)(OWN Worst *state) {
 INLINE void THE(offer)(OWN Worst *state, Witness other, ulong key) {
     if (other.position == NOWHERE) return;
     if (state->element.position != NOWHERE) {
+        // It is 1 if the other is worse, 0 for a tie, and otherwise -1.
         int order = THE(BY_KEY) ? (key > state->key) - (key < state->key)
                                 : compare_distances(other, state->element);
         if (order < 0 || (order == 0 && other.position > state->element.position)) return;
@@ -49,9 +51,10 @@ INLINE void THE(offer)(OWN Worst *state, Witness other, ulong key) {
 }
 
 INLINE void THE(drain)(OWN Worst *state, const THE(Lanes) *worst, int lane) {
-    Witness own = witness(LANE(long, worst->position, lane), LANE(x_uint, worst->x, lane),
-                          LANE(y_uint, worst->y, lane));
-    THE(offer)(state, own, THE(BY_KEY) ? size_key(real_number(LANE(real, worst->size, lane))) : 0);
+    Witness element = witness(LANE(long, worst->position, lane), LANE(x_uint, worst->x, lane),
+                              LANE(y_uint, worst->y, lane));
+    ulong key = THE(BY_KEY) ? size_key(real_number(LANE(real, worst->size, lane))) : 0;
+    THE(offer)(state, element, key);
 }
 
 INLINE void THE(merge)(OWN Worst *state, global const Worst *other) {
