@@ -1,13 +1,14 @@
 """Random calls. A Caller fixes what costs a compile, and varies the rest from call to call."""
 
 import math
+from typing import get_args
 
 import numpy as np
 
-from syclops.casts.function import ROUNDINGS
 from syclops.selfcheck import samples
 from syclops.selfcheck.agreement import Case
 from syclops.selfcheck.cases import UNARY
+from syclops.typing import Rounding
 from tests.shared import DTYPES, RESULT_DTYPES
 
 INTEGERS = [name for name in DTYPES if "int" in name]
@@ -21,7 +22,10 @@ class Caller:
         self.target, self.labels = self.pick(*DTYPES), self.pick(*INTEGERS)
         self.result = self.pick({}, {}, {"dtype": self.target})
         self.float_result = self.result if "float" in self.target else {}
-        self.overflow, self.rounding = self.pick("raise", "saturate"), self.pick(*ROUNDINGS)
+        self.overflow, self.rounding = (
+            self.pick("raise", "saturate"),
+            self.pick(*get_args(Rounding)),
+        )
         if dtype in INTEGERS and self.target in INTEGERS:
             self.overflow = self.pick(self.overflow, "wrap") if function == "cast" else "raise"
         self.ord = self.pick(1, 2, 2, math.inf)
