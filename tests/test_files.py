@@ -166,6 +166,7 @@ def npy_claiming(shape):
         ("x.json", b'{"a": 1}', "Polygraphy"),
         ("x.json", b'{"weight_map": {"a": "../x.safetensors"}}', "outside its folder"),
         ("x.pt", b"not a pickle", "damaged"),
+        ("x.pt", b"P", "truncated or damaged"),
         ("x.bin", bytes(8), "needs --dtype"),
         ("x.h5", b"\x89HDF", "unknown format"),
     ],
@@ -197,6 +198,12 @@ def test_two_files_of_one_stem_keep_their_extensions(tmp_path):
     np.save(tmp_path / "x.npy", np.ones(1))
     np.zeros(1).tofile(tmp_path / "x.bin")
     assert dict(load(tmp_path, dtype="float64")) == {"x.bin": [0], "x.npy": [1]}
+
+
+def test_two_tensors_of_one_name_are_blamed_on_their_file(tmp_path):
+    np.savez(tmp_path / "k.npz", **{"": np.ones(1), "k": np.ones(1)})
+    with pytest.raises(FileError, match=r"k\.npz: two tensors are named 'k'"):
+        load(tmp_path / "k.npz")
 
 
 def test_a_missing_shard_is_named(tmp_path):

@@ -27,14 +27,12 @@ def deferred(
     label: str, opener: Callable[Concatenate[str, P], Tensor], *args: P.args, **kwargs: P.kwargs
 ) -> TensorRef:
     """The opener gets the label first, for its errors."""
-    return TensorRef(
-        functools.partial(_open, label, functools.partial(opener, label, *args, **kwargs))
-    )
+    return TensorRef(functools.partial(_open, label, opener, *args, **kwargs))
 
 
-def _open(label: str, opener: Callable[[], Tensor]) -> Tensor:
+def _open(label: str, opener: Callable[..., Tensor], *args: object, **kwargs: object) -> Tensor:
     with reading(label):
-        return opener()
+        return opener(label, *args, **kwargs)
 
 
 def refuse(label: str, cause: str) -> Tensor:

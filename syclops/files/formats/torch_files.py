@@ -82,9 +82,12 @@ class _BoundedRepr(reprlib.Repr):
         self.maxlevel = 3
 
 
+_BOUNDED = _BoundedRepr()
+
+
 def _bounded_repr(value: object) -> str:
     with library_errors():
-        return _BoundedRepr().repr(value)
+        return _BOUNDED.repr(value)
 
 
 def _children(value: object) -> Children | None:

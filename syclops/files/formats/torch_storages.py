@@ -78,7 +78,9 @@ class _Storages:
             case [_, kind, str(key), _, int(count), *view] if not any(view) and abs(count) < 2**63:
                 storage = Storage(name_of(kind), count, self._is_big_endian)
                 return self.by_key.setdefault(key, storage)
-        raise BadFile("its storages are damaged, or laid out as before torch 0.4")
+            case [*_]:
+                raise BadFile("its storages are damaged, or laid out as before torch 0.4")
+        raise BadFile(NOT_A_PICKLE)
 
 
 def is_old_format(content: ByteSource) -> bool:

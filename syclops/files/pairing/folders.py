@@ -44,6 +44,7 @@ class File(NamedTuple):
 
 
 class Listing(NamedTuple):
+    path: Path
     files: list[File]
     others: list[Other]  # the files of a folder that gave no tensors
     is_folder: bool
@@ -53,13 +54,13 @@ def list_files(path: Path, hints: Hints) -> Listing:
     with reading(path):
         if not path.is_dir():
             file = File(path.name, "", path, list_file(path, hints))
-            return Listing([file], [], is_folder=False)
+            return Listing(path, [file], [], is_folder=False)
         walk = _Walk(hints._replace(in_folder=True))
         walk.visit(path, prefix="", depth=0)
         files = _with_shards_joined(walk.files)
         for file in files:
             _tie_embeddings(file)
-        return Listing(files, walk.others, is_folder=True)
+        return Listing(path, files, walk.others, is_folder=True)
 
 
 class _Walk:

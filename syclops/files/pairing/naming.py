@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from syclops.files.contents import Contents, IgnoredFile, Other, Remark
+from syclops.files.errors import reading
 from syclops.files.formats.table import split_name
 from syclops.files.pairing.folders import File, Listing
 
@@ -26,7 +27,11 @@ def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> lis
     are_renamed_models = len(stems) > 1 and all(_is_one_model(side.files) for side in listings)
     omits_file_names = are_renamed_models or not all(side.is_folder for side in listings)
     clashing = {stem for side in listings for stem in _clashing_stems(side.files)}
-    return [_merged(side, omits_file_names, clashing) for side in listings]
+    sides = []
+    for listing in listings:
+        with reading(listing.path):  # two of its tensors may end up with one name
+            sides.append(_merged(listing, omits_file_names, clashing))
+    return sides
 
 
 def _is_named_by(patterns: list[str], file: File) -> bool:
@@ -47,7 +52,7 @@ def _without(
         return side
     dropped = [account(file.name) for file in side.files if is_dropped(file)]
     kept = [file for file in side.files if not is_dropped(file)]
-    return Listing(kept, [*side.others, *dropped], is_folder=True)
+    return side._replace(files=kept, others=[*side.others, *dropped])
 
 
 def _is_one_model(files: list[File]) -> bool:
