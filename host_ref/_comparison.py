@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from host_ref import _dtypes as dtypes
+from host_ref import _local_errors as local_errors
 from host_ref import _rows as rows
 from host_ref._dtypes import DType
 from host_ref._intake import take
@@ -45,6 +46,8 @@ def _passes(
     actual: Any,
     expected: Any,
     inside: Any,
+    has_baseline: bool = False,
+    /,
     *,
     rtol: Any = None,
     atol: Any = None,
@@ -63,9 +66,11 @@ def _passes(
         raise ValueError("the tolerance is not valid")
 
     def passes(a: int | float, e: int | float, relative: Any, absolute: Any) -> bool:
+        if a in (math.inf, -math.inf) and is_finite(e) and (has_baseline or ulp is not None):
+            return a == convert(e, x.dtype, "nearest", "infinity")
         if not (is_finite(a) and is_finite(e)):
             return a == e or (equal_nan and a != a and e != e)
-        if ulp is not None and dtypes.is_float(x.dtype) and _steps_apart(a, e, x.dtype) <= ulp:
+        if ulp is not None and dtypes.is_float(x.dtype) and _is_within_ulp(a, e, x.dtype, ulp):
             return True
         parts = Fraction(absolute), Fraction(relative) * abs(Fraction(e))
         return abs(Fraction(a) - Fraction(e)) <= (sum(parts) if rule == "sum" else max(parts))
@@ -116,15 +121,18 @@ def compare(
     inside = _inside(mask, x.shape)
     every = list(zip(np.ndindex(x.shape), dtypes.numbers(x), dtypes.numbers(y)))
     elements = [element for element in every if inside[element[0]]]
-    verdicts = np.asarray(_passes(actual, expected, inside, **tolerance))
+    verdicts = np.asarray(_passes(actual, expected, inside, baseline is not None, **tolerance))
     failed = [element for element in elements if not verdicts[element[0]]]
     finite = [(i, a, e) for i, a, e in elements if is_finite(a) and is_finite(e)]
 
-    ratio_limits = {} if baseline is None else {"error_ratio": 4, "max_error_ratio": 10}
+    ratio_limits = {} if baseline is None else _ratio_limits(take(baseline).dtype)
     limits = {**ratio_limits, **(limits or {})}
     asked = [*limits, *figures]
     named = {name: level for name in asked if (level := _quantile_level(name)) is not None}
-    ratios, zeros_would_pass = _against_baseline(elements, x, baseline, limits)
+    ratios: dict[str, float | None] = {}
+    baseline_objects = False
+    if {"error_ratio", "max_error_ratio"} & set(asked):
+        ratios, baseline_objects = _against_baseline(elements, x, baseline, limits)
     result = Comparison(
         size=len(elements),
         mismatches=len(failed),
@@ -150,53 +158,68 @@ def compare(
         return bool(value >= limit if is_floor else value <= limit)
 
     given = any(tolerance.get(name) is not None for name in ("rtol", "atol", "ulp"))
-    measured = set(limits) - {"nonfinite_mismatches"}
+    measured = {name for name in limits if _measures_differences(name, x.shape or (1,), axis)}
+    beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}
     if not measured or (given and not {"mismatches", "mismatch_fraction"} & measured):
         binding = failed
-    elif all(name.endswith("rel_diff") for name in measured):
+    elif beside_logits and all(name.endswith("rel_diff") for name in beside_logits):
         binding = [element for element in failed if element[2] == 0]
     else:
         binding = []
     within_limits = [holds(name, limit) for name, limit in limits.items()]
-    is_void = zeros_would_pass or (every and not elements)
+    is_void = baseline_objects or (every and not elements)
     result["passed"] = all(within_limits) and not (
         result.nonfinite_mismatches or binding or is_void
     )
     return result
 
 
+def _measures_differences(name: str, shape: tuple[int, ...], axis: int) -> bool:
+    if top := re.fullmatch(r"top(\d+)_agreement", name):
+        return shape[normalize_axis_index(axis, len(shape))] > int(top[1])
+    if name in ("mean_kl", "max_kl", "min_row_cosine"):
+        return shape[normalize_axis_index(axis, len(shape))] > 1
+    if name in ("cosine", "correlation"):
+        return math.prod(shape) > (1 if name == "cosine" else 2)
+    return name != "nonfinite_mismatches"
+
+
+def _ratio_limits(dtype: DType) -> dict[str, float]:
+    if local_errors.is_wide(dtype):
+        return {"error_ratio": 16, "max_error_ratio": 40}
+    return {"error_ratio": 4, "max_error_ratio": 10}
+
+
 def _against_baseline(
     elements: list[Any], x: Any, baseline: Any, limits: Any
-) -> tuple[dict[str, Any], bool]:
-    """The two error ratios, and whether all zeros would keep within their limits."""
-    errors = []
+) -> tuple[dict[str, float | None], bool]:
+    """The two error ratios; and whether the largest distance fails, or all zeros would pass."""
+    honest, dtype = None, x.dtype
     if baseline is not None:
         if take(baseline).shape != x.shape:
             raise ValueError("the baseline has another shape")
         honest = dict(zip(np.ndindex(x.shape), dtypes.numbers(take(baseline))))
-        errors = [
-            abs(Fraction(honest[i]) - Fraction(e))
-            for i, _, e in elements
-            if is_finite(honest[i]) and is_finite(e)
-        ]
-    pairs = [(Fraction(a), Fraction(e)) for _, a, e in elements if is_finite(a) and is_finite(e)]
-    if not pairs:
+        dtype = take(baseline).dtype
+    if not any(is_finite(a) and is_finite(e) for _, a, e in elements):
         return {"error_ratio": None, "max_error_ratio": None}, False
-    unit = spacing(Fraction(1), x.dtype) / 2 if dtypes.is_float(x.dtype) else 0
-    squares = max(sum(d * d for d in errors), sum((e * unit / 2) ** 2 for _, e in pairs))
-    largest = max([*errors, *(abs(e) * unit for _, e in pairs)])
-
-    def ratios(sizes: list[Fraction]) -> dict[str, float]:
-        if not largest:
-            return dict.fromkeys(
-                ("error_ratio", "max_error_ratio"), math.inf if any(sizes) else 0.0
-            )
-        rms = square_root(sum((d * d for d in sizes), Fraction(0)) / squares)
-        return {"error_ratio": _float(rms), "max_error_ratio": _float(max(sizes) / largest)}
-
-    of_zeros = ratios([abs(e) for _, e in pairs])
-    is_poor = baseline is not None and all(0 < v <= limits[name] for name, v in of_zeros.items())
-    return ratios([abs(a - e) for a, e in pairs]), is_poor
+    expected = {index: e for index, _, e in elements}
+    actual = {index: a for index, a, _ in elements}
+    own = local_errors.ratios(actual, expected, honest, dtype, x.shape)
+    figures: dict[str, float | None] = {
+        "error_ratio": own.rms,
+        "max_error_ratio": max(own.element, own.line),
+    }
+    if baseline is None:
+        return figures, False
+    most_distance = max(limits["max_error_ratio"], _ratio_limits(dtype)["max_error_ratio"])
+    zeros = local_errors.ratios(dict.fromkeys(actual, 0), expected, honest, dtype, x.shape)
+    zeros_would_pass = (
+        any(is_finite(e) and e for e in expected.values())
+        and zeros.rms <= limits["error_ratio"]
+        and zeros.element <= limits["max_error_ratio"]
+        and zeros.distance <= most_distance
+    )
+    return figures, zeros_would_pass or own.distance > most_distance
 
 
 def _correlation(finite: list[Any]) -> float | None:
@@ -255,6 +278,12 @@ def _default_tolerance(actual: Any, expected: Any, counted: Any) -> tuple[float,
         return max(rtols), max(atols)
     smallest = max(spacing(Fraction(0), dtype) for dtype in own)
     return max(rtols), min(max(atols), float(max(Fraction(2) ** floor_log2(thousandth), smallest)))
+
+
+def _is_within_ulp(a: int | float, e: int | float, dtype: DType, ulp: float) -> bool:
+    if ulp == int(ulp):
+        return _steps_apart(a, e, dtype) <= ulp
+    return abs(Fraction(a) - Fraction(e)) <= Fraction(ulp) * spacing(Fraction(e), dtype)
 
 
 def _steps_apart(a: int | float, e: int | float, dtype: DType) -> int | float:

@@ -10,6 +10,7 @@ import transformers
 from ports.resnet import ResNet18
 
 MINILM, MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DISTILGPT2 = "distilbert/distilgpt2"
 SENTENCES = [
     "A port is right when its error is no larger than that of an honest run in the same precision.",

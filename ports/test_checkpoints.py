@@ -11,8 +11,6 @@ from ports import models
 from tests.test_checkpoints import judged
 from tests.writers import save_gguf
 
-SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
-
 
 def weights_of(repository):
     return huggingface_hub.hf_hub_download(repository, "model.safetensors")
@@ -20,7 +18,7 @@ def weights_of(repository):
 
 @pytest.mark.parametrize(("kind", "snr"), [("Q8_0", 38), ("Q4_0", 16)])
 def test_smollm_as_gguf(tmp_path, kind, snr):
-    stored = safetensors.torch.load_file(reference := weights_of(SMOLLM))
+    stored = safetensors.torch.load_file(reference := weights_of(models.SMOLLM))
     weights = {name: x.float().numpy() for name, x in stored.items()}
     for reorders in (True, False):
         path = save_gguf(tmp_path / "model.gguf", weights, kind, (9, 3), reorders, blocks=30)

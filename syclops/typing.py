@@ -87,7 +87,7 @@ class CloseOptions(TypedDict, total=False):
 
     rtol: ArrayInput | None
     atol: ArrayInput | None
-    ulp: int | None
+    ulp: float | None
     rule: Rule
     equal_nan: bool
     mask: ArrayInput | None

@@ -72,7 +72,7 @@ def test_data_of_ordinary_size_takes_one_pass(device, monkeypatch):
     [
         ((10**9 + 50, 0.5), (10**9, 0.5), {}, ["0"]),
         ([[10**9 + 50], [0.5]], [[10**9], [0.5]], {}, ["0"]),
-        ([10**9 + 50] + [0.5] * 99, [10**9] + [0.5] * 99, {}, ["0"]),
+        ([10**9 + 50] + [0.5] * 99, [10**9] + [0.5] * 99, {}, ["integers"]),
         ([IDS + 1, LOGITS], [IDS, LOGITS], {"rtol": 1e-3}, ["0"]),
         ([IDS + 1, LOGITS], [IDS, LOGITS], {"limits": {"cosine": 0.99}}, ["0"]),
         ([IDS + 1, LOGITS], [IDS, LOGITS], {"atol": 1, "overrides": {"0": {"rule": "sum"}}}, ["0"]),

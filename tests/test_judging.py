@@ -42,16 +42,17 @@ def test_figures_by_hand(library):
 @both
 def test_baselines_by_hand(library):
     expected = F32([100, -100, 100, 100])
-    honest, off = expected + F32([1, -1, 1, nan]), F32([0, 0, 0, 6])
+    honest, off = np.float16(expected + F32([1, -1, 1, nan])), F32([0, 0, 0, 6])
     result = library.compare(expected + off, expected, baseline=honest)
-    assert (result.error_ratio, result.max_error_ratio) == (math.sqrt(12), 6)
+    assert (result.error_ratio, result.max_error_ratio) == pytest.approx((12**0.5, 6), rel=1e-5)
     assert result.passed
     assert not library.compare(expected + off + 2, expected, baseline=honest)
     assert library.compare(expected + off + 2, expected, baseline=honest, limits={"error_ratio": 9})
     assert not library.compare(expected + off, expected, baseline=honest, atol=5)
     assert not library.compare(expected, expected, baseline=expected / 2)
-    alone = library.compare(F32([1 + 2**-23]), F32([1]))
-    assert (alone.error_ratio, alone.max_error_ratio) == (4, 2)
+    # The typical size is 1.5, so the largest error is 2 roundoffs over 2.5.
+    alone = library.compare(F32([1 + 2**-23]), F32([1]), figures=["error_ratio"])
+    assert (alone.error_ratio, alone.max_error_ratio) == pytest.approx((4, 0.8), rel=1e-5)
 
 
 @both
@@ -146,7 +147,7 @@ def test_a_mask_among_many_arrays():
     expected = {"hidden": EXPECTED, "pooled": EXPECTED[:, 0], "ids": np.ones((6, 7), int)}
     actual = {**expected, "hidden": np.where(keep[..., None], EXPECTED, 0)}
     report = syclops.compare_all(actual, expected, mask=keep)
-    assert (report.passed, [r.masked for r in report.values()]) == (True, [True, False, True])
+    assert (report.passed, [r.masked for r in report.values()]) == (True, [True, False, False])
     assert "compared whole" in str(report["pooled"])
     assert not syclops.compare_all(
         actual, expected, mask=keep, overrides={"hidden": {"mask": None}}

@@ -180,8 +180,8 @@ def test_all_that_torch_saves_is_compared_or_listed(tmp_path, protocol, zipped):
         "args.lr": 0.1,
         "best": 0.5,
         "history": [[1, 2], [3, 4]],
-        "z": [1, 2],
-        "buffer": [[3, -4]],
+        "z": 1 + 2j,
+        "buffer": [3 - 4j],
         "size.0": 7,
         "ids.0": 9,
     }

@@ -40,6 +40,8 @@ TOLERANCES = [
     {"rtol": 1e308, "atol": 1e308},
     {"ulp": 0},
     {"ulp": 2**70},
+    {"ulp": 0.5},
+    {"ulp": 1.75, "atol": 1e-40},
 ]
 
 # actual, expected, tolerance, and the true difference, or None if it passes

@@ -30,7 +30,7 @@ class Arguments:
     expected: Path
     rtol: float | None
     atol: float | None
-    ulp: int | None
+    ulp: float | None
     rule: str
     equal_nan: bool
     check_dtype: bool

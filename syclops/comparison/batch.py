@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 
 from syclops._arrays.float_mode import in_default_mode
-from syclops.comparison.judge import all_close, dtype_flaw, judge
+from syclops.comparison.judge import judge, plainly_passes
 from syclops.comparison.measure import stacks, tallies
 from syclops.comparison.measure.pieces import Fold, with_progress
 from syclops.comparison.pairing.ledger import (
@@ -18,7 +18,7 @@ from syclops.comparison.pairing.ledger import (
 from syclops.comparison.pairing.pairs import Pair, SameText
 from syclops.comparison.plan import Job, Plan
 from syclops.comparison.report import Report
-from syclops.comparison.rules.verdict import allclose_suffices
+from syclops.comparison.rules.verdict import has_quick_route
 from syclops.comparison.tally import QuickTally, Tally
 
 OnProgress = Callable[[float], None]  # is told the share that is done
@@ -58,27 +58,25 @@ def _tell_overall_share(on_progress: OnProgress, done: int, jobs: int, share: fl
 
 
 @in_default_mode
-def plainly_passes(plan: Plan, fold: Fold) -> bool:
+def all_plainly_pass(plan: Plan, fold: Fold) -> bool:
     """True only if `judge_all` would pass it. It computes no figures, and so is faster."""
     if not plan.jobs or any(outcome_of(entry) is not Outcome.PASSED for entry in plan.settled):
         return False
     # Most jobs share their criteria.
     distinct_criteria = {id(job.criteria): job.criteria for job in plan.jobs}.values()
-    if not all(map(allclose_suffices, distinct_criteria)):
+    if not all(map(has_quick_route, distinct_criteria)):
         return False
     stacked: dict[str, QuickTally] = {}
     for stack in _stacks(plan):
         rows = tallies.quick_tally_of_each_row(stack.tolerance, stack.piece)
         stacked.update(zip(stack.names, rows))
-    return all(_is_all_close(job, fold, stacked.get(job.name)) for job in plan.jobs)
+    return all(_job_plainly_passes(job, fold, stacked.get(job.name)) for job in plan.jobs)
 
 
-def _is_all_close(job: Job, fold: Fold, quick: QuickTally | None) -> bool:
+def _job_plainly_passes(job: Job, fold: Fold, quick: QuickTally | None) -> bool:
     if not isinstance(job.subject, Pair):
         return isinstance(job.subject, SameText)
-    if dtype_flaw(job.subject, job.criteria):
-        return False
-    return all_close(job.subject, fold, job.criteria.tolerance, quick)
+    return plainly_passes(job.subject, fold, job.criteria, quick)
 
 
 def _stacks(plan: Plan) -> Iterator[stacks.Stack]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from syclops.comparison import batch, judge
 from syclops.comparison.measure.pieces import Fold, fold_here
 from syclops.comparison.pairing.attachments import Attacher
+from syclops.comparison.pairing.labels import in_order_of
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.pairing.sides import IN_MEMORY, Intake
 from syclops.comparison.pairing.trees import pair_trees
@@ -28,10 +29,13 @@ class Comparator(NamedTuple):
     fold: Fold = fold_here
 
     def pair(self, actual: object, expected: object, options: Options) -> Pair:
+        actual = in_order_of(expected, actual)
         pair = Pair.of(self.intake.side(actual), self.intake.side(expected), self.device)
         if not options.has_arrays:
             return pair
-        baseline = None if options.baseline is None else self.intake.side(options.baseline)
+        baseline = None
+        if options.baseline is not None:
+            baseline = self.intake.side(in_order_of(expected, options.baseline))
         return Attacher(self.intake, self.device).attach(pair, options, baseline)
 
     def allclose(self, actual: object, expected: object, options: Options) -> bool:
@@ -52,7 +56,7 @@ class Comparator(NamedTuple):
     ) -> None:
         __tracebackhide__ = True
         plan = self._plan(actual, expected, options, selection)
-        if batch.plainly_passes(plan, self.fold):
+        if batch.all_plainly_pass(plan, self.fold):
             return
         report = batch.judge_all(plan, self.fold)
         if report.passed:

@@ -15,6 +15,7 @@ from syclops.comparison.judge import judge, lowered_for_small_data
 from syclops.comparison.measure.pieces import Piece, fold_here
 from syclops.comparison.measure.tallies import quick_tally
 from syclops.comparison.pairing.attachments import Attacher
+from syclops.comparison.pairing.labels import in_order_of
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.pairing.sides import IN_MEMORY, Side, take_side
 from syclops.comparison.plan import Selection
@@ -34,7 +35,7 @@ def isclose(
     *,
     rtol: Input[Array] | None = None,
     atol: Input[Array] | None = None,
-    ulp: int | None = None,
+    ulp: float | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     device: DeviceChoice = None,
@@ -52,7 +53,7 @@ def isclose(
         rule: "either" passes within `atol`, or within `rtol * |expected|`, as Polygraphy does.
         equal_nan: Let NaN match NaN. An infinity matches only itself.
     """
-    pair = Pair.of(take_side(actual), take_side(expected), device)
+    pair = Pair.of(take_side(in_order_of(expected, actual)), take_side(expected), device)
     tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan).for_dtypes(pair.deciding_dtypes)
     shape = broadcast_shapes(pair.sides.actual.shape, pair.sides.expected.shape)
     attacher = Attacher(IN_MEMORY, device)
@@ -82,7 +83,7 @@ def allclose(
     *,
     rtol: ArrayInput | None = None,
     atol: ArrayInput | None = None,
-    ulp: int | None = None,
+    ulp: float | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     mask: ArrayInput | None = None,
@@ -106,7 +107,7 @@ def compare(
     *,
     rtol: ArrayInput | None = None,
     atol: ArrayInput | None = None,
-    ulp: int | None = None,
+    ulp: float | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     mask: ArrayInput | None = None,
@@ -155,7 +156,7 @@ def compare_all(
     *,
     rtol: ArrayInput | None = None,
     atol: ArrayInput | None = None,
-    ulp: int | None = None,
+    ulp: float | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     mask: ArrayInput | None = None,
@@ -206,7 +207,7 @@ def assert_close(
     *,
     rtol: ArrayInput | None = None,
     atol: ArrayInput | None = None,
-    ulp: int | None = None,
+    ulp: float | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     mask: ArrayInput | None = None,
@@ -250,17 +251,20 @@ def diagnose(
     *,
     rtol: ArrayInput | None = None,
     atol: ArrayInput | None = None,
-    ulp: int | None = None,
+    ulp: float | None = None,
     rule: Rule = "sum",
     equal_nan: bool = False,
     mask: ArrayInput | None = None,
+    baseline: ArrayInput | None = None,
     device: DeviceChoice = None,
 ) -> tuple[Finding, ...]:
     """Return what would make two arrays agree: swapped axes, a scale, a bad region and so on.
 
     Each finding has been verified on the whole arrays. A pass, or plain noise, gives none.
     """
-    options = Options(rtol=rtol, atol=atol, ulp=ulp, rule=rule, equal_nan=equal_nan, mask=mask)
+    options = Options(
+        rtol=rtol, atol=atol, ulp=ulp, rule=rule, equal_nan=equal_nan, mask=mask, baseline=baseline
+    )
     comparator = Comparator(device)
     pair = comparator.pair(actual, expected, options)
     if pair.shape_flaw():

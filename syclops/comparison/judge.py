@@ -7,6 +7,7 @@ from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import exact
 from syclops.comparison.measure import tallies
+from syclops.comparison.measure.local.errors import measure_local_errors
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.measure.quantiles import select_quantiles
 from syclops.comparison.measure.rows import tally_rows
@@ -21,6 +22,8 @@ from syclops.comparison.tally import Energy, QuickTally, RowTally, Tally, add_fi
 
 # Host arrays of up to so many elements go in as float64, so that one kernel serves all dtypes.
 MOST_WIDENED = 1 << 14
+# A larger distance is left to the full comparison. This one suits the kernel's fastest test.
+_LARGEST_QUICK_DISTANCE = 1e38
 
 
 @in_default_mode
@@ -41,11 +44,27 @@ def all_close(pair: Pair, fold: Fold, asked: Tolerance, quick: QuickTally | None
     return lowered == tolerance or all_close(pair, fold, lowered._replace(is_given=True))
 
 
+def plainly_passes(
+    pair: Pair, fold: Fold, criteria: Criteria, quick: QuickTally | None = None
+) -> bool:
+    """True only if `judge` would pass it. The criteria must be such as `has_quick_route`."""
+    tolerance = criteria.tolerance
+    if not criteria.uses_tolerance:  # then only NaNs and infinities can be mismatched
+        tolerance = tolerance._replace(atol=_LARGEST_QUICK_DISTANCE, is_given=True)
+    if dtype_flaw(pair, criteria) or not all_close(pair, fold, tolerance, quick):
+        return False
+    if pair.sides.baseline is None:
+        return not criteria.has_baseline
+    local = measure_local_errors(pair, fold, may_overstate=True)
+    measured = Measurement(shape=pair.shape, dtypes=pair.dtypes, local=local)
+    return decide(criteria.for_baseline(pair.sides.baseline.dtype), measured).passed
+
+
 def lowered_for_small_data(
     pair: Pair, fold: Fold, tolerance: Tolerance, deciding_dtypes: tuple[DType, ...]
 ) -> Tolerance:
     """The default tolerance that suits the expected values. It takes a pass over them."""
-    if not pair.sides.expected.dtype.is_float:
+    if not pair.sides.expected.dtype.is_float or pair.sides.expected.keeps_default_atol:
         return tolerance
     energy = fold(pair, tallies.expected_energy, add_fields)
     return tolerance.for_energy(energy, deciding_dtypes)
@@ -66,7 +85,9 @@ def judge(
     if flaw := subject.shape_flaw():
         ruling = Ruling(False, flaw, is_flaw=True)
         return Comparison(without_values(criteria, Measurement(dtypes=subject.dtypes), ruling))
-    return _judge_values(subject, fold, criteria, tally)
+    if subject.sides.baseline is not None:
+        criteria = criteria.for_baseline(subject.sides.baseline.dtype)
+    return _judge_values(subject, fold, criteria.for_shape(subject.shape), tally)
 
 
 def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | None) -> Comparison:
@@ -91,6 +112,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         dtypes=pair.dtypes,
         tally=tally,
         rows=_rows(pair, fold, criteria.axis, needs) if needs & ROW_NEEDS else RowTally(),
+        local=measure_local_errors(pair, fold) if Needs.LOCAL_ERRORS in needs else None,
         quantiles=select_quantiles(pair, fold, levels, tally) if levels else {},
         is_masked=pair.sides.mask is not None,
         data_range=criteria.data_range,
@@ -106,8 +128,6 @@ def dtype_flaw(pair: Pair, criteria: Criteria) -> str | None:
 def _first_pass(tolerance: Tolerance, widen: bool, needs: set[Needs], piece: Piece) -> Tally:
     """All that can be measured while a piece is at hand, so that a file is read once."""
     tally = tallies.tally(tolerance, piece, widen=widen)
-    if piece.views.baseline is not None:
-        tally = tally._replace(baseline=tallies.baseline_error(piece, piece.views.baseline))
     if Needs.TOTALS in needs:
         tally = tally._replace(totals=tallies.totals(piece))
     return tally
@@ -115,7 +135,7 @@ def _first_pass(tolerance: Tolerance, widen: bool, needs: set[Needs], piece: Pie
 
 def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally) -> Tolerance:
     energy = Energy(tally.sums.expected_squares, tally.counts.included)
-    if tolerance.suits(energy):
+    if tolerance.suits(energy) or pair.sides.expected.keeps_default_atol:
         return tolerance
     if tally.finite == tally.counts.included:
         return tolerance.for_energy(energy, pair.deciding_dtypes)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import Number
+from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.tally import RowTally, Tally
 
 
@@ -20,6 +21,7 @@ class Measurement(NamedTuple):
     dtypes: tuple[DType, ...] = ()  # of actual and expected, if both are arrays
     tally: Tally = Tally()
     rows: RowTally = RowTally()
+    local: LocalErrors | None = None
     quantiles: Mapping[Quantile, Fraction] = {}  # each rounded up to 24 bits
     is_masked: bool = False
     data_range: Number | None = None  # the peak for PSNR, if the user gave one

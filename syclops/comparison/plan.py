@@ -1,16 +1,19 @@
 """Getting many pairs ready: opening those that are chosen, and giving each its criteria."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from syclops._arrays.axes import Shape
-from syclops.comparison.pairing.attachments import Attacher, mask_fits
+from syclops.comparison.pairing.attachments import Attacher
+from syclops.comparison.pairing.company import Company
 from syclops.comparison.pairing.ledger import Entry, Ledger, NotUnderstood, Waiting
+from syclops.comparison.pairing.masks import Fit, MaskUse
 from syclops.comparison.pairing.pairs import Pair, Subject
 from syclops.comparison.pairing.sides import Intake, Side
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
+from syclops.comparison.words import printable
 from syclops.typing import DeviceChoice, Patterns
 
 Errors = tuple[type[Exception], ...]
@@ -65,35 +68,35 @@ def make_plan(
     survive: Errors = (),
 ) -> Plan:
     options = options.reusable()
-    general = _Terms.of(options)
-    overrides = _overrides_by_name(ledger, selection.overrides)
+    terms = _TermsByName(ledger, options, selection.overrides)
+    company = Company(ledger)
     ledger = ledger.select(selection.only, selection.ignore)
     settled: list[Entry] = [entry for entry in ledger.entries if not isinstance(entry, Waiting)]
 
     opened: list[tuple[Waiting, Subject]] = []
     for entry in ledger.waiting():
         try:
-            opened.append((entry, entry.open()))
+            opened.append((entry, company.open(entry)))
         except survive as error:
             settled.append(NotUnderstood(entry.name, str(error)))
 
-    # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
     pairs = {entry.name: subject for entry, subject in opened if isinstance(subject, Pair)}
     integer_names = {name for name, pair in pairs.items() if pair.is_integer}
-    for_integers = general
-    if 0 < len(integer_names) < len(pairs):
-        for_integers = _Terms.of(options.for_exact_integers())
-    outfitter, jobs = _Outfitter(intake, device, survive), []
+    terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
+    # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
+    exact_names = integer_names if integer_names and not company.has_only_integers() else set()
+
+    outfitter, jobs = _Outfitter(company, intake, device, survive), []
     for entry, subject in opened:
-        terms = for_integers if entry.name in integer_names else general
-        terms = terms.overridden(overrides.get(entry.name, []))
+        own = terms.of(entry.name, is_exact=entry.name in exact_names)
+        job = Job(entry.name, entry.note, subject, own.criteria)
         try:
-            if isinstance(subject, Pair) and terms.options.has_arrays:
-                subject = outfitter.attach(entry.name, subject, terms.options)
-            jobs.append(Job(entry.name, entry.note, subject, terms.criteria))
+            if isinstance(subject, Pair) and own.options.has_arrays:
+                job = outfitter.outfit(job, subject, own)
+            jobs.append(job)
         except survive as error:
             settled.append(NotUnderstood(entry.name, str(error)))
-    outfitter.check_that_each_mask_was_used()
+    outfitter.check_that_each_mask_fitted()
     return Plan(jobs, settled, survive)
 
 
@@ -102,73 +105,89 @@ class _Terms(NamedTuple):
 
     options: Options
     criteria: Criteria
+    mask_names: frozenset[str] | None = None  # those for which an override gave the mask
 
-    @classmethod
-    def of(cls, options: Options) -> "_Terms":
-        return cls(options, Criteria.parse(options))
 
-    def overridden(self, overrides: list[Override]) -> "_Terms":
-        if not overrides:
-            return self
-        options = self.options
+class _TermsByName:
+    def __init__(self, ledger: Ledger, options: Options, overrides: Iterable[Override]):
+        self._general = _Terms(options, Criteria.parse(options))
+        self._overrides: dict[str, list[tuple[Override, frozenset[str]]]] = {}
         for override in overrides:
+            names = frozenset(ledger.array_names.matching(override.pattern))
+            for name in names:
+                self._overrides.setdefault(name, []).append((override, names))
+
+    def of(self, name: str, *, is_exact: bool) -> _Terms:
+        terms = self._for_exact_integers if is_exact else self._general
+        if name not in self._overrides:
+            return terms
+        options, mask_names = terms.options, None
+        for override, names in self._overrides[name]:
             options = override.apply_to(options)
-        return _Terms.of(options)
+            if override.sets_mask:
+                mask_names = names
+        return _Terms(options, Criteria.parse(options), mask_names)
 
+    def check_limits_on_logits(self, float_names: list[str]) -> None:
+        """They would pass a loss or a hidden state that is wrong by any constant."""
+        if len(float_names) < 2 or not self._general.criteria.limits:
+            return
+        for name in float_names:
+            is_named = any(override.limits for override, _ in self._overrides.get(name, []))
+            criteria = self.of(name, is_exact=False).criteria
+            if criteria.suit_only_logits and not is_named:
+                raise ValueError(
+                    f"limits on {' and '.join(criteria.limits)} can judge only logits, but there "
+                    f"are {len(float_names):,} float arrays; give a baseline, or name the logits: "
+                    "overrides={NAME: {'limits': ...}}, or --set NAME:FIGURE=LIMIT"
+                )
 
-def _overrides_by_name(ledger: Ledger, overrides: Iterable[Override]) -> dict[str, list[Override]]:
-    by_name: dict[str, list[Override]] = {}
-    for override in overrides:
-        for name in ledger.array_names.matching(override.pattern):
-            by_name.setdefault(name, []).append(override)
-    return by_name
-
-
-@dataclasses.dataclass
-class _MaskUse:
-    shape: Shape
-    is_used: bool = False
-    misfits: list[Shape] = dataclasses.field(default_factory=list)
+    @functools.cached_property
+    def _for_exact_integers(self) -> _Terms:
+        options = self._general.options.for_exact_integers()
+        return _Terms(options, Criteria.parse(options))
 
 
 class _Outfitter:
-    """Gives each pair its arrays. Among many, a mask only goes with the pairs that it fits."""
+    """Gives each pair its arrays. Among many, a mask only goes with those that it surely fits."""
 
-    def __init__(self, intake: Intake, device: DeviceChoice, survive: Errors):
+    def __init__(self, company: Company, intake: Intake, device: DeviceChoice, survive: Errors):
+        self._company = company
         self._intake = intake
         self._attacher = Attacher(intake, device)
         self._survive = survive
-        self._uses: dict[int, _MaskUse] = {}  # by the id of the mask
+        self._uses: dict[tuple[int, frozenset[str] | None], MaskUse] = {}  # by id and names
 
-    def attach(self, name: str, pair: Pair, options: Options) -> Pair:
-        if options.mask is not None and not self._mask_applies(options.mask, pair):
+    def outfit(self, job: Job, pair: Pair, terms: _Terms) -> Job:
+        options = terms.options
+        fit = Fit.NONE if options.mask is None else self._use_of_mask(terms).fit(pair)
+        if fit is not Fit.SURE:
             options = dataclasses.replace(options, mask=None)
+        if fit is Fit.BY_CHANCE:
+            job = job._replace(criteria=job.criteria._replace(mask_fits_by_chance=True))
         if pair.shape_flaw():
-            return pair
+            return job
         try:
-            return self._attacher.attach(pair, options, self._baseline(name, options.baseline))
+            baseline = self._baseline(job.name, options.baseline)
+            return job._replace(subject=self._attacher.attach(pair, options, baseline))
         except ValueError as error:
-            if isinstance(error, self._survive) or not name:
+            if isinstance(error, self._survive) or not job.name:
                 raise
-            raise ValueError(f"{name}: {error}") from None
+            raise ValueError(f"{printable(job.name)}: {error}") from None
 
-    def check_that_each_mask_was_used(self) -> None:
-        for use in self._uses.values():
-            if not use.is_used:
-                shapes = ", ".join(map(str, list(dict.fromkeys(use.misfits))[:5]))
-                raise ValueError(
-                    f"the mask has shape {use.shape}, "
-                    f"which fits the leading axes of none of {shapes}"
-                )
+    def check_that_each_mask_fitted(self) -> None:
+        """A mask that was given several times need fit only once."""
+        fitted = {mask_id for (mask_id, _), use in self._uses.items() if use.has_fitted}
+        for (mask_id, _), use in self._uses.items():
+            if mask_id not in fitted:
+                raise ValueError(use.complaint())
 
-    def _mask_applies(self, mask: object, pair: Pair) -> bool:
-        use = self._uses.setdefault(id(mask), _MaskUse(self._attacher.mask(mask).shape))
-        # A pair of unequal shapes fails anyway, which says more than an error about the mask.
-        if mask_fits(use.shape, pair.shape) or pair.shape_flaw():
-            use.is_used = True
-            return True
-        use.misfits.append(pair.shape)
-        return False
+    def _use_of_mask(self, terms: _Terms) -> MaskUse:
+        mask, names = terms.options.mask, terms.mask_names
+        if (id(mask), names) not in self._uses:
+            shape, shapes = self._attacher.mask(mask).shape, self._company.shapes(names)
+            self._uses[id(mask), names] = MaskUse(shape, shapes, is_named=names is not None)
+        return self._uses[id(mask), names]
 
     def _baseline(self, name: str, baseline: object) -> Side | None:
         if baseline is None:

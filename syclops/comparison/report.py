@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from syclops.comparison.diagnose import pooling
-from syclops.comparison.diagnose.inquiry import MOST_BYTES_READ, can_diagnose, find_causes
+from syclops.comparison.diagnose.inquiry import MOST_BYTES_READ, can_diagnose, find_causes, snapshot
 from syclops.comparison.diagnose.suspects import Finding
 from syclops.comparison.pairing.ledger import Ledger, Outcome
 from syclops.comparison.pairing.pairs import Pair
@@ -21,8 +21,9 @@ _PLOTTED = 6
 class Report(Mapping[str, Comparison]):
     """Maps each path to its Comparison, in the order of execution.
 
-    It is true if there is at least one, all passed, and nothing was unreadable. It refers to the
-    arrays of a few paths, to diagnose and plot them; a pickle does not.
+    It is true if there is at least one, all passed, and nothing was unreadable. It keeps a copy
+    of the first failure's arrays to diagnose them, and refers to those of a few more paths to plot
+    them; a pickle does neither.
     """
 
     def __init__(self, ledger: Ledger, pairs: Mapping[str, Pair]):
@@ -31,6 +32,12 @@ class Report(Mapping[str, Comparison]):
         self._comparisons = {entry.name: entry.result for entry in ledger.compared()}
         notable = summary.notable_paths(self._summary, _PLOTTED)
         self._pairs = {path: pairs[path] for path in notable if path in pairs}
+        # The caller may now reuse the buffers, and the diagnosis must be of what was judged.
+        if (path := self.first_failure) in self._pairs:
+            if copied := snapshot(self._pairs[path]):
+                self._pairs[path] = copied
+            else:
+                _ = self.findings  # which keeps its value
 
     def __getitem__(self, path: str) -> Comparison:
         return self._comparisons[path]
@@ -128,8 +135,7 @@ class Report(Mapping[str, Comparison]):
         except ImportError as error:
             raise ImportError("a page needs matplotlib: pip install matplotlib") from error
         pictures = {
-            name: pooling.picture(pair, self[name].verdict) if self[name].size else None
-            for name, pair in self._pairs.items()
+            name: pooling.picture(pair, self[name].verdict) for name, pair in self._pairs.items()
         }
         page = make_page(title, self._summary, self._diagnosis, pictures)
         Path(path).write_text(page, encoding="utf-8")

@@ -9,6 +9,7 @@ from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number
 from syclops.comparison.render import document, text
+from syclops.comparison.rules.baseline import Place, worst_place
 from syclops.comparison.rules.figures import FIGURES, find_figure
 from syclops.comparison.rules.verdict import Verdict
 from syclops.comparison.tally import Element
@@ -129,6 +130,11 @@ class Comparison:
     @property
     def max_kl_index(self) -> Shape | None:
         return self._place_of("max_kl")
+
+    @property
+    def max_error_ratio_at(self) -> Place | None:
+        """The `kind`, which is "element", "row" or "column", and its `index`."""
+        return worst_place(self.verdict.measured)
 
     def _place_of(self, name: str) -> Shape | None:
         locate = FIGURES[name].locate

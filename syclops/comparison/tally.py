@@ -72,16 +72,6 @@ def add_fields(first: Additive, second: Additive) -> Additive:
     return type(first)(*map(operator.add, first, second))
 
 
-class BaselineError(NamedTuple):
-    """How far a baseline is from expected, over the pairs in which both are finite."""
-
-    squares: Fraction = ZERO
-    largest: Fraction = ZERO
-
-    def merge(self, other: "BaselineError") -> "BaselineError":
-        return BaselineError(self.squares + other.squares, max(self.largest, other.largest))
-
-
 class Tally(NamedTuple):
     """All that the usual figures are made from."""
 
@@ -94,7 +84,6 @@ class Tally(NamedTuple):
     worst_relative: Element | None = None
     relative_key: int = 0  # by which the kernel ranked worst_relative
     first_mismatches: tuple[Element, ...] = ()
-    baseline: BaselineError | None = None
     totals: Totals | None = None
 
     @property
@@ -117,9 +106,6 @@ class Tally(NamedTuple):
             worst_relative=min(relatives)[1] if relatives else None,
             relative_key=max(self.relative_key, other.relative_key),
             first_mismatches=tuple(first_mismatches[:FIRST_COUNT]),
-            baseline=self.baseline.merge(other.baseline)
-            if self.baseline and other.baseline
-            else None,
             totals=add_fields(self.totals, other.totals) if self.totals and other.totals else None,
         )
 

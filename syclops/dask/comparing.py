@@ -92,7 +92,7 @@ def _take_side(value: object) -> Side:
         return side._replace(values=_as_operand(lazy(side.whole())), storage=Storage.LAZY)
     is_complex = value.dtype.kind == "c"
     parts = da.stack([value.real, value.imag], -1) if is_complex else value
-    return Side(_as_operand(lazy(parts)), Storage.LAZY, is_complex)
+    return Side(_as_operand(lazy(parts)), Storage.LAZY, is_complex=is_complex)
 
 
 def _take_checked_side(
@@ -118,8 +118,7 @@ def fold_on_dask(
     origin = (0,) * len(pair.shape)
     if cut.window is not None:
         arrays, origin = [array[cut.window] for array in arrays], box_origin(cut.window)
-    if cut.whole_axis is not None:
-        arrays = _with_whole_rows(arrays, cut.whole_axis)
+    arrays = _with_whole_axes(arrays, cut.whole_axes)
     task = _Task(measure, pair.sides.map(lambda _: True), origin, pair.device)
     one_each = tuple((1,) * count for count in arrays[0].numblocks)
     meta = np.empty((0,) * arrays[0].ndim, object)
@@ -135,10 +134,10 @@ def _as_lazy(side: Side) -> Lazy:
     return array
 
 
-def _with_whole_rows(arrays: list[Lazy], axis: int) -> list[Lazy]:
-    if arrays[0].numblocks[axis] == 1:
+def _with_whole_axes(arrays: list[Lazy], axes: Shape) -> list[Lazy]:
+    if all(arrays[0].numblocks[axis] == 1 for axis in axes):
         return arrays
-    sizes = {each: -1 if each == axis else "auto" for each in range(arrays[0].ndim)}
+    sizes = {each: -1 if each in axes else "auto" for each in range(arrays[0].ndim)}
     with rechunking(*arrays):
         chunks = arrays[0].rechunk(sizes, block_size_limit=4 * pieces.PIECE_BYTES).chunks
         return [array.rechunk(chunks) for array in arrays]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from syclops.comparison.pairing.ledger import Ledger
@@ -38,7 +39,12 @@ class Tensors(StoredTensors):
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name in self._damaged:
             raise FileError(self._damaged[name])
-        return self._contents.tensors[name].open().read_all()
+        tensor = self._contents.tensors[name].open()
+        array = tensor.read_all()
+        if not tensor.is_complex:
+            return array
+        parts = np.ascontiguousarray(array, tensor.dtype.numpy)
+        return parts.view(f"c{2 * tensor.dtype.size}")[..., 0]
 
     def __contains__(self, name: object) -> bool:
         return name in self._contents.tensors or name in self._damaged

@@ -166,6 +166,8 @@ def _same_figure(name: str, actual: Any, expected: Any) -> bool:
         )
     if name == "first_mismatches":
         actual = tuple(map(tuple, actual))
+    if name.endswith("error_ratio") and None not in (actual, expected):
+        return _same_error_ratio(actual, expected)
     if isinstance(actual, float) and isinstance(expected, float) and not name.startswith("max_abs"):
         allowed = 1e-6 if name.endswith(("rel_diff", "kl")) else 0
         close = math.isclose(
@@ -175,6 +177,13 @@ def _same_figure(name: str, actual: Any, expected: Any) -> bool:
             math.isfinite(expected) and abs(actual - expected) <= 4 * math.ulp(expected)
         )
     return repr(actual) == repr(expected)
+
+
+def _same_error_ratio(actual: float, expected: float) -> bool:
+    """The kernels drop what lies far below a roundoff, and cut a line's ratio off at 2**64."""
+    return (
+        math.isclose(actual, expected, rel_tol=1e-4, abs_tol=2e-3) or min(actual, expected) > 2**40
+    )
 
 
 def _array_difference(actual: NDArray[Any], expected: NDArray[Any]) -> str | None:

@@ -131,6 +131,11 @@ def judging() -> Iterator[Case]:
     actual, honest = (expected + ordinary("float32", (5, 30), seed) / 9 for seed in (1, 2))
     figures = "correlation", "min_row_cosine", "top1_agreement", "max_kl"
     yield Case("compare", actual, expected, baseline=honest, figures=figures)
+    wide = ordinary("float64", (17, 16)) * np.geomspace(1, 1e5, 16)
+    wide[0, :3] = -1e9, 1e-300, 0
+    with np.errstate(over="ignore"):
+        narrow = wide.astype("float16")
+    yield Case("compare", narrow[::-1], wide[::-1], baseline=narrow[::-1].copy(), ulp=0.5)
     yield Case("allclose", actual, expected, atol=abs(honest), mask=mask(5))
     yield Case("diagnose", expected * 3, expected, finds=["actual is expected times 3"])
 

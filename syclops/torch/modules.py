@@ -18,10 +18,6 @@ from syclops.torch.runs import Inputs, Run
 from syclops.torch.values import converted, tensors_within
 from syclops.typing import ArrayInput, Patterns
 
-# A 16-bit module sums in float32, and its last rounding hides the order of the sum. In a wider one
-# that order is all of the error: two honest convolutions of ResNet-18 are 4.3 times apart.
-_WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
-
 
 def compare_modules(
     actual_model: torch.nn.Module,
@@ -79,9 +75,8 @@ def compare_modules(
             wanted, baseline = reference.seen[place].value, honest.seen[place].value
             checks.add(maker, str(place), value, wanted, baseline)
     checks.add("", "output", port.output, reference.output, honest.output)
-    all_limits = {**(_WIDE_LIMITS if dtype.itemsize > 2 else {}), **(limits or {})}
     selection = Selection(only, ignore, take_overrides(overrides))
-    return checks.judge(mask, all_limits, selection, left_out)
+    return checks.judge(mask, limits, selection, left_out)
 
 
 def _through_container(names: Iterable[str], kept: Iterable[str], reason: str) -> list[Entry]:
@@ -109,7 +104,7 @@ class _Checks:
     def judge(
         self,
         mask: ArrayInput | None,
-        limits: Mapping[str, float],
+        limits: Mapping[str, float] | None,
         selection: Selection,
         left_out: list[Entry],
     ) -> Report:

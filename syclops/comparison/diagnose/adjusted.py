@@ -28,7 +28,10 @@ class Adjustment(NamedTuple):
     rounding: Round = Round.EXACT
 
 
-def adjusted(array: NDArray[Any], adjustment: Adjustment, device: DeviceChoice) -> NDArray[Any]:
+def adjusted(
+    array: NDArray[Any], adjustment: Adjustment, device: DeviceChoice, *, keep_dtype: bool = False
+) -> NDArray[Any]:
+    """The result is float32 or float64, unless a float is to keep its dtype."""
     parameters = _PARAMETERS.pack(
         scale=round_to_bits(exact(adjustment.scale), FLOAT64),
         offset=round_to_bits(exact(adjustment.offset), FLOAT64),
@@ -39,6 +42,8 @@ def adjusted(array: NDArray[Any], adjustment: Adjustment, device: DeviceChoice) 
     operand = take(array)
     call = Call(device, operand)
     result = FLOAT32 if operand.dtype.is_float and FLOAT32.holds(operand.dtype) else FLOAT64
+    if keep_dtype and operand.dtype.has_infinity:
+        result = operand.dtype
     work = Work(_declare(result, widest_real(call.device.has_float64)), parameters)
     return np.asarray(map_to_new(call, work, {"x": operand}, operand.shape))
 

@@ -14,13 +14,14 @@ from syclops._arrays.operands import take
 from syclops._arrays.rounding import to_float
 from syclops._skeletons.call import Call
 from syclops.comparison.diagnose import suspects
-from syclops.comparison.diagnose.probe import CLEARLY, LARGEST_ATOL, probe_tolerance
+from syclops.comparison.diagnose.probe import CLEARLY, LARGEST_ATOL, Sieve, probe_tolerance
 from syclops.comparison.diagnose.suspects import Alteration, Arrays, Finding, Rearrangement
 from syclops.comparison.judge import all_close, judge
 from syclops.comparison.measure import tallies
 from syclops.comparison.measure.pieces import Piece, fold_here
 from syclops.comparison.pairing.pairs import Pair
-from syclops.comparison.pairing.sides import Storage, take_side
+from syclops.comparison.pairing.sides import Side, Storage, take_side
+from syclops.comparison.rules import baseline
 from syclops.comparison.rules.tolerance import Tolerance
 from syclops.comparison.rules.verdict import Verdict
 from syclops.comparison.tally import QuickTally, add_fields
@@ -33,8 +34,23 @@ _FEW_INDICES = 8
 
 
 def can_diagnose(pair: Pair) -> bool:
-    if pair.sides.actual.storage is Storage.MEMORY:
-        return True
+    return pair.sides.actual.storage is Storage.MEMORY or _is_small(pair)
+
+
+def snapshot(pair: Pair) -> Pair | None:
+    """A copy that no later change to the arrays can reach. None unless that is cheap."""
+    sides = pair.sides.present()
+    if not _is_small(pair) or any(side.storage is not Storage.MEMORY for side in sides):
+        return None
+
+    def copied(side: Side) -> Side:
+        return side._replace(values=take(side.on_host(whole_box(side.shape)).copy(order="K")))
+
+    device = Call(pair.device, *[side.whole() for side in sides]).device
+    return Pair(pair.sides.map(copied), device)
+
+
+def _is_small(pair: Pair) -> bool:
     sizes = [math.prod(side.shape) * side.dtype.size for side in pair.sides.present()]
     return sum(sizes) <= 2 * MOST_BYTES_READ
 
@@ -55,7 +71,8 @@ def find_causes(pair: Pair, verdict: Verdict) -> tuple[Finding, ...]:
     findings += inquiry.first_rearrangement(suspects.interleavings(arrays))
     findings += inquiry.first_rearrangement(suspects.shifts(arrays))
     findings += inquiry.first_alteration(suspects.byte_orders(arrays), clearly=False)
-    findings += inquiry.first_alteration(suspects.precisions(arrays, device), clearly=True)
+    precisions = suspects.precisions(arrays, tally.peak, device)
+    findings += inquiry.first_alteration(precisions, clearly=True)
     if (scale := inquiry.likely_scale()) is not None:
         findings += inquiry.first_alteration(suspects.scales(scale, device), clearly=True)
     if (offset := inquiry.likely_offset()) is not None:
@@ -68,6 +85,11 @@ class _Indices(NamedTuple):
 
     words: str
     inside: NDArray[np.bool_]
+
+    def along(self, axis: int, rank: int) -> "_Indices":
+        """Named with their axis, and shaped so as to broadcast to the arrays."""
+        shape = [-1 if other == axis else 1 for other in range(rank)]
+        return _Indices(f"{self.words} of axis {axis}", self.inside.reshape(shape))
 
 
 class _Inquiry:
@@ -85,6 +107,8 @@ class _Inquiry:
         beside_actual = beside_actual.map(lambda array: np.broadcast_to(array, shape))
         self.arrays: Arrays = beside_actual._replace(actual=arrays.actual)
 
+        self._verdict = verdict
+        self._is_complex = pair.is_complex
         self._tally = verdict.measured.tally
         self._largest = verdict.figure("max_abs_diff") or 0
         self._probe = probe_tolerance(verdict)
@@ -137,9 +161,12 @@ class _Inquiry:
 
     def region(self) -> list[Finding]:
         """A few indices or a range along some axes, outside which the arrays agree."""
-        places = self._bad_indices()
-        if not places:
-            return []
+        for places in filter(None, [self._bad_indices(), *self._worst_lines()]):
+            if findings := self._region_of(places):
+                return findings
+        return []
+
+    def _region_of(self, places: list[_Indices]) -> list[Finding]:
         inside = functools.reduce(np.logical_and, [place.inside for place in places])
         rest = self._masked(~inside)
         if not self._agrees(rest):
@@ -156,23 +183,38 @@ class _Inquiry:
 
     def _bad_indices(self) -> list[_Indices]:
         shape, places = self.arrays.actual.shape, []
-        piece = Piece.place(self.device, self.arrays.map(take), origin=(0,) * len(shape))
-        passes = tallies.where_it_passes(self._probe, piece)
+        whole = Piece.place(self.device, self.arrays.map(take), origin=(0,) * len(shape))
+        sieve, passes = Sieve(self._pair(self.arrays), self._verdict), np.empty(shape, bool)
+        for box in sieve.boxes():
+            passes[box] = sieve.where_it_passes(whole.part(box))
         for axis in range(len(shape)):
             others = tuple([other for other in range(len(shape)) if other != axis])
             is_good = extrema.min(passes, others, where=self.arrays.mask, device=self.device)
             if indices := _as_indices(np.flatnonzero(~is_good), shape[axis]):
-                inside = np.expand_dims(indices.inside, others)
-                places.append(_Indices(f"{indices.words} of axis {axis}", inside))
+                places.append(indices.along(axis, len(shape)))
         # Beside a narrow one, a wide range only shows where the values are large.
         return [place for place in places if place.inside.mean() <= 0.5] or places
+
+    def _worst_lines(self) -> Iterator[list[_Indices]]:
+        """A row or a column may be bad though few of its elements are, each taken alone."""
+        shape, ratios = self.arrays.actual.shape, baseline.ratios_by_place(self._verdict.measured)
+        for place in sorted(ratios, key=lambda place: -ratios[place]):
+            if place.kind == "element":
+                continue
+            first_axis = 0 if place.kind == "row" else len(shape) - len(place.index)
+            places = []
+            for axis, at in enumerate(place.index, first_axis):
+                if indices := _as_indices(np.array([at]), shape[axis]):
+                    places.append(indices.along(axis, len(shape)))
+            yield places
 
     def _masked(self, part: NDArray[np.bool_]) -> Arrays:
         mask = part if self.arrays.mask is None else self.arrays.mask & part
         return self.arrays._replace(mask=np.broadcast_to(mask, self.arrays.actual.shape))
 
     def _pair(self, arrays: Arrays) -> Pair:
-        return Pair(arrays.map(take_side), self.device)
+        sides = arrays.map(lambda array: take_side(array)._replace(is_complex=self._is_complex))
+        return Pair(sides, self.device)
 
     def _may_agree(self, sample: Arrays) -> bool:
         measure = functools.partial(tallies.quick_tally, self._probe)
@@ -184,6 +226,9 @@ class _Inquiry:
         return judge(self._pair(arrays), fold_here, self._criteria).passed
 
     def _is_much_closer(self, arrays: Arrays) -> bool:
+        if self._criteria.has_baseline:
+            after = judge(self._pair(arrays), fold_here, self._criteria).max_error_ratio
+            return CLEARLY * (after or 0) <= (self._verdict.figure("max_error_ratio") or 0)
         closer = Tolerance(atol=min(self._largest / CLEARLY, LARGEST_ATOL), equal_nan=True)
         return all_close(self._pair(arrays._replace(rtol=None, atol=None)), fold_here, closer)
 

@@ -6,13 +6,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Box, box_origin, box_shape, boxes, whole_box
+from syclops._arrays.axes import Box, box_origin, box_shape, whole_box
 from syclops._arrays.operands import take
 from syclops.abs_diff import abs_diff
 from syclops.casts.function import cast
-from syclops.comparison.diagnose.probe import probe_tolerance
-from syclops.comparison.measure.pieces import Piece
-from syclops.comparison.measure.tallies import where_it_passes
+from syclops.comparison.diagnose.probe import Sieve
+from syclops.comparison.judge import judge
+from syclops.comparison.measure.pieces import Piece, fold_here
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.pairing.sides import Side
 from syclops.comparison.render.pictures import (
@@ -27,13 +27,15 @@ from syclops.comparison.render.pictures import (
 from syclops.comparison.rules.verdict import Verdict
 from syclops.extrema.functions import group_max
 
-_BOX_ELEMENTS = 1 << 20
 _THUMBNAIL_SIDE = 512
 
 
-def picture(pair: Pair, verdict: Verdict) -> Picture:
-    grid = Grid.of(pair.shape)
-    parts = (_pool_box(pair, verdict, grid, box) for box in boxes(grid.shape, _BOX_ELEMENTS))
+def picture(pair: Pair, verdict: Verdict) -> Picture | None:
+    """None if there is nothing to plot, or if the arrays no longer hold what was judged."""
+    if not verdict.measured.tally.counts.included or _has_changed(pair, verdict):
+        return None
+    grid, sieve = Grid.of(pair.shape), Sieve(pair, verdict)
+    parts = (_pool_box(pair, verdict, sieve, grid, box) for box in sieve.boxes())
     whole = functools.reduce(Picture.merge, parts)
     if grid.rows is None or grid.columns is None or grid.channels is None:
         return whole
@@ -42,7 +44,13 @@ def picture(pair: Pair, verdict: Verdict) -> Picture:
     return whole._replace(thumbnails=tuple([_thumbnail(side, grid, *axes) for side in sides]))
 
 
-def _pool_box(pair: Pair, verdict: Verdict, grid: Grid, box: Box) -> Picture:
+def _has_changed(pair: Pair, verdict: Verdict) -> bool:
+    plain = verdict.criteria._replace(limits={}, figures=(), quantiles=(), left_to_the_baseline=())
+    now, then = judge(pair, fold_here, plain).verdict.measured.tally, verdict.measured.tally
+    return (now.sums, now.worst) != (then.sums, then.worst)
+
+
+def _pool_box(pair: Pair, verdict: Verdict, sieve: Sieve, grid: Grid, box: Box) -> Picture:
     arrays = pair.sides.map(lambda side: side.on_host(box))
     shape, device = box_shape(box), pair.device
     included = np.broadcast_to(True if arrays.mask is None else arrays.mask, shape)
@@ -51,7 +59,7 @@ def _pool_box(pair: Pair, verdict: Verdict, grid: Grid, box: Box) -> Picture:
     failed = np.zeros(shape, bool)
     if not verdict.passed:
         piece = Piece.place(device, arrays.map(take), box_origin(box))
-        failed = ~where_it_passes(probe_tolerance(verdict), piece)
+        failed = ~sieve.where_it_passes(piece)
 
     def pool(cells: NDArray[np.int64], count: int) -> Pooled:
         labels = np.broadcast_to(cells, shape)

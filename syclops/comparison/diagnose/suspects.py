@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,15 +33,16 @@ class _Precision(NamedTuple):
     name: str
     digits: int
     unit_exponent: int
+    highest: int
 
 
 _PRECISIONS = (
     *(
-        _Precision(dtype.name, dtype.digits, dtype.unit_exponent)
+        _Precision(dtype.name, dtype.digits, dtype.unit_exponent, dtype.highest)
         for dtype in (FLOAT8_E5M2, FLOAT8_E4M3FN, BFLOAT16, FLOAT16)
     ),
-    _Precision("TF32", 11, -136),
-    _Precision("float32", FLOAT32.digits, FLOAT32.unit_exponent),
+    _Precision("TF32", 11, -136, FLOAT32.highest),
+    _Precision("float32", FLOAT32.digits, FLOAT32.unit_exponent, FLOAT32.highest),
 )
 
 
@@ -147,9 +149,10 @@ def _swapped(array: NDArray[Any]) -> NDArray[Any]:
     return array.view(f"u{array.itemsize}").byteswap().view(array.dtype)
 
 
-def precisions(arrays: Arrays, device: DeviceChoice) -> Iterator[Alteration]:
-    for name, digits, unit_exponent in _PRECISIONS:
-        if digits >= dtype_of(arrays.expected.dtype).digits:
+def precisions(arrays: Arrays, peak: Fraction, device: DeviceChoice) -> Iterator[Alteration]:
+    """`peak` is the largest expected value that has a finite actual one."""
+    for name, digits, unit_exponent, highest in _PRECISIONS:
+        if digits >= dtype_of(arrays.expected.dtype).digits or peak > highest:
             continue
         for verb, rounding in (("rounded", Round.NEAREST), ("truncated", Round.TRUNC)):
             finding = Finding("precision", f"actual is expected {verb} to {name}")
@@ -176,7 +179,9 @@ def _shortest_first(estimate: float) -> list[float]:
 
 
 def _adjust(adjustment: Adjustment, device: DeviceChoice, arrays: Arrays) -> Arrays:
-    """Give expected the suspected bug, and so the baseline too."""
-    baseline = None if arrays.baseline is None else adjusted(arrays.baseline, adjustment, device)
+    """Give expected the suspected bug, and so the baseline too, whose dtype sets the floors."""
+    baseline = arrays.baseline
+    if baseline is not None:
+        baseline = adjusted(baseline, adjustment, device, keep_dtype=True)
     expected = adjusted(arrays.expected, adjustment, device)
     return arrays._replace(expected=expected, baseline=baseline)

@@ -80,17 +80,6 @@ def product_sums(x: DType, y: DType, real: DType) -> dict[str, Accumulator]:
 
 
 @functools.cache
-def baseline(x: DType, y: DType, real: DType) -> Operation:
-    accumulators = {"worst": _worst(by_key=False), **product_sums(x, y, real)}
-    return on_pairs(
-        f"{FOLDER}/baseline.cl",
-        accumulators=accumulators,
-        defines={"KEY_BIAS": KEY_BIAS},
-        real=real,
-    )
-
-
-@functools.cache
 def totals(x: DType, y: DType, real: DType) -> Operation:
     accumulators = {"actual": exact_sum(real, x), "expected": exact_sum(real, y)}
     return on_pairs(f"{FOLDER}/totals.cl", accumulators=accumulators, real=real)

@@ -38,12 +38,19 @@ def tolerance_struct(real: DType) -> Struct:
         equal_nan=LONG,
         has_ulp=LONG,
         ulp=ULONG,
+        ulp_fraction=_ALLOWANCE,  # it is zero if `ulp` counts whole steps
+        ulp_fraction_as_real=ULONG,
+        least_overflow=ULONG,  # the magnitude from which y matches an infinity, or zero
         **(beside_doubles if real is FLOAT64 else {}),
     )
 
 
 @functools.lru_cache(maxsize=256)
-def pack_tolerance(tolerance: Tolerance, real: DType, actual: DType, expected: DType) -> bytes:
+def pack_tolerance(
+    tolerance: Tolerance, real: DType, actual: DType, expected: DType, held_expected: DType
+) -> bytes:
+    """`held_expected` is the dtype in which the kernel gets the expected values."""
+    steps, fraction = (0, tolerance.ulp) if isinstance(tolerance.ulp, float) else (tolerance.ulp, 0)
     bounds = _bounds(tolerance, real, of_integers=not (actual.is_float or expected.is_float))
     return tolerance_struct(real).pack(
         below=bounds.below,
@@ -55,9 +62,24 @@ def pack_tolerance(tolerance: Tolerance, real: DType, actual: DType, expected: D
         either=tolerance.rule == "either",
         equal_nan=tolerance.equal_nan,
         has_ulp=tolerance.ulp is not None,
-        ulp=min(tolerance.ulp or 0, 2**64 - 2),
+        ulp=min(steps or 0, 2**64 - 2),
+        ulp_fraction=_allowance(fraction),
+        ulp_fraction_as_real=round_to_bits(exact(fraction), real),
+        least_overflow=_least_overflow(actual, held_expected) if tolerance.allows_overflow else 0,
         **(_beside_doubles(tolerance, actual) if real is FLOAT64 else {}),
     )
+
+
+def _least_overflow(actual: DType, expected: DType) -> int:
+    """The bits of the least expected value that rounds to actual's infinity. Zero if none does."""
+    # Halfway from the largest finite value to the next power of two, a tie goes up.
+    halfway = (actual.highest + 2**actual.top_exponent) // 2
+    if not actual.has_infinity or halfway > max(expected.highest, -expected.lowest):
+        return 0
+    if not expected.is_float:
+        return int(halfway)
+    bits = round_to_bits(halfway, expected, towards_zero=True)
+    return bits if exact_value(bits, expected) == halfway else bits + 1
 
 
 def _holds(real: DType, number: Number) -> bool:

@@ -57,6 +57,9 @@ class Piece(NamedTuple):
         named = {"x": views.actual, "y": views.expected, "where": views.mask, **others}
         return {name: view for name, view in named.items() if view is not None}
 
+    def expected_operands(self) -> dict[str, View]:
+        return self.operands(x=None)
+
     def part(self, box: Box) -> "Piece":
         origin = tuple([start + run.start for start, run in zip(self.origin, box)])
         return Piece(self.device, self.views.map(lambda view: view.part(box)), origin)
@@ -66,7 +69,7 @@ class Cut(NamedTuple):
     """What a fold must respect as it cuts a pair into pieces."""
 
     window: Box | None = None  # the only part to be measured; positions stay those of the whole
-    whole_axis: int | None = None  # no piece may hold only a part of a row along this
+    whole_axes: Shape = ()  # every piece must hold all of each
 
 
 ANY_CUT = Cut()
@@ -134,12 +137,9 @@ def cut_into_boxes(pair: Pair, cut: Cut = ANY_CUT) -> Iterator[Box]:
         return _boxes_within(cut.window, most)
     if pair.size <= most:
         return boxes(shape, most)
-    if cut.whole_axis is None and pair.sides.actual.is_fortran != pair.sides.expected.is_fortran:
+    if not cut.whole_axes and pair.sides.actual.is_fortran != pair.sides.expected.is_fortran:
         return _tiles(shape, most)
-    order = _slowest_axis_first(pair)
-    if cut.whole_axis is not None:
-        order = (*[axis for axis in order if axis != cut.whole_axis], cut.whole_axis)
-    return _boxes_in_order(shape, order, most)
+    return boxes_of_whole_lines(shape, _slowest_axis_first(pair), cut.whole_axes, most)
 
 
 def _slowest_axis_first(pair: Pair) -> Shape:
@@ -150,8 +150,13 @@ def _slowest_axis_first(pair: Pair) -> Shape:
     return axes[::-1] if actual.is_fortran and expected.is_fortran else axes
 
 
-def _boxes_in_order(shape: Shape, order: Shape, most: int) -> Iterator[Box]:
-    for runs in boxes(tuple([shape[axis] for axis in order]), most):
+def boxes_of_whole_lines(
+    shape: Shape, slowest_first: Shape, whole_axes: Shape, most: int
+) -> Iterator[Box]:
+    """Boxes of up to so many elements, or else of one line, that follow the order in memory."""
+    order = sorted(slowest_first, key=lambda axis: axis in whole_axes)
+    line = math.prod(shape[axis] for axis in whole_axes)
+    for runs in boxes(tuple([shape[axis] for axis in order]), max(most, line)):
         run_by_axis = dict(zip(order, runs))
         yield tuple([run_by_axis[axis] for axis in range(len(shape))])
 

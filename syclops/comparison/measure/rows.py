@@ -38,7 +38,7 @@ def tally_rows(pair: Pair, fold: Fold, axis: int, needs: set[Needs]) -> RowTally
         return RowTally()
     if pair.shape[axis] <= piece_size(pair):
         measure = functools.partial(_tally_whole_rows, axis, needs)
-        return fold(pair, measure, RowTally.merge, Cut(whole_axis=axis))
+        return fold(pair, measure, RowTally.merge, Cut(whole_axes=(axis,)))
     # Each row is then several pieces, whose States merge.
     tally = RowTally()
     for box in _boxes_of_rows(pair.shape, axis, most_rows=1):

@@ -25,7 +25,6 @@ from syclops.comparison.measure.pieces import Piece
 from syclops.comparison.rules.tolerance import Tolerance
 from syclops.comparison.tally import (
     ENDLESS_STEPS,
-    BaselineError,
     Counts,
     Element,
     Energy,
@@ -41,13 +40,13 @@ def quick_tally(
 ) -> QuickTally:
     """Whether each element passed is stored in `passes`, if that is given."""
     held = _widened(tolerance, piece) if widen else piece
-    work = _work(operations.all_close(held.real), tolerance, held, held.dtypes)
+    work = _work(operations.all_close(held.real), tolerance, held, piece.dtypes)
     return _read_quick_tally(reduce_all(held.device, work, _operands(held, passes)).state)
 
 
 def quick_tally_of_each_row(tolerance: Tolerance, piece: Piece) -> list[QuickTally]:
     held = _widened(tolerance, piece)
-    work = _work(operations.all_close(held.real), tolerance, held, held.dtypes)
+    work = _work(operations.all_close(held.real), tolerance, held, piece.dtypes)
     return [_read_quick_tally(row.state) for row in reduce_rows(held.device, work, _operands(held))]
 
 
@@ -75,10 +74,8 @@ def tally_of_each_row(tolerance: Tolerance, piece: Piece, shapes: Sequence[Shape
 
 
 def expected_energy(piece: Piece) -> Energy:
-    operands = piece.operands()
-    del operands["x"]
     operation = operations.energy(piece.views.expected.dtype, piece.real)
-    state = reduce_all(piece.device, Work(operation), operands).state
+    state = reduce_all(piece.device, Work(operation), piece.expected_operands()).state
     return Energy(read_sum(operation, state, "squares"), state["count"]["value"])
 
 
@@ -86,20 +83,6 @@ def totals(piece: Piece) -> Totals:
     operation = operations.totals(*piece.dtypes, piece.real)
     state = reduce_all(piece.device, Work(operation), piece.operands()).state
     return Totals(read_sum(operation, state, "actual"), read_sum(operation, state, "expected"))
-
-
-def baseline_error(piece: Piece, baseline: View) -> BaselineError:
-    expected = piece.views.expected
-    operation = operations.baseline(baseline.dtype, expected.dtype, piece.real)
-    state = reduce_all(piece.device, Work(operation), piece.operands(x=baseline)).state
-    sums = Sums(
-        actual_squares=read_sum(operation, state, "actual_squares"),
-        expected_squares=read_sum(operation, state, "expected_squares"),
-        products=read_sum(operation, state, "products"),
-    )
-    worst = state["worst"]["element"]
-    largest = exact_value(worst["x"], baseline.dtype) - exact_value(worst["y"], expected.dtype)
-    return BaselineError(sums.squared_error, abs(largest))
 
 
 def _widened(tolerance: Tolerance, piece: Piece) -> Piece:
@@ -131,7 +114,9 @@ def _operands(piece: Piece, passes: View | None = None) -> dict[str, View]:
 def _work(
     operation: Operation, tolerance: Tolerance, piece: Piece, dtypes: tuple[DType, DType]
 ) -> Work:
-    return Work(operation, pack_tolerance(tolerance, piece.real, *dtypes))
+    """`dtypes` are the pair's own, which the piece may hold widened."""
+    held_expected = piece.views.expected.dtype
+    return Work(operation, pack_tolerance(tolerance, piece.real, *dtypes, held_expected))
 
 
 def _read_quick_tally(state: Unpacked) -> QuickTally:

@@ -16,14 +16,34 @@ INLINE vreal bound_at(const Bound *bound, vreal reference) {
 // rtol * |e|.
 enum { DISTANCE_TERMS = 0x03, ATOL_TERMS = 0x0c, RTOL_TERMS = 0xf0 };
 
+// Whole steps are counted from e rounded to a's dtype. A fraction is measured from e itself, in
+// steps of the size that this dtype has around e.
+INLINE bool is_within_ulp(Number a, Number e, const Tolerance *tolerance) {
+    const Allowance *fraction = &tolerance->ulp_fraction;
+    if (!fraction->low) return steps_apart(a, e, x_format()) <= tolerance->ulp;
+    int step = e.digits ? max(top_exponent(e) + 1 - x_DIGITS, x_UNIT) : x_UNIT;
+    Number terms[3];
+    distance_terms(terms, a, e, true);
+    terms[2] = finite_number(fraction->low, fraction->exponent + step, 0);
+    return sign_of_sum(terms, 3, low_bits(3)) >= 0;
+}
+
+// The lanes in which x is the infinity that a finite y rounds to, if that is to pass.
+INLINE vmask matching_overflows(x_vbits x, y_vbits y, const Tolerance *tolerance) {
+    if (!tolerance->least_overflow) return NO_LANE;
+    vmask overflows = y_is_finite(y) & MASK(y_magnitude(y) >= (y_uint)tolerance->least_overflow);
+    vmask x_negative = MASK(AS(x_sint, x) < (x_sint)0);
+    vmask y_negative = y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE;
+    return overflows & ~x_is_finite(x) & ~x_is_nan(x) & ~(x_negative ^ y_negative);
+}
+
 OUTLINE bool passes_exactly(x_uint x, y_uint y, const Tolerance *tolerance) {
     Number a = x_number(x), e = y_number(y);
     if (a.kind != FINITE || e.kind != FINITE) {
         if (a.kind != e.kind) return false;
         return a.kind == INFINITE ? a.negative == e.negative : tolerance->equal_nan;
     }
-    if (x_IS_FLOAT && tolerance->has_ulp && steps_apart(a, e, x_format()) <= tolerance->ulp)
-        return true;
+    if (x_IS_FLOAT && tolerance->has_ulp && is_within_ulp(a, e, tolerance)) return true;
 
     Number terms[8];
     distance_terms(terms, a, e, true);
@@ -87,7 +107,7 @@ INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, v
     *passes = (a == e) | (size < float_bound_at(&tolerance->below_in_floats, fabs(e)));
     if (USUALLY(ALL(*passes))) return true;
     vmask fails = size > float_bound_at(&tolerance->above_in_floats, fabs(e));
-    if (!tolerance->has_ulp && ALL(*passes | fails)) return true;
+    if (!tolerance->has_ulp && !tolerance->least_overflow && ALL(*passes | fails)) return true;
 
     // A lane also passes if it is within the tolerance rounded down, and no subtraction rounded.
     // fma rounds once, so its sign bit is exact, even that of a zero after an underflow.
@@ -102,14 +122,36 @@ INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, v
 #endif
 }
 
-// The lanes that equal_nan or ulp lets pass.
+// Those of some finite lanes that are within a fraction of a step. It may return others that pass.
+INLINE vmask within_ulp_fraction(x_vbits x, y_vbits y, vmask some, const Tolerance *tolerance) {
+    vreal e = y_real_value(y), size = fabs(x_real_value(x) - e);
+    vreal binade = AS(real, (AS(real_uint, fabs(e)) >> (REAL_DIGITS - 1)) << (REAL_DIGITS - 1));
+    // This is the step, or else both are at most `tiny`. The margins are those of the other bounds.
+    real tiny = power_of_two(2 - REAL_TOP);
+    real unit = x_UNIT >= 2 - REAL_TOP ? power_of_two(max(x_UNIT, 2 - REAL_TOP)) : 0;
+    vreal step = fmax(binade * power_of_two(1 - x_DIGITS), (vreal)unit);
+    real fraction = real_from(tolerance->ulp_fraction_as_real);
+    real margin = power_of_two(5 - REAL_DIGITS);
+    vreal low = (step - tiny) * (fraction * (1 - margin)) - tiny;
+    vreal high = (step + tiny) * (fraction * (1 + margin)) + tiny;
+    vmask sure = some & MASK(isfinite(high) & isfinite(size)) & (fraction >= tiny ? -1 : 0);
+    vmask passes = (sure & MASK(size < low)) | (some & MASK(size == 0));
+    vmask undecided = some & ~passes & ~(sure & MASK(size > high));
+    return RARELY(ANY(undecided)) ? passes | settle_exactly(x, y, undecided, tolerance) : passes;
+}
+
+// The lanes that equal_nan, an overflow or ulp lets pass.
 INLINE vmask passing_otherwise(x_vbits x, y_vbits y, vmask fits, const Tolerance *tolerance) {
     vmask passes = tolerance->equal_nan ? x_is_nan(x) & y_is_nan(y) : NO_LANE;
-    if (!x_IS_FLOAT || !tolerance->has_ulp) return passes;
+    if (!x_IS_FLOAT) return passes;
+    passes |= matching_overflows(x, y, tolerance);
+    if (!tolerance->has_ulp) return passes;
+    vmask finite = fits & x_is_finite(x) & y_is_finite(y);
+    if (tolerance->ulp_fraction.low) return passes | within_ulp_fraction(x, y, finite, tolerance);
     // The allowance must stay below ENDLESS_STEPS, which in a lane is (steps_uint)-1.
     steps_uint most = min(tolerance->ulp, (ulong)(steps_uint)-2);
     vmask is_near = MASK(lanes_steps_apart(x, y, y_real_value(y)) <= most);
-    return passes | (fits & x_is_finite(x) & y_is_finite(y) & is_near);
+    return passes | (finite & is_near);
 }
 
 INLINE vmask passing_lanes(x_vbits x, y_vbits y, const Tolerance *tolerance) {

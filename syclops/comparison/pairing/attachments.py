@@ -8,6 +8,7 @@ from syclops._arrays.dtypes import BOOL, DType
 from syclops._arrays.operands import Operand, take
 from syclops._backend.memory import item
 from syclops.casts.function import cast
+from syclops.comparison.pairing.masks import mask_fits
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.pairing.sides import Check, Intake, Side
 from syclops.comparison.rules.options import Options
@@ -33,6 +34,10 @@ class Attacher:
         mask = None if options.mask is None else _fitted_mask(self.mask(options.mask), shape)
         rtol = self.tolerance("rtol", options.rtol, shape, pair.is_complex)
         atol = self.tolerance("atol", options.atol, shape, pair.is_complex)
+        if baseline is not None and baseline.is_complex != pair.is_complex:
+            if baseline.is_complex:
+                raise ValueError("the baseline is complex, but actual and expected are real")
+            baseline = baseline.as_complex()
         if baseline is not None and baseline.shape != shape:
             raise ValueError(
                 f"the baseline has shape {baseline.shape}, but actual has shape {shape}"
@@ -61,11 +66,6 @@ class Attacher:
             self._taken[key] = value, self._intake.checked_side(value, check, dtype, self._device)
         _, side = self._taken[key]
         return side
-
-
-def mask_fits(mask: Shape, shape: Shape) -> bool:
-    """A mask covers the leading axes, where NumPy's broadcasting starts from the last."""
-    return broadcasts_to(mask[::-1], shape[::-1])
 
 
 def _fitted_mask(mask: Side, shape: Shape) -> Side:

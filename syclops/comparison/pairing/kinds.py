@@ -2,6 +2,7 @@
 
 import enum
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -63,29 +64,46 @@ def _shape_of_numbers(value: object, most_axes: int) -> Shape | None:
     return len(value), *inner
 
 
-def are_separate_results(actual: object, expected: object) -> bool:
-    """Whether two lists of numbers have integers beside floats, as `(step, loss)` has.
+class Mixture(enum.Enum):
+    """How two lists of numbers are compared. As one array of floats, integers get a tolerance."""
 
-    As one array of floats, the integers would get a tolerance.
-    """
+    ONE_ARRAY = enum.auto()
+    RESULTS = enum.auto()  # such as `(step, loss)`, each judged alone
+    ELEMENTS = enum.auto()  # the same, but with the default tolerance of the whole list
+    WITH_INTEGERS = enum.auto()  # as one array, and its integers again as another
+
+
+def mixture_of(actual: Sequence[object], expected: Sequence[object]) -> Mixture:
     left, right = _flattened(actual), _flattened(expected)
     types = {*map(type, left), *map(type, right)}
     has_integers = any(issubclass(kind, _INTEGERS) for kind in types)
     has_floats = not all(issubclass(kind, _INTEGERS) for kind in types)
     if not (has_integers and has_floats):
-        return False
-    integer_pairs = [
-        (int(a), int(e))
-        for a, e in zip(left, right)
-        if isinstance(a, _INTEGERS) and isinstance(e, _INTEGERS)
-    ]
-    if len(left) <= _FEW_RESULTS:
-        return bool(integer_pairs)
-    return any(a != e for a, e in integer_pairs)
+        return Mixture.ONE_ARRAY
+    integers = [(int(a), int(e)) for a, e in zip(left, right) if _are_integers(a, e)]
+    if len(left) > _FEW_RESULTS:
+        are_equal = all(a == e for a, e in integers) or len(left) != len(right)
+        return Mixture.ONE_ARRAY if are_equal else Mixture.WITH_INTEGERS
+    alike = [isinstance(a, _INTEGERS) == isinstance(e, _INTEGERS) for a, e in zip(left, right)]
+    if isinstance(expected, tuple) and all(alike):
+        return Mixture.RESULTS
+    # Zeros can neither differ nor drown the floats beside them.
+    return Mixture.ELEMENTS if any(a or e for a, e in integers) else Mixture.ONE_ARRAY
 
 
-def _flattened(numbers: object) -> Sequence[object]:
-    items = [numbers]
+def only_integers(numbers: Any, beside: Any) -> object:
+    """With zero wherever one of the two lists has a float."""
+    if isinstance(numbers, Sequence):
+        return list(map(only_integers, numbers, beside))
+    return int(numbers) if _are_integers(numbers, beside) else 0
+
+
+def _are_integers(first: object, second: object) -> bool:
+    return isinstance(first, _INTEGERS) and isinstance(second, _INTEGERS)
+
+
+def _flattened(numbers: Sequence[Any]) -> Sequence[Any]:
+    items = numbers
     while isinstance(items[0], Sequence):
         items = [item for row in items if isinstance(row, Sequence) for item in row]
     return items

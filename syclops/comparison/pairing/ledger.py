@@ -25,6 +25,7 @@ class Waiting(NamedTuple):
     open: Callable[[], Subject]
     note: str = ""  # on how it was paired
     spellings: tuple[str, ...] = ()  # for patterns, if they are other than just the name
+    inner_paths: Callable[[], list[str]] = list  # of all that lies in a branch which has no pair
 
 
 class Compared(NamedTuple):
@@ -95,6 +96,9 @@ class Ledger:
     def waiting(self) -> list[Waiting]:
         return [entry for entry in self.entries if isinstance(entry, Waiting)]
 
+    def arrays(self) -> list[Entry]:
+        return [entry for entry in self.entries if _is_array(entry)]
+
     def compared(self) -> list[Compared]:
         return [entry for entry in self.entries if isinstance(entry, Compared)]
 
@@ -115,21 +119,31 @@ class Ledger:
     @functools.cached_property
     def array_names(self) -> Names:
         """What a pattern in an override may match."""
-        return _names_of(entry for entry in self.entries if _is_array(entry))
+        return _names_of(self.arrays())
 
     def select(self, only: Patterns, ignore: Patterns) -> "Ledger":
         """Set aside what the patterns do not choose. Only `ignore` excuses an error."""
         if only == () and ignore == ():  # as is usual, and a model has thousands of names
             return self
-        arrays = [entry for entry in self.entries if _is_array(entry)]
-        names = _names_of([*arrays, *filter(_reason_of, self.entries)])
+        arrays = self.arrays()
+        inner = {entry.name: paths for entry in self.waiting() if (paths := entry.inner_paths())}
+        spellings = [_spellings_of(entry) for entry in [*arrays, *filter(_reason_of, self.entries)]]
+        names = Names(
+            [*spellings, *((path, (path,)) for paths in inner.values() for path in paths)]
+        )
         wanted, unwanted = names.matching(only), names.matching(ignore)
 
+        def is_chosen(name: str) -> bool:
+            whole_is_wanted = not wanted or name in wanted
+            return name not in unwanted and any(
+                (whole_is_wanted or path in wanted) and path not in unwanted
+                for path in inner.get(name, [name])
+            )
+
         def selected(entry: Entry) -> Entry:
-            is_ignored = entry.name in unwanted
-            if isinstance(entry, Waiting) and (is_ignored or (wanted and entry.name not in wanted)):
+            if isinstance(entry, Waiting) and not is_chosen(entry.name):
                 return SetAside(entry.name)
-            if isinstance(entry, NotUnderstood) and is_ignored:
+            if isinstance(entry, NotUnderstood) and entry.name in unwanted:
                 return SetAside(entry.name, entry.reason)
             return entry
 
@@ -148,10 +162,10 @@ def _is_array(entry: Entry) -> bool:
 
 
 def _names_of(entries: Iterable[Entry]) -> Names:
-    return Names((entry.name, _spellings_of(entry)) for entry in entries)
+    return Names(map(_spellings_of, entries))
 
 
-def _spellings_of(entry: Entry) -> tuple[str, ...]:
+def _spellings_of(entry: Entry) -> tuple[str, tuple[str, ...]]:
     if isinstance(entry, Waiting | NotUnderstood) and entry.spellings:
-        return entry.spellings
-    return (entry.name,)
+        return entry.name, entry.spellings
+    return entry.name, (entry.name,)

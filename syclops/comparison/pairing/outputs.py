@@ -2,13 +2,16 @@
 
 import abc
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
 from syclops._arrays.operands import from_openvino, is_instance
+from syclops.comparison.pairing.attributes import array_attributes, attributes
+from syclops.comparison.pairing.labels import column_names, field_names
 from syclops.comparison.pairing.ledger import Ledger
+from syclops.comparison.pairing.names import unused_name
 from syclops.typing import DeviceChoice
 
 
@@ -29,17 +32,33 @@ def as_container(value: object, other: object) -> object:
     """A dict or a sequence, if `value` stands for one. `other` is what it will be paired with."""
     if is_instance(value, "openvino.utils.data_helpers", "OVDict"):
         return _from_openvino_results(value, other)
-    if isinstance(value, Mapping) or hasattr(value, "__array__"):
+    if type(value) in (dict, list, tuple):
         return value
-    if isinstance(value, tuple) and isinstance(other, Mapping):
-        field_names = getattr(value, "_fields", None)
-        if field_names is not None and set(field_names) == set(other):
-            return dict(zip(field_names, value))
+    # Against an array, a table or a named tuple of numbers is an array too.
+    other_is_array = hasattr(other, "shape") and column_names(other) is None
+    if (columns := column_names(value)) is not None:
+        has_names = isinstance(other, Mapping) or column_names(other) is not None
+        return _from_table(value, columns) if has_names else value
+    if hasattr(value, "__array__"):
+        return value
+    if isinstance(value, tuple) and (names := field_names(value)) and not other_is_array:
+        return _with_attributes(dict(zip(names, value)), value)
+    if isinstance(value, dict | list | tuple):
+        return _with_attributes(value, value)
+    if isinstance(value, Mapping):
+        return value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return _with_attributes(fields, value)
     if is_instance(value, "transformers.cache_utils", "Cache"):
         return _from_cache(value)
     return value
+
+
+def _from_table(table: Any, columns: list[Hashable]) -> object:
+    if len(set(columns)) < len(columns):
+        return table  # an array, which pairs only if the other has the same names in that order
+    return {name: table[name] for name in columns}
 
 
 def _from_openvino_results(results: Any, other: object) -> object:
@@ -55,21 +74,21 @@ def _from_openvino_results(results: Any, other: object) -> object:
 
 
 def _from_cache(cache: object) -> object:
-    if hasattr(cache, "self_attention_cache"):
-        halves = "self_attention_cache", "cross_attention_cache"
-        return {name: getattr(cache, name) for name in halves}
-    layers = getattr(cache, "layers", None)
-    if isinstance(layers, list):
-        return [_tensor_attributes(layer) for layer in layers]
-    return _tensor_attributes(cache)
+    layers = attributes(cache).get("layers")
+    if not isinstance(layers, list):
+        return array_attributes(cache)
+    return _with_attributes(list(map(array_attributes, layers)), cache, also_known=[layers])
 
 
-def _tensor_attributes(holder: object) -> dict[str, object]:
-    return {name: value for name, value in vars(holder).items() if _holds_tensors(value)}
-
-
-def _holds_tensors(value: object) -> bool:
-    if isinstance(value, dict):
-        value = list(value.values())
-    items = value if isinstance(value, list) else [value]
-    return any(is_instance(item, "torch", "Tensor") for item in items)
+def _with_attributes(
+    items: Mapping[Any, object] | Sequence[object],
+    holder: object,
+    also_known: Sequence[object] = (),
+) -> object:
+    """The items of a container, and any other arrays that were hung on it."""
+    by_key: Mapping[Any, object]
+    by_key = items if isinstance(items, Mapping) else dict(enumerate(items))
+    extras = array_attributes(holder, known=[*by_key.values(), *also_known])
+    if not extras:
+        return items
+    return {**by_key, **{unused_name(name, by_key): value for name, value in extras.items()}}

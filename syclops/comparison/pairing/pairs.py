@@ -43,11 +43,20 @@ class Pair(NamedTuple):
 
     @classmethod
     def of(cls, actual: Side, expected: Side, device: DeviceChoice) -> "Pair":
+        if actual.is_complex or expected.is_complex:
+            actual, expected = actual.as_complex(), expected.as_complex()
+            if expected.is_scalar:
+                expected = expected.with_new_axes(before=len(actual.shape) - len(expected.shape))
         return cls(Roles(actual, expected), device)
 
     @property
     def shape(self) -> Shape:
         return self.sides.actual.values.shape
+
+    @property
+    def own_shape(self) -> Shape:
+        """As the user sees it, without the axis of a complex number's parts."""
+        return self.shape[:-1] if self.is_complex else self.shape
 
     @property
     def size(self) -> int:
@@ -77,11 +86,19 @@ class Pair(NamedTuple):
         actual, expected = self.sides.actual.shape, self.sides.expected.shape
         if actual == expected or (self.sides.expected.is_scalar and 0 not in actual):
             return None
+        if self.is_complex:
+            actual, expected = actual[:-1], expected[:-1]
         return f"the shapes differ: actual is {actual}, expected is {expected}"
 
     def dtype_flaw(self) -> str | None:
         actual, expected = self.sides.actual, self.sides.expected
-        if actual.dtype is expected.dtype or actual.is_python_number or expected.is_python_number:
+        if actual.is_python_number or expected.is_python_number:
+            return None
+        if actual.was_real != expected.was_real:
+            return (
+                f"the dtypes differ: only {'expected' if actual.was_real else 'actual'} is complex"
+            )
+        if actual.dtype is expected.dtype:
             return None
         return f"the dtypes differ: actual is {actual.dtype}, expected is {expected.dtype}"
 

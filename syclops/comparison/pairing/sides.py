@@ -34,8 +34,10 @@ class Side(NamedTuple):
     values: Readable  # an Operand, unless it is in a file
     storage: Storage = Storage.MEMORY
     is_complex: bool = False  # if so, its last axis holds the real and imaginary parts
+    was_real: bool = False  # whether it was only made complex to suit the other side
     is_scalar: bool = False  # a Python or NumPy number, which may stand for every element
     is_python_number: bool = False  # such a one has no dtype that the user chose
+    keeps_default_atol: bool = False  # whether it was taken from a list that has larger numbers
     is_fortran: bool = False  # of a side in a file: whether its first axis has the short steps
 
     @property
@@ -71,6 +73,37 @@ class Side(NamedTuple):
         storage = Storage.MEMORY if self.storage is Storage.FILE else self.storage
         return self._replace(values=operand._replace(array=array), storage=storage)
 
+    def as_complex(self) -> "Side":
+        """A real side gets imaginary parts of zero."""
+        if self.is_complex:
+            return self
+        values: Readable = _StoredAsComplex(self.values)
+        if self.storage is Storage.LAZY:
+            values = _with_zero_parts(self.whole().array, self.dtype)
+        elif self.storage is Storage.MEMORY:
+            values = _with_zero_parts(memory.to_host(self.whole()), self.dtype)
+        return self._replace(values=values, is_complex=True, was_real=True)
+
+
+class _StoredAsComplex(NamedTuple):
+    real: Readable
+
+    @property
+    def shape(self) -> Shape:
+        return (*self.real.shape, 2)
+
+    @property
+    def dtype(self) -> DType:
+        return self.real.dtype
+
+    def read(self, box: Box) -> Operand:
+        both = _with_zero_parts(self.real.read(box[:-1]).array, self.dtype)
+        return both._replace(array=both.array[..., box[-1]])
+
+
+def _with_zero_parts(real: NDArray[Any], dtype: DType) -> Operand:
+    return Operand(np.stack([real, np.zeros_like(real)], axis=-1), dtype, False)
+
 
 # Returns the values as they are to be used, or raises.
 Check = Callable[[Operand, DeviceChoice], Operand]
@@ -90,7 +123,8 @@ def take_side(value: object) -> Side:
     except TypeError:
         if not _holds_complex(value):
             raise
-        return Side(take(_parts(value)), is_complex=True)
+        is_scalar = isinstance(value, complex | np.generic)
+        return Side(take(_parts(value)), is_complex=True, is_scalar=is_scalar)
     if operand.shape:
         return Side(operand)
     is_scalar = isinstance(value, int | float | np.generic)

@@ -1,16 +1,26 @@
 """Pairing the arrays of two nested dicts and sequences."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from syclops.comparison.pairing.kinds import Kind, are_separate_results, describe, kind_of
+from syclops.comparison.pairing.kinds import (
+    Kind,
+    Mixture,
+    describe,
+    kind_of,
+    mixture_of,
+    only_integers,
+)
+from syclops.comparison.pairing.labels import in_order_of
 from syclops.comparison.pairing.ledger import Entry, Equal, Ledger, Waiting
 from syclops.comparison.pairing.names import order_of_execution, unused_name
 from syclops.comparison.pairing.outputs import StoredTensors, as_container
 from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, SameText, Subject, Unpaired
 from syclops.comparison.pairing.sides import Intake
+from syclops.comparison.words import printable
 from syclops.typing import DeviceChoice
 
 MAX_DEPTH = 100
@@ -28,7 +38,7 @@ def pair_trees(actual: object, expected: object, intake: Intake, device: DeviceC
     elif _is_array(actual):
         expected = _only_array_in(expected)
     walk = _Walk(intake, device)
-    walk.visit((), actual, expected, in_list_of_numbers=False)
+    walk.visit((), actual, expected, within=None)
     return Ledger(walk.entries)
 
 
@@ -55,13 +65,14 @@ class _Walk:
         self._intake = intake
         self._device = device
 
-    def visit(self, keys: Keys, actual: object, expected: object, in_list_of_numbers: bool) -> None:
+    def visit(self, keys: Keys, actual: object, expected: object, within: Mixture | None) -> None:
+        """`within` tells of the list of numbers, if any, from which the two were taken."""
         if len(keys) > MAX_DEPTH:
             raise ValueError(
                 f"the containers nest more than {MAX_DEPTH} deep, or contain themselves"
             )
         if _is_plain_array(actual) and _is_plain_array(expected):  # as nearly all leaves are
-            self._add(keys, functools.partial(self._open, keys, actual, expected, False))
+            self._add(keys, functools.partial(self._open, keys, actual, expected, None))
             return
         actual = as_container(actual, expected)
         expected = as_container(expected, actual)
@@ -71,18 +82,35 @@ class _Walk:
             self.entries.append(Equal(_dotted(keys), reason=None))
         elif kinds == {Kind.TEXT}:
             self._add(keys, functools.partial(_compare_texts, actual, expected))
-        elif _are_arrays(actual, expected, kinds):
-            self._add(
-                keys, functools.partial(self._open, keys, actual, expected, in_list_of_numbers)
-            )
+        elif kinds == {Kind.NUMBERS}:
+            self._visit_numbers(keys, actual, expected)
+        elif kinds <= {Kind.ARRAY, Kind.NUMBERS, Kind.EMPTY} and kinds != {Kind.EMPTY}:
+            self._add(keys, functools.partial(self._open, keys, actual, expected, within))
         elif branches := _branches(actual, expected, kinds):
-            self._visit_branches(keys, *branches, expected_kind is Kind.NUMBERS)
+            in_numbers = Mixture.RESULTS if expected_kind is Kind.NUMBERS else None
+            self._visit_branches(keys, *branches, in_numbers)
         else:
             first, second = describe(actual, actual_kind), describe(expected, expected_kind)
-            self._add(keys, lambda: Unpaired(f"actual is {first}, but expected is {second}"))
+            flaw = Unpaired(f"actual is {first}, but expected is {second}")
+            self._add_unpaired(keys, flaw, actual, expected)
+
+    def _visit_numbers(self, keys: Keys, actual: Any, expected: Any) -> None:
+        try:
+            actual = in_order_of(expected, actual)
+        except ValueError as error:
+            self._add_unpaired(keys, Unpaired(str(error)))
+            return
+        mixture = mixture_of(actual, expected)
+        if mixture in (Mixture.RESULTS, Mixture.ELEMENTS):
+            self._visit_branches(keys, dict(enumerate(actual)), dict(enumerate(expected)), mixture)
+            return
+        self._add(keys, functools.partial(self._open, keys, actual, expected, None))
+        if mixture is Mixture.WITH_INTEGERS and np.shape(actual) == np.shape(expected):
+            integers = only_integers(actual, expected), only_integers(expected, actual)
+            self._add((*keys, "integers"), functools.partial(self._open, keys, *integers, None))
 
     def _visit_branches(
-        self, keys: Keys, actual: Branches, expected: Branches, in_list_of_numbers: bool
+        self, keys: Keys, actual: Branches, expected: Branches, within: Mixture | None
     ) -> None:
         order = order_of_execution(
             actual,
@@ -93,25 +121,44 @@ class _Walk:
         for key in order:
             path = (*keys, str(key))
             if key not in actual:
-                self._add(path, lambda: MISSING)
+                self._add_unpaired(path, MISSING, *_branch(expected, key))
             elif key not in expected:
-                self._add(path, lambda: EXTRA)
+                self._add_unpaired(path, EXTRA, *_branch(actual, key))
             else:
-                self.visit(path, actual[key], expected[key], in_list_of_numbers)
+                self.visit(path, actual[key], expected[key], within)
 
-    def _add(self, keys: Keys, opener: Callable[[], Subject]) -> None:
+    def _add_unpaired(self, keys: Keys, flaw: Unpaired, *values: object) -> None:
+        self._add(keys, lambda: flaw, functools.partial(self._paths_in, keys, values))
+
+    def _paths_in(self, keys: Keys, values: Iterable[object]) -> list[str]:
+        inner = _Walk(self._intake, self._device)
+        for value in values:
+            inner.visit(keys, value, value, within=None)
+        return [entry.name for entry in inner.entries]
+
+    def _add(
+        self, keys: Keys, opener: Callable[[], Subject], inner: Callable[[], list[str]] = list
+    ) -> None:
         name = unused_name(_dotted(keys), self._names)
         self._names.add(name)
-        self.entries.append(Waiting(name, opener))
+        self.entries.append(Waiting(name, opener, inner_paths=inner))
 
-    def _open(self, keys: Keys, actual: object, expected: object, in_list_of_numbers: bool) -> Pair:
+    def _open(self, keys: Keys, actual: object, expected: object, within: Mixture | None) -> Pair:
         try:
-            actual_side, expected_side = self._intake.side(actual), self._intake.side(expected)
-        except (OverflowError, TypeError) as error:
-            raise type(error)(f"{'.'.join(keys)}: {error}" if keys else str(error)) from None
-        if in_list_of_numbers:  # such a number is one element, and stands for no whole array
-            expected_side = expected_side._replace(is_scalar=False)
+            actual_side = self._intake.side(in_order_of(expected, actual))
+            expected_side = self._intake.side(expected)
+        except (OverflowError, TypeError, ValueError) as error:
+            raise _with_path(error, keys) from None
+        if within:  # such a number is one element, and stands for no whole array
+            keeps_atol = within is Mixture.ELEMENTS
+            expected_side = expected_side._replace(is_scalar=False, keeps_default_atol=keeps_atol)
         return Pair.of(actual_side, expected_side, self._device)
+
+
+def _with_path(error: Exception, keys: Keys) -> Exception:
+    if keys and len(error.args) == 1:
+        error.args = (f"{printable('.'.join(keys))}: {error}",)
+    return error
 
 
 def _dotted(keys: Keys) -> str:
@@ -122,16 +169,13 @@ def _is_plain_array(value: object) -> bool:
     return type(value) is np.ndarray and value.dtype.kind in "fiub"
 
 
+def _branch(branches: Branches, key: object) -> list[object]:
+    """What lies under a key. A stored tensor has nothing within it, and is left unread."""
+    return [] if isinstance(branches, StoredTensors) else [branches[key]]
+
+
 def _keeps_order(branches: Branches) -> bool:
     return branches.keeps_order if isinstance(branches, StoredTensors) else True
-
-
-def _are_arrays(actual: object, expected: object, kinds: set[Kind]) -> bool:
-    if kinds == {Kind.EMPTY}:
-        return False
-    if kinds == {Kind.NUMBERS}:
-        return not are_separate_results(actual, expected)
-    return kinds <= {Kind.ARRAY, Kind.NUMBERS, Kind.EMPTY}
 
 
 def _branches(

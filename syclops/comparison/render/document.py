@@ -6,7 +6,7 @@ from typing import Any
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number, scaled, to_float
 from syclops.comparison.measurement import Measurement, Quantile
-from syclops.comparison.rules import formulas
+from syclops.comparison.rules import baseline, formulas
 from syclops.comparison.rules.figures import FIGURES, figure_named
 from syclops.comparison.rules.verdict import Verdict
 
@@ -26,6 +26,9 @@ def to_document(verdict: Verdict) -> dict[str, Any]:
         document[figure.name] = figure.compute(measured)
         if figure.locate:
             document[f"{figure.name}_index"] = figure.locate(measured)
+    if "max_error_ratio" in document:
+        place = baseline.worst_place(measured)
+        document["max_error_ratio_at"] = place._asdict() if place else None
     document["histogram"] = histogram(measured)
     document["abs_diff_quantiles"] = quantiles(verdict, is_relative=False)
     document["rel_diff_quantiles"] = quantiles(verdict, is_relative=True)

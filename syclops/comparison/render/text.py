@@ -1,17 +1,16 @@
 """One comparison in words."""
 
-import decimal
 import html
 import math
 from collections import Counter
-from fractions import Fraction
 
 from syclops._arrays.axes import format_index
 from syclops._arrays.float_mode import in_default_mode
-from syclops._arrays.rounding import Number, scaled, to_float
+from syclops._arrays.rounding import scaled, to_float
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.render import document
-from syclops.comparison.rules import formulas
+from syclops.comparison.render.advice import advice
+from syclops.comparison.rules import baseline, formulas
 from syclops.comparison.rules.figures import FIGURES, ROW_NEEDS, Figure, figure_named
 from syclops.comparison.rules.verdict import Verdict
 from syclops.comparison.tally import Element
@@ -38,9 +37,10 @@ def explain(verdict: Verdict, *, briefly: bool = False) -> list[str]:
     headline, *details = rulings
     if verdict.measured.shape is not None:
         details += [_subject(verdict), *_differences(verdict.measured), *_asked_figures(verdict)]
+        details += _worst_places(verdict)
         details += _choices(verdict.measured)
         if not verdict.passed and not briefly:
-            details += _first_mismatches(verdict) + _histogram(verdict.measured) + _advice(verdict)
+            details += _first_mismatches(verdict) + _histogram(verdict.measured) + advice(verdict)
     word = "PASSED" if verdict.passed else "FAILED"
     return [f"{word}: {headline}", *(f"  {line}" for line in details)]
 
@@ -50,6 +50,8 @@ def _subject(verdict: Verdict) -> str:
     text = f"actual {measured.dtypes[0]}, expected {measured.dtypes[1]}, shape {measured.shape}"
     if measured.is_masked:
         return f"{text}, {measured.tally.counts.included:,} elements inside the mask"
+    if verdict.criteria.mask_fits_by_chance:
+        return f"{text}, compared whole: the mask may fit it only by chance"
     if verdict.criteria.offers_mask:
         return f"{text}, compared whole: the mask does not fit"
     return text
@@ -96,6 +98,14 @@ def _asked_figures(verdict: Verdict) -> list[str]:
         lines.append(f"difference quantiles: {_quantiles(verdict, is_relative=False)}")
         lines.append(f"relative difference quantiles: {_quantiles(verdict, is_relative=True)}")
     return lines
+
+
+def _worst_places(verdict: Verdict) -> list[str]:
+    ratios = baseline.ratios_by_place(verdict.measured)
+    if verdict.passed or not any(ratios.values()):
+        return []
+    places = ", ".join(f"{brief(ratio, digits=3)} at {place}" for place, ratio in ratios.items())
+    return [f"worst error ratios: {places}"]
 
 
 def _names_a_row(figure: Figure) -> bool:
@@ -148,46 +158,3 @@ def _histogram(measured: Measurement) -> list[str]:
         bar = "#" * math.ceil(_LONGEST_BAR * count / most)
         lines.append(f"  {label:<{label_width}}  {bar:<{_LONGEST_BAR}} {count:,}")
     return lines
-
-
-def _advice(verdict: Verdict) -> list[str]:
-    counts, lines = verdict.measured.tally.counts, []
-    if counts.nonfinite_mismatches:
-        lines.append(
-            "no tolerance covers a mismatched NaN or infinity; two NaNs match with equal_nan=True"
-        )
-    has_finite_mismatch = counts.mismatches > counts.nonfinite_mismatches
-    if not (verdict.criteria.uses_tolerance and has_finite_mismatch):
-        return lines
-    if tolerances := _passing_tolerances(verdict.measured):
-        subject = "every finite pair" if counts.nonfinite_mismatches else "every element"
-        choices = " or ".join(f"{name}={value!r}" for name, value in tolerances.items())
-        lines.append(f"{subject} would pass with {choices}")
-    return lines
-
-
-def _passing_tolerances(measured: Measurement) -> dict[str, Number]:
-    """Tolerances that each let every finite pair pass when given alone."""
-    tally = measured.tally
-    tolerances: dict[str, Number] = {}
-    if tally.worst:
-        largest = formulas.max_abs_diff(measured)
-        tolerances["atol"] = (
-            largest if isinstance(largest, int) else _round_up(tally.worst.distance)
-        )
-    if tally.worst_relative and not tally.counts.off_zero:
-        # Another element's ratio may be larger by as much as the kernel's keys cannot tell.
-        ratio = tally.worst_relative.distance / abs(Fraction(tally.worst_relative.expected))
-        tolerances["rtol"] = _round_up(ratio * Fraction(1_000_001, 1_000_000))
-    if (steps := formulas.max_ulp(measured)) is not None:
-        tolerances["ulp"] = steps
-    return {name: value for name, value in tolerances.items() if value != math.inf}
-
-
-def _round_up(value: Fraction) -> float:
-    """A float of three digits that is at least `value`."""
-    context = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
-    rounded = context.divide(value.numerator, value.denominator)
-    while float(rounded) < value:
-        rounded = context.next_plus(rounded)
-    return float(rounded)

@@ -1,47 +1,137 @@
-"""Measuring an error against that of an honest run."""
+"""Judging local errors by those of a baseline. docs/baselines.md gives the reasons."""
 
+import math
 from collections.abc import Mapping
+from fractions import Fraction
+from typing import Literal, NamedTuple
 
+from syclops._arrays.axes import Shape, format_index
+from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import Number, scaled
+from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.arithmetic import ratio, root_ratio
-from syclops.comparison.tally import BaselineError
 
-BASELINE_LIMITS = {"error_ratio": 4, "max_error_ratio": 10}
+NARROW_LIMITS = {"error_ratio": 4, "max_error_ratio": 10}
+# A 16-bit kernel sums in float32, and its last rounding hides the order of the sum. In a wider one
+# that order is all of the error: a plain loop errs several times as much as a BLAS does.
+_WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
+# With fewer values than this, a wide baseline may have had next to no error by luck.
+_ENOUGH_VALUES = 8
+
+
+class Place(NamedTuple):
+    """An element, a row or a column. The index of a line lacks the axes along which it runs."""
+
+    kind: Literal["element", "row", "column"]
+    index: Shape  # type: ignore[assignment]  # the natural name, though tuples have that method
+
+    def __str__(self) -> str:
+        return f"{self.kind} {format_index(self.index)}" if self.index else f"the only {self.kind}"
+
+
+def default_limits(baseline: DType) -> Mapping[str, Number]:
+    return _WIDE_LIMITS if _is_wide(baseline) else NARROW_LIMITS
 
 
 def error_ratio(measured: Measurement) -> float | None:
-    """The RMSE over the baseline's."""
-    if not measured.tally.finite:
+    """The root mean square of the local errors, over the baseline's."""
+    local = measured.local
+    if local is None or local.actual.index is None:
         return None
-    return root_ratio(measured.tally.sums.squared_error, _honest_error(measured).squares)
+    return root_ratio(local.actual.squares / local.counted, usual_square(local))
 
 
 def max_error_ratio(measured: Measurement) -> float | None:
-    """The largest error over the baseline's."""
-    if measured.tally.worst is None:
-        return None
-    return ratio(measured.tally.worst.distance, _honest_error(measured).largest)
+    return max(ratios_by_place(measured).values(), default=None)
 
 
-def zeros_would_pass(measured: Measurement, limits: Mapping[str, Number]) -> bool:
+def worst_place(measured: Measurement) -> Place | None:
+    ratios = ratios_by_place(measured)
+    return max(ratios, key=lambda place: ratios[place], default=None)
+
+
+def ratios_by_place(measured: Measurement) -> dict[Place, float]:
+    """The worst element, row and column, each with its error over the baseline's."""
+    local = measured.local
+    if local is None or local.actual.index is None:
+        return {}
+    ratios = {Place("element", local.actual.index): ratio(local.actual.largest, largest(local))}
+    if local.row:
+        ratios[Place("row", local.row.position)] = math.sqrt(local.row.squared_ratio)
+    if local.column:
+        ratios[Place("column", local.column.position)] = math.sqrt(local.column.squared_ratio)
+    return ratios
+
+
+def usual_square(local: LocalErrors) -> Fraction:
+    """The baseline's mean squared error, but no less than rounding to its dtype may cause."""
+    count = max(local.counted, 1)
+    if local.baseline is None:
+        return _squares_of_rounding(local) / count
+    return max(local.baseline.squares / count, (_floor(local) / 4) ** 2)
+
+
+def least_usual_square(baseline: DType) -> Fraction:
+    return (_roundoff(baseline) / 4) ** 2
+
+
+def largest(local: LocalErrors) -> Fraction:
+    """The same for the baseline's largest error."""
+    return max(local.baseline.largest if local.baseline else Fraction(0), _floor(local))
+
+
+def largest_distance(local: LocalErrors) -> Fraction:
+    """The same for its largest distance from expected."""
+    peak = max(local.of_zeros.largest_distance, smallest_normal(local.dtype))
+    own = local.baseline.largest_distance if local.baseline else Fraction(0)
+    return max(own, peak * _floor(local))
+
+
+def distance_ratio(local: LocalErrors) -> float:
+    return ratio(local.actual.largest_distance, largest_distance(local))
+
+
+def distance_limit(local: LocalErrors, limits: Mapping[str, Number]) -> Number:
+    """A limit that the user made tighter is meant for the local errors alone."""
+    return max(limits["max_error_ratio"], default_limits(local.dtype)["max_error_ratio"])
+
+
+def zeros_would_pass(local: LocalErrors, limits: Mapping[str, Number]) -> bool:
     """Whether the baseline is so poor that its limits cannot tell a result from none."""
-    tally = measured.tally
-    if tally.baseline is None or not tally.sums.expected_squares:
-        return False
-    honest = _honest_error(measured)
-    return (
-        root_ratio(tally.sums.expected_squares, honest.squares) <= limits["error_ratio"]
-        and ratio(tally.peak, honest.largest) <= limits["max_error_ratio"]
+    zeros = local.of_zeros
+    return bool(
+        zeros.largest_distance
+        and root_ratio(zeros.squares / local.counted, usual_square(local)) <= limits["error_ratio"]
+        and ratio(zeros.largest, largest(local)) <= limits["max_error_ratio"]
+        and ratio(zeros.largest_distance, largest_distance(local)) <= distance_limit(local, limits)
     )
 
 
-def _honest_error(measured: Measurement) -> BaselineError:
-    """The baseline's error, but no less than rounding to actual's dtype may cause."""
-    tally, dtype = measured.tally, measured.dtypes[0]
-    baseline = tally.baseline or BaselineError()
-    roundoff = scaled(1, -dtype.digits) if dtype.is_float else 0
-    return BaselineError(
-        squares=max(baseline.squares, tally.sums.expected_squares * roundoff**2 / 4),
-        largest=max(baseline.largest, tally.peak * roundoff),
-    )
+def is_merely_rounded(local: LocalErrors) -> bool:
+    """Whether the baseline errs no more than expected would, if it were rounded to that dtype."""
+    return local.baseline is not None and local.baseline.squares <= _squares_of_rounding(local)
+
+
+def smallest_normal(dtype: DType) -> Fraction:
+    return scaled(1, dtype.unit_exponent + dtype.fraction_bits)
+
+
+def _squares_of_rounding(local: LocalErrors) -> Fraction:
+    """Rounding to nearest moves a value by 0.43 roundoffs of it, as a root mean square."""
+    return local.of_zeros.squares * (_roundoff(local.dtype) / 2) ** 2
+
+
+def _floor(local: LocalErrors) -> Fraction:
+    """The unit roundoff, doubled for each value that a wide baseline has too few."""
+    if local.baseline is None or not _is_wide(local.dtype):
+        return _roundoff(local.dtype)
+    return _roundoff(local.dtype) * scaled(1, max(0, _ENOUGH_VALUES - local.counted))
+
+
+def _roundoff(dtype: DType) -> Fraction:
+    return scaled(1, -dtype.digits) if dtype.is_float else Fraction(0)
+
+
+def _is_wide(dtype: DType) -> bool:
+    return dtype.is_float and dtype.bits >= 32

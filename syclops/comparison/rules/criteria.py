@@ -1,13 +1,16 @@
 """The checked options of a comparison: what must hold, and which figures it is to have."""
 
+import math
 import operator
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from syclops._arrays.axes import Shape, single_axis
+from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number
-from syclops.comparison.rules.baseline import BASELINE_LIMITS
-from syclops.comparison.rules.figures import Covers, Needs, figure_named
+from syclops.comparison.rules.baseline import NARROW_LIMITS, default_limits
+from syclops.comparison.rules.figures import ROW_NEEDS, Covers, Needs, figure_named
 from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance, take_allowance, take_number
 
@@ -24,13 +27,16 @@ class Criteria(NamedTuple):
     check_dtype: bool
     offers_mask: bool  # whether one was given, even if it does not fit
     has_baseline: bool
+    left_to_the_baseline: tuple[str, ...]  # the limits that its dtype is to choose
+    mask_fits_by_chance: bool = False  # if so, it was not applied
+    idle_limits: tuple[str, ...] = ()  # those that measure nothing in an array of the pair's shape
 
     @classmethod
     @in_default_mode
     def parse(cls, options: Options) -> "Criteria":
         has_baseline = options.baseline is not None
-        given = {**(BASELINE_LIMITS if has_baseline else {}), **(options.limits or {})}
-        limits = {name: _take_limit(name, value) for name, value in given.items()}
+        given = {name: _take_limit(name, value) for name, value in (options.limits or {}).items()}
+        limits = {**NARROW_LIMITS, **given} if has_baseline else given
         asked = [options.figures] if isinstance(options.figures, str) else options.figures
         figures = [figure_named(name) for name in (*limits, *asked)]
         levels = _take_levels(options.quantiles)
@@ -45,7 +51,24 @@ class Criteria(NamedTuple):
             check_dtype=bool(options.check_dtype),
             offers_mask=options.mask is not None,
             has_baseline=has_baseline,
+            left_to_the_baseline=tuple([name for name in limits if name not in given]),
         )
+
+    def for_baseline(self, dtype: DType) -> "Criteria":
+        chosen = {name: default_limits(dtype)[name] for name in self.left_to_the_baseline}
+        return self._replace(limits={**self.limits, **chosen}, left_to_the_baseline=())
+
+    def for_shape(self, shape: Shape) -> "Criteria":
+        if not self.limits:
+            return self
+        idle = [name for name in self.limits if self._is_idle(name, shape or (1,))]
+        return self._replace(idle_limits=tuple(idle))
+
+    def _is_idle(self, name: str, shape: Shape) -> bool:
+        figure = figure_named(name)
+        if figure.needs in ROW_NEEDS:
+            return shape[single_axis(self.axis, len(shape))] < figure.fewest_values
+        return math.prod(shape) < figure.fewest_values
 
     @property
     def needs(self) -> set[Needs]:
@@ -66,13 +89,19 @@ class Criteria(NamedTuple):
 
     @property
     def limits_miss_zero_references(self) -> bool:
-        """Whether the limits are all relative, and so blind to the pairs that expect zero."""
-        return self._covered_by_limits == {Covers.NONZERO_REFERENCES}
+        """Whether all limits on differences are relative, and blind to the pairs that expect 0."""
+        return self._covered_by_limits - {Covers.LOGITS} == {Covers.NONZERO_REFERENCES}
+
+    @property
+    def suit_only_logits(self) -> bool:
+        """Whether nothing but KL and top choices has a say."""
+        return self._covered_by_limits == {Covers.LOGITS} and not self.tolerance.is_given
 
     @property
     def _covered_by_limits(self) -> set[Covers]:
         """Of the differences between finite values."""
-        return {figure_named(name).covers for name in self.limits} - {Covers.NONFINITE}
+        working = [name for name in self.limits if name not in self.idle_limits]
+        return {figure_named(name).covers for name in working} - {Covers.NONFINITE}
 
 
 def _take_limit(name: str, value: object) -> Number:

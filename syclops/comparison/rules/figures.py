@@ -18,6 +18,7 @@ class Needs(enum.Enum):
 
     NOTHING = enum.auto()
     TOTALS = enum.auto()
+    LOCAL_ERRORS = enum.auto()
     ROW_COSINES = enum.auto()
     ROW_RANKS = enum.auto()
     ROW_DIVERGENCES = enum.auto()
@@ -31,6 +32,7 @@ class Covers(enum.Enum):
 
     ALL = enum.auto()
     NONZERO_REFERENCES = enum.auto()  # a relative figure leaves out the pairs that expect zero
+    LOGITS = enum.auto()  # only those that change a softmax, or the order of its largest
     BEYOND_TOLERANCE = enum.auto()
     NONFINITE = enum.auto()
 
@@ -75,6 +77,8 @@ class Figure(NamedTuple):
     is_usual: bool = False  # whether the JSON has it unasked
     in_summary: bool = False  # whether the text has it unasked
     best_is_one: bool = False  # if so, it is never rounded to 1 when it is shown
+    # Of fewer values than this it tells nothing, or only a sign. For rows it counts those of one.
+    fewest_values: int = 0
 
     @property
     def is_floor(self) -> bool:
@@ -99,6 +103,9 @@ def _largest_kl_row(measured: Measurement) -> Shape | None:
 
 
 _usual = functools.partial(Figure, is_usual=True)
+_divergence = functools.partial(
+    Figure, covers=Covers.LOGITS, needs=Needs.ROW_DIVERGENCES, fewest_values=2
+)
 _ROWS = (
     _usual("mismatches", formulas.mismatches, _at_most, Covers.BEYOND_TOLERANCE),
     _usual("mismatch_fraction", formulas.mismatch_fraction, _at_most, Covers.BEYOND_TOLERANCE),
@@ -115,14 +122,23 @@ _ROWS = (
         locate=_worst_relative_element,
     ),
     _usual("mean_rel_diff", formulas.mean_rel_diff, _error_at_most, Covers.NONZERO_REFERENCES),
-    _usual("cosine", formulas.cosine, _at_least, in_summary=True, best_is_one=True),
+    _usual(
+        "cosine", formulas.cosine, _at_least, in_summary=True, best_is_one=True, fewest_values=2
+    ),
     _usual("psnr", formulas.psnr, _at_least, in_summary=True),
     _usual("snr", formulas.snr, _at_least),
     _usual("max_ulp", formulas.max_ulp, _at_most, in_summary=True),
     Figure("nmse", formulas.nmse, _error_at_most),
-    Figure("correlation", formulas.correlation, _at_least, needs=Needs.TOTALS, best_is_one=True),
-    Figure("error_ratio", baseline.error_ratio, _error_at_most),
-    Figure("max_error_ratio", baseline.max_error_ratio, _error_at_most),
+    Figure(
+        "correlation",
+        formulas.correlation,
+        _at_least,
+        needs=Needs.TOTALS,
+        best_is_one=True,
+        fewest_values=3,
+    ),
+    Figure("error_ratio", baseline.error_ratio, _error_at_most, needs=Needs.LOCAL_ERRORS),
+    Figure("max_error_ratio", baseline.max_error_ratio, _error_at_most, needs=Needs.LOCAL_ERRORS),
     Figure(
         "min_row_cosine",
         formulas.min_row_cosine,
@@ -130,11 +146,10 @@ _ROWS = (
         needs=Needs.ROW_COSINES,
         locate=_lowest_cosine_row,
         best_is_one=True,
+        fewest_values=2,
     ),
-    Figure("mean_kl", formulas.mean_kl, _at_most, needs=Needs.ROW_DIVERGENCES),
-    Figure(
-        "max_kl", formulas.max_kl, _at_most, needs=Needs.ROW_DIVERGENCES, locate=_largest_kl_row
-    ),
+    _divergence("mean_kl", formulas.mean_kl, _at_most),
+    _divergence("max_kl", formulas.max_kl, _at_most, locate=_largest_kl_row),
 )
 FIGURES = {figure.name: figure for figure in _ROWS}
 
@@ -143,8 +158,16 @@ FIGURES = {figure.name: figure for figure in _ROWS}
 def find_figure(name: str) -> Figure | None:
     """A row of the table, or a figure with a number in its name: top5_agreement, p99_abs_diff."""
     if top := re.fullmatch(r"top([1-9]\d{0,17})_agreement", name):
-        compute = functools.partial(formulas.top_agreement, int(top[1]))
-        return Figure(name, compute, _at_least, needs=Needs.ROW_RANKS, best_is_one=True)
+        count = int(top[1])
+        return Figure(
+            name,
+            functools.partial(formulas.top_agreement, count),
+            _at_least,
+            Covers.LOGITS,
+            Needs.ROW_RANKS,
+            best_is_one=True,
+            fewest_values=count + 1,
+        )
     if parts := re.fullmatch(r"(?:median|p(100|\d\d?(?:\.\d+)?))_(abs|rel)_diff", name):
         percent, kind = parts[1] or "50", parts[2]
         # Dividing by 100 would round twice, and miss the level as a user writes it.

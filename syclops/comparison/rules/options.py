@@ -13,7 +13,7 @@ class Options:
 
     rtol: object = None
     atol: object = None
-    ulp: int | None = None
+    ulp: float | None = None
     rule: str = "sum"
     equal_nan: bool = False
     mask: object = None
@@ -32,7 +32,8 @@ class Options:
         return has_mask_or_baseline or is_array(self.rtol) or is_array(self.atol)
 
     def tolerance(self) -> Tolerance:
-        return Tolerance.parse(self.rtol, self.atol, self.ulp, self.rule, self.equal_nan)
+        tolerance = Tolerance.parse(self.rtol, self.atol, self.ulp, self.rule, self.equal_nan)
+        return tolerance if self.baseline is None else tolerance._replace(allows_overflow=True)
 
     def reusable(self) -> "Options":
         """With any generator read out, since many pairs will need its items."""
@@ -63,12 +64,21 @@ class Override:
         self._changes = _without_iterators(changes)
 
     def apply_to(self, options: Options) -> Options:
-        """Limits add up, but a tolerance is replaced whole."""
+        """Limits add up. A tolerance is replaced whole, with any mismatches that it allowed."""
+        limits = dict(options.limits or {})
         if self._changes.keys() & {"rtol", "atol", "ulp"}:
             options = dataclasses.replace(options, rtol=None, atol=None, ulp=None)
-        changed = dataclasses.replace(options, **self._changes)
-        limits = {**(options.limits or {}), **(changed.limits or {})}
-        return dataclasses.replace(changed, limits=limits)
+            limits.pop("mismatches", None)
+            limits.pop("mismatch_fraction", None)
+        return dataclasses.replace(options, **{**self._changes, "limits": limits | self.limits})
+
+    @property
+    def sets_mask(self) -> bool:
+        return "mask" in self._changes
+
+    @property
+    def limits(self) -> dict[str, float]:
+        return dict(self._changes.get("limits") or {})
 
 
 def take_overrides(overrides: Mapping[str, Mapping[str, object]] | None) -> list[Override]:

@@ -29,9 +29,10 @@ _BELOW_THE_DATA = 1000
 class Tolerance(NamedTuple):
     rtol: Number = 0
     atol: Number = 0
-    ulp: int | None = None
+    ulp: Number | None = None  # an int counts steps, and a float is a fraction of one
     rule: str = "sum"
     equal_nan: bool = False
+    allows_overflow: bool = False  # whether an infinity matches a value that rounds to it
     is_given: bool = True  # if not, `for_dtypes` and then `for_energy` choose rtol and atol
     arrays: tuple[str, ...] = ()  # which of rtol and atol come with the pair, and are zero here
 
@@ -46,15 +47,16 @@ class Tolerance(NamedTuple):
         return cls(
             rtol=_take_scalar_part("rtol", rtol),
             atol=_take_scalar_part("atol", atol),
-            ulp=None if ulp is None else int(take_allowance("ulp", ulp)),
+            ulp=None if ulp is None else _take_ulp(ulp),
             rule=rule,
             equal_nan=bool(equal_nan),
+            allows_overflow=ulp is not None,
             arrays=tuple(name for name, v in (("rtol", rtol), ("atol", atol)) if is_array(v)),
         )
 
     def for_dtypes(self, dtypes: tuple[DType, ...]) -> "Tolerance":
         """With the defaults filled in. `dtypes` are those that have a say in them."""
-        return self if self.is_given else _default(dtypes, self.rule, self.equal_nan)
+        return self if self.is_given else _default(self, dtypes)
 
     def suits(self, energy: Energy) -> bool:
         """Whether expected is large enough for the default `atol`, or none was left to us."""
@@ -108,6 +110,11 @@ def take_allowance(name: str, value: object) -> Number:
     return number
 
 
+def _take_ulp(value: object) -> Number:
+    steps = take_allowance("ulp", value)
+    return int(steps) if steps == int(steps) else steps
+
+
 def _take_scalar_part(name: str, value: object) -> Number:
     if value is None or is_array(value):
         return 0
@@ -128,8 +135,8 @@ def odd_digits(value: Number) -> tuple[int, int]:
 
 
 @functools.cache
-def _default(dtypes: tuple[DType, ...], rule: str, equal_nan: bool) -> Tolerance:
-    none = Tolerance(rule=rule, equal_nan=equal_nan, is_given=False)
+def _default(asked: Tolerance, dtypes: tuple[DType, ...]) -> Tolerance:
+    none = asked._replace(rtol=0, atol=0)
     if not dtypes or not all(dtype.is_float for dtype in dtypes):
         return none
     rtols, atols = zip(*(_DEFAULTS.get(dtype.name, (0, 0)) for dtype in dtypes))

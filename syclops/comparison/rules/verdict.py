@@ -8,7 +8,7 @@ from syclops._arrays.rounding import Number
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules import baseline
 from syclops.comparison.rules.criteria import Criteria
-from syclops.comparison.rules.figures import Figure, figure_named
+from syclops.comparison.rules.figures import Figure, Needs, figure_named
 from syclops.comparison.words import brief
 
 
@@ -24,8 +24,9 @@ class Ruling(NamedTuple):
 class Rule(NamedTuple):
     applies: Callable[[Criteria], bool]
     judge: Callable[[Criteria, Measurement], Iterator[Ruling]]
-    # Whether it holds wherever `allclose` is true. If all do, `assert_close` needs no figures.
-    follows_from_allclose: bool = False
+    # Whether `allclose` and the local errors can show that it holds. If they can for all the rules,
+    # `assert_close` needs no Tally.
+    is_quick: Callable[[Criteria], bool] = lambda criteria: False
 
 
 class Verdict(NamedTuple):
@@ -74,9 +75,9 @@ def _verdict(criteria: Criteria, measured: Measurement, rulings: list[Ruling]) -
     return Verdict(criteria, measured, tuple(rulings), passed)
 
 
-def allclose_suffices(criteria: Criteria) -> bool:
-    """Whether a pair without a flaw passes for certain if `allclose` is true of it."""
-    return all(rule.follows_from_allclose for rule in RULES if rule.applies(criteria))
+def has_quick_route(criteria: Criteria) -> bool:
+    """Whether `judge.plainly_passes` can show all that the rules ask."""
+    return all(rule.is_quick(criteria) for rule in RULES if rule.applies(criteria))
 
 
 def _nonfinite_values_match(criteria: Criteria, measured: Measurement) -> Iterator[Ruling]:
@@ -86,30 +87,50 @@ def _nonfinite_values_match(criteria: Criteria, measured: Measurement) -> Iterat
 
 
 def _baseline_can_tell(criteria: Criteria, measured: Measurement) -> Iterator[Ruling]:
-    if baseline.zeros_would_pass(measured, criteria.limits):
+    if measured.local and baseline.zeros_would_pass(measured.local, criteria.limits):
         text = "the baseline is so far from expected that all zeros would pass"
         yield Ruling(False, text, is_flaw=True)
 
 
+def _distances_are_like_the_baselines(
+    criteria: Criteria, measured: Measurement
+) -> Iterator[Ruling]:
+    """Where many expected values are mere noise, the baseline's local errors are too large to
+    bound any others. The largest distance still tells."""
+    if measured.local is None:
+        return
+    times = baseline.distance_ratio(measured.local)
+    limit = baseline.distance_limit(measured.local, criteria.limits)
+    is_said_already = (baseline.max_error_ratio(measured) or 0) > limit
+    if times > limit and not is_said_already:
+        shown = brief(times, apart_from=limit)
+        text = f"the largest difference is {shown} times the baseline's, above its limit of {limit}"
+        yield Ruling(False, text)
+
+
 def _limits_hold(criteria: Criteria, measured: Measurement) -> Iterator[Ruling]:
-    for name, limit in criteria.limits.items():
-        yield _judge_limit(figure_named(name), limit, measured)
+    for name in criteria.limits:
+        yield _judge_limit(figure_named(name), criteria, measured)
 
 
-def _judge_limit(figure: Figure, limit: Number, measured: Measurement) -> Ruling:
+def _judge_limit(figure: Figure, criteria: Criteria, measured: Measurement) -> Ruling:
     name, value = figure.name, figure.compute(measured)
+    limit = criteria.limits[name]
     if value is None:
         # With no finite pair there is no error for a baseline to measure.
-        is_waived = name in baseline.BASELINE_LIMITS and measured.tally.baseline is not None
+        is_waived = figure.needs is Needs.LOCAL_ERRORS and criteria.has_baseline
         fate = "is not held to" if is_waived else "fails"
         text = f"{name} cannot be computed, so it {fate} its limit of {limit}"
         return Ruling(is_waived, text, limit=name)
+    if figure.is_within(measured, value, limit) and name in criteria.idle_limits:
+        return Ruling(True, f"{name} measures nothing in so few values", limit=name)
     if figure.is_within(measured, value, limit):
         return Ruling(True, f"{name} is {brief(value)}, within its limit of {limit}", limit=name)
     # A value that fails is shown with enough digits to tell it from its limit, and from 1.
     shown = max(brief(value, apart_from=limit), brief(value, apart_from=1), key=len)
     side = "below" if figure.is_floor else "above"
-    return Ruling(False, f"{name} is {shown}, {side} its limit of {limit}", limit=name)
+    place = f", at {baseline.worst_place(measured)}" if name == "max_error_ratio" else ""
+    return Ruling(False, f"{name} is {shown}, {side} its limit of {limit}{place}", limit=name)
 
 
 def _elements_are_within(criteria: Criteria, measured: Measurement) -> Iterator[Ruling]:
@@ -127,13 +148,20 @@ def _zero_references_are_within(criteria: Criteria, measured: Measurement) -> It
         yield Ruling(False, text)
 
 
+def _always(criteria: Criteria) -> bool:
+    return True
+
+
+def _has_only_a_baselines_limits(criteria: Criteria) -> bool:
+    return criteria.has_baseline and criteria.limits.keys() == baseline.NARROW_LIMITS.keys()
+
+
 RULES = (
-    Rule(lambda criteria: not criteria.every_element_counts, _nonfinite_values_match),
-    Rule(lambda criteria: criteria.has_baseline, _baseline_can_tell),
-    Rule(lambda criteria: bool(criteria.limits), _limits_hold),
-    Rule(
-        lambda criteria: criteria.uses_tolerance, _elements_are_within, follows_from_allclose=True
-    ),
+    Rule(lambda criteria: not criteria.every_element_counts, _nonfinite_values_match, _always),
+    Rule(lambda criteria: criteria.has_baseline, _baseline_can_tell, _always),
+    Rule(lambda criteria: bool(criteria.limits), _limits_hold, _has_only_a_baselines_limits),
+    Rule(lambda criteria: criteria.has_baseline, _distances_are_like_the_baselines, _always),
+    Rule(lambda criteria: criteria.uses_tolerance, _elements_are_within, _always),
     Rule(
         lambda criteria: criteria.limits_miss_zero_references and not criteria.uses_tolerance,
         _zero_references_are_within,

@@ -110,7 +110,7 @@ def _with_flags_applied(call: Inert, tensor: Strided, flags: dict[object, object
         values[...] = -values
     if flags.get("conj"):
         values[..., 1] = -values[..., 1]
-    return InMemory(tensor.label, values)
+    return InMemory(tensor.label, values, is_complex=tensor.is_complex)
 
 
 def _array(label: str, call: object) -> NDArray[Any]:
@@ -249,7 +249,7 @@ def _bytes_of(content: object, call: Inert) -> bytes:
 def _open_complex(label: str, call: Inert) -> Tensor:
     match call.arguments:
         case [float(real), float(imaginary)]:
-            return InMemory(label, np.array([real, imaginary]))
+            return InMemory(label, np.array([real, imaginary]), is_complex=True)
     raise malformed(call)
 
 

@@ -30,6 +30,7 @@ class Tensor(abc.ABC):
     """An array in a file. Errors name it by its label."""
 
     is_fortran = False
+    is_complex = False  # if so, its last axis holds the real and imaginary parts
     doubt = ""  # why its shape may have been misread
 
     def __init__(self, label: str, dtype: np.dtype[Any], shape: Shape):
@@ -53,8 +54,9 @@ class Tensor(abc.ABC):
 
 
 class InMemory(Tensor):
-    def __init__(self, label: str, array: NDArray[Any]):
+    def __init__(self, label: str, array: NDArray[Any], *, is_complex: bool = False):
         super().__init__(label, array.dtype, array.shape)
+        self.is_complex = is_complex
         self.is_fortran = np.isfortran(array)
         self._array = array
 

@@ -93,19 +93,22 @@ class Opaque(Strided):
 
 
 class Transposed(Tensor):
-    """With its last two axes swapped."""
+    """With its last two axes swapped. The parts of a complex number stay last."""
 
     def __init__(self, stored: Tensor):
-        super().__init__(stored.label, stored.dtype.numpy, _swapped(stored.shape))
+        self.is_complex = stored.is_complex
+        self._second = len(stored.shape) - (2 if stored.is_complex else 1)
+        super().__init__(stored.label, stored.dtype.numpy, self._swapped(stored.shape))
         self.is_fortran = len(self.shape) == 2 and not stored.is_fortran
         self._stored = stored
 
     def _read(self, box: Box) -> NDArray[Any]:
-        return np.asarray(self._stored.read(_swapped(box)).array).swapaxes(-1, -2)
+        stored = np.asarray(self._stored.read(self._swapped(box)).array)
+        return stored.swapaxes(self._second - 1, self._second)
 
-
-def _swapped(items: tuple[T, ...]) -> tuple[T, ...]:
-    return (*items[:-2], items[-1], items[-2])
+    def _swapped(self, items: tuple[T, ...]) -> tuple[T, ...]:
+        at = self._second
+        return (*items[: at - 1], items[at], items[at - 1], *items[at + 1 :])
 
 
 class Deinterleaved(Tensor):

@@ -41,7 +41,9 @@ def _by_shape(tensors: Mapping[str, Tensor]) -> dict[Shape, dict[str, Tensor]]:
     """Groups of one shape, but for the order of the last two axes."""
     groups: dict[Shape, dict[str, Tensor]] = {}
     for name, tensor in tensors.items():
-        groups.setdefault((*tensor.shape[:-2], *sorted(tensor.shape[-2:])), {})[name] = tensor
+        # The last axis of a complex tensor holds its parts, and must stay last.
+        last_axes = (*tensor.shape[-2:], -1) if tensor.is_complex else sorted(tensor.shape[-2:])
+        groups.setdefault((*tensor.shape[:-2], *last_axes), {})[name] = tensor
     return groups
 
 
@@ -61,8 +63,8 @@ def _match_group(
     targets = np.stack([_sketch(tensor, device) for tensor in expected.values()])
     scale = max(abs(sketches).max(), abs(targets).max()) or 1  # so that no square overflows
     sketches, targets = sketches / scale, targets / scale
-    shape = next(iter(actual.values())).shape
-    is_square = len(shape) > 1 and shape[-1] == shape[-2]
+    first = next(iter(actual.values()))
+    is_square = len(first.shape) > 1 and first.shape[-1] == first.shape[-2] and not first.is_complex
 
     # For each expected tensor, the two least distances to an actual one.
     least, second_least = np.full(len(targets), np.inf), np.full(len(targets), np.inf)

@@ -101,7 +101,8 @@ class _Matching:
         tensors = self._actual.tensors
         for name in Names((name, self._spellings(name)) for name in tensors).matching(patterns):
             with contextlib.suppress(FileError):  # it is raised again when the pair is opened
-                if len(tensors[name].open().shape) > 1:
+                tensor = tensors[name].open()
+                if len(tensor.shape) > (2 if tensor.is_complex else 1):
                     tensors[name] = _transposed(tensors[name])
                     note = self._notes.get(name)
                     self._notes[name] = f"{note}, transposed" if note else "transposed"
@@ -210,7 +211,10 @@ def _have_same_bytes(first: UnreadFile, second: UnreadFile) -> bool:
 
 
 def stored_pair(actual: Tensor, expected: Tensor, device: DeviceChoice) -> Pair:
-    sides = [Side(each, Storage.FILE, is_fortran=each.is_fortran) for each in (actual, expected)]
+    sides = [
+        Side(each, Storage.FILE, each.is_complex, is_fortran=each.is_fortran)
+        for each in (actual, expected)
+    ]
     return Pair.of(sides[0], sides[1], device)
 
 

@@ -1,0 +1,122 @@
+"""Errors over the sizes around them, and their ratios to those of a baseline."""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import ml_dtypes
+
+from host_ref import _dtypes as dtypes
+from host_ref._dtypes import DType
+from host_ref._rounding import floor_log2, is_finite, square_root
+
+Index = tuple[int, ...]
+Values = dict[Index, Any]
+Sizes = dict[Index, Fraction]
+
+
+class Ratios(NamedTuple):
+    rms: float
+    element: float
+    line: float  # of the worst row or column
+    distance: float  # of the largest difference, not divided by any size
+
+
+def is_wide(dtype: DType) -> bool:
+    return dtypes.is_float(dtype) and dtype.itemsize >= 4
+
+
+def ratios(
+    actual: Values, expected: Values, baseline: Values | None, dtype: DType, shape: Index
+) -> Ratios:
+    """The values are those inside the mask. `dtype` is the baseline's, or else actual's."""
+    wanted = {index: Fraction(e) for index, e in expected.items() if is_finite(e)}
+    roundoff, tiny = Fraction(0), Fraction(1)
+    if dtypes.is_float(dtype):
+        info = ml_dtypes.finfo(dtype)
+        roundoff, tiny = Fraction(2) ** -(int(info.nmant) + 1), Fraction(2) ** int(info.minexp)
+    lines = _rows_and_columns(list(wanted), shape)
+    typical = _typical_sizes(wanted, lines)
+    scales = {index: abs(e) + max(typical[index], tiny) for index, e in wanted.items()}
+
+    def distances(values: Values) -> Sizes:
+        return {
+            index: abs(Fraction(values[index]) - e) if is_finite(values[index]) else Fraction(0)
+            for index, e in wanted.items()
+        }
+
+    def errors(sizes: Sizes) -> Sizes:
+        return {index: size / scales[index] for index, size in sizes.items()}
+
+    own_distances, honest_distances = distances(actual), distances(baseline or wanted)
+    own, honest = errors(own_distances), errors(honest_distances)
+    if baseline is None:
+        rounding = {i: max(abs(e), tiny) * roundoff / 2 if e else e for i, e in wanted.items()}
+        usual = _mean_square(errors(rounding), list(wanted))
+    else:
+        roundoff *= 2 ** max(0, 8 - len(wanted)) if is_wide(dtype) else 1
+        usual = max(_mean_square(honest, list(wanted)), (roundoff / 4) ** 2)
+    least = max(usual, (roundoff / 4) ** 2)
+    by_line = [
+        _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least))
+        for line in lines
+        if len(line) >= 16
+    ]
+    peak = max(*map(abs, wanted.values()), tiny)
+    return Ratios(
+        rms=_root_ratio(_mean_square(own, list(wanted)), usual),
+        element=_ratio(max(own.values()), max(*honest.values(), roundoff)),
+        line=max(by_line, default=0.0),
+        distance=_ratio(
+            max(own_distances.values()), max(*honest_distances.values(), peak * roundoff)
+        ),
+    )
+
+
+def _rows_and_columns(indices: list[Index], shape: Index) -> list[list[Index]]:
+    split = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
+    lines: dict[tuple[str, Index], list[Index]] = {}
+    for index in indices:
+        lines.setdefault(("row", index[:split]), []).append(index)
+        lines.setdefault(("column", index[split:]), []).append(index)
+    return list(lines.values())
+
+
+def _typical_sizes(wanted: Sizes, lines: list[list[Index]]) -> Sizes:
+    binades = {index: floor_log2(abs(e)) for index, e in wanted.items() if e}
+    ordinary = sorted(binades.values())
+    if not ordinary:
+        return dict.fromkeys(wanted, Fraction(0))
+    for below in range(math.ceil(max(len(ordinary) / 100, 4)), len(ordinary)):
+        if ordinary[below] - ordinary[below - 1] > 4:
+            ordinary = ordinary[:below]
+            break
+    sizes = dict.fromkeys(wanted, _size_of_binade(Fraction(ordinary[len(ordinary) // 2])))
+    for line in lines:
+        counted = [binades[i] for i in line if i in binades and binades[i] <= ordinary[-1]]
+        if counted and len(line) >= 4:
+            size = _size_of_binade(Fraction(sum(counted), len(counted)))
+            sizes |= {index: max(sizes[index], size) for index in line}
+    return sizes
+
+
+def _size_of_binade(binade: Fraction) -> Fraction:
+    """2^(binade + 1/2), in sixteenths, on the straight line between two powers of two."""
+    whole, sixteenths = divmod(math.floor(16 * binade) + 8, 16)
+    return Fraction(2) ** whole * (1 + Fraction(sixteenths, 16))
+
+
+def _mean_square(errors: Sizes, indices: list[Index]) -> Fraction:
+    """An exact sum of ratios takes quadratic time, so each is cut far below its last place."""
+    squares = [math.floor(min(errors[index] ** 2, Fraction(1)) * 2**256) for index in indices]
+    return Fraction(sum(squares), 2**256 * len(indices))
+
+
+def _ratio(top: Fraction, bottom: Fraction) -> float:
+    if not top:
+        return 0.0
+    return float(top / bottom) if top < bottom * 2**1023 else math.inf
+
+
+def _root_ratio(top: Fraction, bottom: Fraction) -> float:
+    return _ratio(square_root(top), square_root(bottom))

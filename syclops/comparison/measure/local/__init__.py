@@ -1,0 +1,1 @@
+"""Local errors: each element's error over the sizes around it. docs/baselines.md defines them."""

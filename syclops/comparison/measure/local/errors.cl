@@ -1,0 +1,63 @@
+// The local errors of x, |x - y| / (|y| + s), and those that all zeros would have. Here s is the
+// largest of the typical sizes of the array, of the element's row, and of its column.
+//
+// The operand `squares_of_each` gets each square, or -1 where nothing counts. The maxima are found
+// as the minima of inverted keys.
+#include "accumulators.h"
+#include "comparison/measure/local/keys.cl"
+#include "comparison/measure/local/reciprocal.cl"
+
+// |y| + s is 2^exponent over `inverse`.
+typedef struct { vint exponents; vfloat inverse; } Scales;
+
+INLINE Scales scales_of(vuint expected, vuint typical) {
+    Scales scales;
+    scales.exponents = exponents_of(max(expected, typical));
+    scales.inverse = reciprocal(over_power(expected, scales.exponents, 30) +
+                                over_power(typical, scales.exponents, 30));
+    return scales;
+}
+
+// The keys of sizes over their scales, with ERROR_BIAS. One too small for a key gets the smallest.
+INLINE vuint error_keys(vuint sizes, Scales scales) {
+    vfloat fraction = over_power(sizes, exponents_of(sizes), 0) * scales.inverse;
+    vint exponents = max(exponents_of(sizes) - scales.exponents + ERROR_BIAS, (vint)4);
+    vuint keys = (AS(uint, fraction) >> WIDENING) +
+                 AS(uint, (exponents - FLOAT_BIAS) << SHORT_FRACTION_BITS);
+    return sizes == 0 ? sizes : keys;
+}
+
+// An error of 100% is as wrong as can be, so that one wild element cannot excuse the others. The
+// squares are scaled by 2^SQUARE_BITS, which keeps those of float64's errors in a float's range.
+INLINE vfloat capped_squares(vuint errors) {
+    vuint capped = min(errors, (vuint)((uint)ERROR_BIAS << SHORT_FRACTION_BITS));
+    vfloat scaled = over_power(capped, ERROR_BIAS - SQUARE_BITS / 2, 62);
+    return scaled * scaled;
+}
+
+INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
+    Terms all;
+    x_vbits x = x_load(cursor);
+    y_vbits y = y_load(cursor);
+    all.count = included_lanes(cursor) & y_is_finite(y);
+    vmask finite = all.count & x_is_finite(x);
+    vuint expected = expected_keys(y, all.count), distances = distance_keys(x, y, finite);
+    vuint typical = max(few_load(cursor), many_load(cursor));
+    Scales scales = scales_of(expected, max(typical, (vuint)(uint)parameters->array_size));
+
+    vuint errors = error_keys(distances, scales);
+    all.squares = capped_squares(errors);
+    squares_of_each_store(cursor, AS(uint, all.count ? all.squares : (vfloat)-1));
+    all.largest.keys = ~errors;
+    all.largest.positions = lane_positions(cursor);
+    all.largest.included = finite;
+    all.largest_distance = ~distances;
+
+    // These are at most 1, and matter only where they are near it, so a float holds them.
+    vuint lifted = expected == 0 ? expected : max(expected, (vuint)(uint)parameters->least_value);
+    vfloat of_zeros = over_power(lifted, scales.exponents, 60) * scales.inverse;
+    all.zero_squares = of_zeros * of_zeros * (1 << SQUARE_BITS) + 0.5f;  // its limb cuts this
+    all.zero_largest = ~AS(uint, of_zeros);
+    all.zero_largest_distance = ~expected;
+    return all;
+}

@@ -1,0 +1,90 @@
+"""An array as a matrix of rows and columns, and how its lines are spread over pieces."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.axes import Box, Shape, memory_order, reduced_shape
+from syclops._arrays.dtypes import DType
+from syclops._backend import memory
+from syclops._backend.devices import select_device
+from syclops._backend.memory import View
+from syclops._skeletons.reduce import merge_states, reduce_to_states
+from syclops._skeletons.reduce_launch import run_reduce
+from syclops._skeletons.work import Work
+from syclops.comparison.measure.pieces import Cut, Piece, boxes_of_whole_lines
+from syclops.comparison.pairing.pairs import Pair
+from syclops.typing import DeviceChoice
+
+# A piece is measured in parts of this many elements, which bounds the memory for each one's errors.
+PART_ELEMENTS = 1 << 21
+_MOST_KEPT_COLUMNS = 1 << 14
+# One for each line, with its words along the last axis. Here they merge by adding.
+States = NDArray[np.int64]
+
+
+class Lines(NamedTuple):
+    """All the rows of an array, or all its columns."""
+
+    are_rows: bool
+    axes: Shape  # along which each one runs
+    length: int
+
+    def states(self, piece: Piece, work: Work, operands: dict[str, View]) -> States:
+        """What each line has in a piece."""
+        states = reduce_to_states(piece.device, work, operands, self.axes)
+        return np.expand_dims(memory.fetch(piece.device, states), self.axes)
+
+    def results(self, piece: Piece, work: Work, operands: dict[str, View]) -> View:
+        """Of lines that lie wholly in the piece. Their own axes are kept, with length one."""
+        shape = reduced_shape(piece.shape, self.axes, keepdims=True)
+        results = memory.allocate(piece.device, shape, work.operation.out)
+        run_reduce(piece.device, work, operands, self.axes, results)
+        return results
+
+
+def finish(
+    device: DeviceChoice, work: Work, dtypes: dict[str, DType], states: States
+) -> NDArray[Any]:
+    """The results of lines whose States have been merged. `dtypes` are those of the operands."""
+    return merge_states(select_device(device), work, dtypes, states[None], keep=False)
+
+
+class Matrix(NamedTuple):
+    """Rows run along the last axis that is longer than one, and columns along all before it.
+
+    The lines of one direction may be too many to keep anything for each. So every piece holds whole
+    lines of the `many`, and is done with them. It then holds a part of each of the `few`, whose
+    States are merged over the pieces.
+    """
+
+    few: Lines
+    many: Lines
+
+    @classmethod
+    def of(cls, pair: Pair) -> "Matrix":
+        shape = pair.shape
+        # The two parts of a complex number lie side by side in its row.
+        own_axes = range(len(shape) - 1 if pair.is_complex else len(shape))
+        split = max([axis for axis in own_axes if shape[axis] > 1], default=0)
+        rows = Lines(True, tuple(range(split, len(shape))), math.prod(shape[split:]))
+        columns = Lines(False, tuple(range(split)), math.prod(shape[:split]))
+        # Whole rows are what a file gives fastest, so they are preferred.
+        if columns.length > 1 and rows.length <= max(_MOST_KEPT_COLUMNS, columns.length):
+            return cls(few=columns, many=rows)
+        return cls(few=rows, many=columns)
+
+    @property
+    def cut(self) -> Cut:
+        return Cut(whole_axes=self.many.axes)
+
+    def boxes(self, shape: Shape, slowest_first: Shape) -> Iterator[Box]:
+        return boxes_of_whole_lines(shape, slowest_first, self.many.axes, PART_ELEMENTS)
+
+    def parts(self, piece: Piece) -> Iterator[Piece]:
+        if math.prod(piece.shape) <= PART_ELEMENTS:
+            return iter([piece])
+        return map(piece.part, self.boxes(piece.shape, memory_order(piece.views.actual.strides)))
