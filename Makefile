@@ -31,12 +31,12 @@ pytest: $(VENV)/.dev
 # Needs 16 GiB of memory. SOAK_SEED picks other random calls.
 soak: $(VENV)/.dev
 	$(BIN)/pytest -q $(WORKERS) --dist worksteal \
-		soak/test_random_calls.py soak/test_same_answers.py soak/test_mutated_files.py
+		soak/test_random_calls.py soak/test_same_answers.py soak/test_mutated_*.py
 	$(BIN)/pytest -q $(WORKERS) soak/test_every_float32.py
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 
-# Downloads four small models from Hugging Face. ARGS=-s prints the figures.
+# Downloads ten small models from Hugging Face. ARGS=-s prints the figures.
 ports: $(VENV)/.ports
 	$(BIN)/pytest -q ports -W default $(ARGS)
 

@@ -84,7 +84,7 @@ def comparisons():
             lambda function=function: function(actual, expected),
             peers,
             lambda report: report is None or report.passed,
-            *[faster(1)] * (function is syclops.compare_all),
+            *([faster(1)] if function is syclops.assert_close else []),
         )
     in_torch = "(torch.from_numpy(np.ones(999, d)) for d in pair), check_dtype=False"
     theirs = FOUR_PAIRS.format("torch", f"torch.testing.assert_close(*{in_torch})")

@@ -1,5 +1,7 @@
 """Judging a port, and finding its fault"""
 
+import functools
+
 import numpy as np
 import torch
 
@@ -13,13 +15,13 @@ from syclops.torch import compare_modules
 def options():
     actual, expected = (x.reshape(4096, -1) for x in with_noise("float32")[:2])
     plain, keep = {"compare": lambda: syclops.compare(actual, expected)}, mask(4096)
-    for case, given, most in [
-        ("compare with a mask of rows", {"mask": keep}, 1.2),
-        ("compare with a baseline", {"baseline": actual.copy()}, 2),
-    ]:
-        yield race(
-            case, lambda g=given: syclops.compare(actual, expected, **g), plain, bool, within(most)
-        )
+    yield race(
+        "compare with a mask of rows",
+        lambda: syclops.compare(actual, expected, mask=keep),
+        plain,
+        bool,
+        within(1.2),
+    )
     zeroed = expected.copy()
     zeroed[:, -1] = 0
     noisy = expected + ordinary("float32", expected.shape, 1) / 100
@@ -36,6 +38,28 @@ def options():
             lambda findings, kinds=kinds: [finding.kind for finding in findings] == kinds,
             within(10),
         )
+
+
+def baselines():
+    """The peer is `compare` of the same arrays with no baseline."""
+    wide = ordinary("float64", SIZE)
+    narrow = wide.astype(np.float32)
+    for columns in (4096, 128, 4):
+        actual, expected, honest = (x.reshape(-1, columns) for x in (narrow, wide, narrow.copy()))
+        plain = {"compare": lambda a=actual, e=expected: syclops.compare(a, e)}
+        for function, target in ((syclops.assert_close, [within(2.35)]), (syclops.compare, [])):
+            if target or columns == 4096:
+                yield race(
+                    f"{function.__name__} with a baseline, rows of {columns:,}",
+                    functools.partial(function, actual, expected, baseline=honest),
+                    plain,
+                    lambda result: result is None or result.passed,
+                    *target,
+                )
+    setup = "e = np.random.default_rng(0).random((10**7, 4)); a = e.astype('f4')"
+    call = "syclops.assert_close(a[:n], e[:n], baseline=a[:n])"
+    case = "memory of a baseline, ten million rows"
+    yield memory_ceiling(case, f"{setup}; n = 10**5; {call}; n = 10**7", call, 64)
 
 
 def logits():
@@ -77,5 +101,6 @@ def modules():
 
 def run():
     yield from options()
+    yield from baselines()
     yield from logits()
     yield from modules()

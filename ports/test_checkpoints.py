@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 
 from ports import models
+from tests.mutation import ROUNDING_LIMITS
 from tests.test_checkpoints import judged
 from tests.writers import save_gguf
 
@@ -16,16 +17,22 @@ def weights_of(repository):
     return huggingface_hub.hf_hub_download(repository, "model.safetensors")
 
 
-@pytest.mark.parametrize(("kind", "snr"), [("Q8_0", 38), ("Q4_0", 16)])
-def test_smollm_as_gguf(tmp_path, kind, snr):
+@pytest.mark.parametrize(("kind", "snr", "cosine"), [("Q8_0", 38, 0.999), ("Q4_0", 16, 0.9)])
+def test_smollm_as_gguf(tmp_path, kind, snr, cosine):
+    recipe = f"--limit=snr={snr}", f"--limit=min_row_cosine={cosine}"
     stored = safetensors.torch.load_file(reference := weights_of(models.SMOLLM))
     weights = {name: x.float().numpy() for name, x in stored.items()}
     for reorders in (True, False):
         path = save_gguf(tmp_path / "model.gguf", weights, kind, (9, 3), reorders, blocks=30)
-        _, failing, document = judged(path, reference, "--limit", f"snr={snr}")
-        print(kind, min(float(result["snr"]) for result in document["tensors"].values()))
+        _, failing, document = judged(path, reference, *recipe)
+        for figure in ("snr", "min_row_cosine"):
+            print(kind, figure, min(float(r[figure]) for r in document["tensors"].values()))
         assert set(document["tensors"]) == set(weights)
         assert set(failing) == {n for n in weights if ("q_proj" in n or "k_proj" in n) > reorders}
+    name = "model.layers.7.mlp.up_proj.weight"
+    weights[name][100] = 0
+    path = save_gguf(tmp_path / "model.gguf", weights, kind, (9, 3), True, blocks=30)
+    assert list(judged(path, reference, *recipe)[1]) == [name]
 
 
 def test_minilm_as_onnx():
@@ -58,12 +65,13 @@ def test_three_ways_to_save_one_model(tmp_path):
 
 def test_truncation_is_told_from_rounding(tmp_path):
     weights = safetensors.torch.load_file(reference := weights_of(models.DISTILGPT2))
+    recipe = [f"--limit={name}={limit}" for name, limit in ROUNDING_LIMITS.items()]
     for verb, bits in (("rounded", -1), ("truncated", -65536)):
         cast = {
             n: (x.view(torch.int32) & bits).view(x.dtype).bfloat16() for n, x in weights.items()
         }
         safetensors.torch.save_file(cast, path := tmp_path / "cast.safetensors")
-        status, _, document = judged(path, reference, "--limit", "error_ratio=1.2")
+        status, _, document = judged(path, reference, *recipe)
         print(verb, sorted(round(r["error_ratio"], 2) for r in document["tensors"].values()))
         assert status == (verb == "truncated")
         [finding] = judged(path, reference, "--atol=0")[2]["findings"]

@@ -8,9 +8,7 @@ import torch
 
 import syclops
 from ports import models, products
-
-# The recipe of docs/comparing.md.
-LOGIT_LIMITS = {"mean_kl": 0.1, "top5_agreement": 0.99}
+from tests.mutation import LOGIT_LIMITS
 
 
 @pytest.mark.parametrize("runtime", ["ONNX Runtime", "OpenVINO"])

@@ -189,7 +189,7 @@ def comparing(c):
     expected = np.where(wild, c.values(c.other, actual.shape), expected)
     allowances = (0, 1, 2**-20, 2**-7, 0.5, 1e-5, 1e-300, 2**63 + 1)
     options = {name: c.pick(*allowances) for name in ("rtol", "atol") if c.flag()}
-    options |= c.pick({}, {}, {"ulp": c.pick(0, 1, 8, 2**40)})
+    options |= c.pick({}, {}, {"ulp": c.pick(0, 1, 8, 2**40, 0.5, 2.25)})
     options |= {"rule": c.pick("sum", "either"), "equal_nan": c.flag()}
     if c.function == "compare" and c.quantiles:
         options["quantiles"] = (0.5, c.pick(0, 0.1, 0.99, 1))
@@ -198,7 +198,7 @@ def comparing(c):
     if c.swapped:
         options["atol"] = c.random.random(c.broadcastable(actual.shape))
     if c.function == "compare" and c.ord == 1:
-        options["baseline"] = c.x(actual.shape)
+        options["baseline"] = c.pick(c.x(actual.shape), actual)
     if c.function == "compare" and c.ord == math.inf:
         options["figures"] = "nmse", "correlation", "min_row_cosine", "top2_agreement", "mean_kl"
     return (actual, c.laid_out(expected)), options

@@ -2,6 +2,7 @@
 
 import doctest
 import inspect
+import json
 import operator
 import os
 import re
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 
 import syclops
+from tests import mutation
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -68,6 +70,13 @@ def test_links_and_make_targets_exist(page):
         assert (page.parent / link).exists(), link
     for target in re.findall(r"(?:^|`)make ([\w-]+)", text, re.MULTILINE):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text("utf-8")
+
+
+def test_the_recipes_are_those_that_survive_mutation():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    assert json.dumps({"logits": {"limits": mutation.LOGIT_LIMITS}}) in text
+    assert f"limits={json.dumps(mutation.ROUNDING_LIMITS)}" in text
+    assert " ".join(f"--limit {n}={v}" for n, v in mutation.ROUNDING_LIMITS.items()) in text
 
 
 def test_the_demo(python):

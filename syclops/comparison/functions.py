@@ -49,9 +49,10 @@ def isclose(
     Args:
         rtol, atol: Numbers, or arrays that broadcast to the operands.
         ulp: Also pass within so many steps of `actual`'s float dtype, `expected` being rounded to
-            that dtype first.
+            that dtype first. A fraction, such as 0.5, is measured from the unrounded `expected`.
         rule: "either" passes within `atol`, or within `rtol * |expected|`, as Polygraphy does.
-        equal_nan: Let NaN match NaN. An infinity matches only itself.
+        equal_nan: Let NaN match NaN. An infinity matches itself, and under `ulp` a value that
+            rounds to it.
     """
     pair = Pair.of(take_side(in_order_of(expected, actual)), take_side(expected), device)
     tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan).for_dtypes(pair.deciding_dtypes)
@@ -123,8 +124,9 @@ def compare(
 
     Args:
         baseline: An honest run in `actual`'s precision, where `expected` is a wider one. In place
-            of the default tolerance, `actual`'s RMSE may then be 4 times the baseline's, and its
-            largest error 10 times.
+            of the default tolerance, each error is then measured against the sizes around it.
+            `actual`'s may be 4 times the baseline's overall, and 10 times in any element, row or
+            column. If the baseline is float32 or wider, that is 16 and 40 times.
         figures: More figures to compute, such as "top1_agreement" or "mean_kl".
         axis: That of the rows, for the figures that have them.
         limits: Bounds on figures, such as `{"snr": 40, "p99_abs_diff": 1e-3}`. They replace
@@ -178,8 +180,9 @@ def compare_all(
 
     Args:
         overrides: Options for the dotted paths that a glob matches: `{"*.logits": {"atol": 1e-3}}`.
-        only, ignore: Globs that choose among the paths.
-        mask: It applies to the arrays whose leading axes it fits. The others are compared whole.
+        only, ignore: Globs that choose among the paths. One that matches a branch takes it all.
+        mask: It applies to the arrays whose leading axes it fits, unless that could be chance. The
+            others are compared whole.
         check_dtype: Fail where the two dtypes differ.
     """
     options = Options(

@@ -17,15 +17,17 @@ def attributes(holder: object) -> dict[str, object]:
     return {**(in_dict or {}), **(in_slots or {})}
 
 
-def array_attributes(holder: object, known: Iterable[object] = ()) -> dict[str, object]:
+def array_attributes(holder: object, among: Iterable[str] | None = None) -> dict[str, object]:
     """Those that hold an array, as trees. The others are settings, which a port may change."""
-    return _array_attributes(holder, {id(holder), *map(id, known)})
+    stored = attributes(holder)
+    chosen = stored if among is None else {name: stored[name] for name in among}
+    return _with_arrays(chosen, {id(holder)})
 
 
-def _array_attributes(holder: object, outer: set[int]) -> dict[str, object]:
+def _with_arrays(values: dict[str, object], outer: set[int]) -> dict[str, object]:
     return {
         name: _as_tree(value, outer)
-        for name, value in attributes(holder).items()
+        for name, value in values.items()
         if _holds_arrays(value, outer)
     }
 
@@ -59,7 +61,7 @@ def _holds_arrays(value: object, known: set[int]) -> bool:
 
 def _as_tree(value: object, outer: set[int]) -> object:
     """`outer` has the ids of all that holds it. What stays no tree is refused when it is opened."""
-    if id(value) in outer and not _is_array(value) and _contents(value):
+    if id(value) in outer:
         return None  # a reference back, to something that is walked anyway
     if is_instance(value, "torch", "dtype") or is_instance(value, "torch", "device"):
         return None
@@ -72,4 +74,4 @@ def _as_tree(value: object, outer: set[int]) -> object:
     )
     if _is_array(value) or is_container or not attributes(value):
         return value
-    return _array_attributes(value, outer | {id(value)})
+    return _with_arrays(attributes(value), outer | {id(value)})

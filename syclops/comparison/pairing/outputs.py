@@ -77,18 +77,20 @@ def _from_cache(cache: object) -> object:
     layers = attributes(cache).get("layers")
     if not isinstance(layers, list):
         return array_attributes(cache)
-    return _with_attributes(list(map(array_attributes, layers)), cache, also_known=[layers])
+    return _with_attributes(list(map(array_attributes, layers)), cache, apart_from="layers")
 
 
 def _with_attributes(
-    items: Mapping[Any, object] | Sequence[object],
-    holder: object,
-    also_known: Sequence[object] = (),
+    items: Mapping[Any, object] | Sequence[object], holder: object, apart_from: str = ""
 ) -> object:
     """The items of a container, and any other arrays that were hung on it."""
-    by_key: Mapping[Any, object]
-    by_key = items if isinstance(items, Mapping) else dict(enumerate(items))
-    extras = array_attributes(holder, known=[*by_key.values(), *also_known])
+    stored = attributes(holder)
+    if not stored:
+        return items
+    by_key: Mapping[Any, object] = items if isinstance(items, Mapping) else dict(enumerate(items))
+    # A dataclass, and many a dict, has each of its items as an attribute too.
+    others = [name for name, value in stored.items() if by_key.get(name) is not value]
+    extras = array_attributes(holder, [name for name in others if name != apart_from])
     if not extras:
         return items
     return {**by_key, **{unused_name(name, by_key): value for name, value in extras.items()}}

@@ -27,7 +27,7 @@ def make_page(
     diagnosis: Diagnosis | None,
     pictures: Mapping[str, Picture | None],
 ) -> str:
-    """Each path in `pictures` gets a section. One without elements has nothing to plot."""
+    """Each path in `pictures` gets a section. It has no picture if it is empty, or has changed."""
     heading, verdicts = escape(printable(title)), summary.verdicts
     style = "passed" if summary.passed else "failed"
     page = [
@@ -42,6 +42,8 @@ def make_page(
         page.append(f"<h2>{escape(table.title(path))}</h2>")
         if picture:
             page.append(_image("Plots of the error", plots.draw(picture, verdicts[path])))
+        elif verdicts[path].measured.tally.counts.included:
+            page.append("<p>There is no plot: the arrays have changed since they were judged.</p>")
         explanation = "\n".join(text.explain(verdicts[path]))
         page.append(f"<pre>{escape(explanation)}</pre>")
     rows = table.tabulate(verdicts, summary.notes)
