@@ -204,22 +204,29 @@ def _against_baseline(
         return {"error_ratio": None, "max_error_ratio": None}, False
     expected = {index: e for index, _, e in elements}
     actual = {index: a for index, a, _ in elements}
-    own = local_errors.ratios(actual, expected, honest, dtype, x.shape)
-    figures: dict[str, float | None] = {
-        "error_ratio": own.rms,
-        "max_error_ratio": max(own.element, own.line),
-    }
+
+    def ratios(values: dict[Any, Any], is_coarse: bool) -> local_errors.Ratios:
+        return local_errors.ratios(values, expected, honest, dtype, x.shape, is_coarse)
+
     if baseline is None:
-        return figures, False
-    most_distance = max(limits["max_error_ratio"], _ratio_limits(dtype)["max_error_ratio"])
-    zeros = local_errors.ratios(dict.fromkeys(actual, 0), expected, honest, dtype, x.shape)
+        own = ratios(actual, is_coarse=False)
+        return {"error_ratio": own.rms, "max_error_ratio": max(own.element, own.line)}, False
+
+    nothing, defaults = dict.fromkeys(actual, 0), _ratio_limits(dtype)
+    has_values = any(is_finite(e) and e for e in expected.values())
+    is_coarse = has_values and ratios(nothing, False).unfloored <= defaults["error_ratio"]
+    own, zeros = ratios(actual, is_coarse), ratios(nothing, is_coarse)
+    most_distance = max(limits["max_error_ratio"], defaults["max_error_ratio"])
     zeros_would_pass = (
-        any(is_finite(e) and e for e in expected.values())
+        has_values
         and zeros.rms <= limits["error_ratio"]
         and zeros.element <= limits["max_error_ratio"]
         and zeros.distance <= most_distance
     )
-    return figures, zeros_would_pass or own.distance > most_distance
+    return (
+        {"error_ratio": own.rms, "max_error_ratio": max(own.element, own.line)},
+        zeros_would_pass or own.distance > most_distance,
+    )
 
 
 def _correlation(finite: list[Any]) -> float | None:

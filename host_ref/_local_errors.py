@@ -19,6 +19,7 @@ class Ratios(NamedTuple):
     rms: float
     element: float
     line: float  # of the worst row or column
+    unfloored: float  # as `rms`, but over the baseline's own error however small it is
     distance: float  # of the largest difference, not divided by any size
 
 
@@ -27,7 +28,12 @@ def is_wide(dtype: DType) -> bool:
 
 
 def ratios(
-    actual: Values, expected: Values, baseline: Values | None, dtype: DType, shape: Index
+    actual: Values,
+    expected: Values,
+    baseline: Values | None,
+    dtype: DType,
+    shape: Index,
+    is_coarse: bool,
 ) -> Ratios:
     """The values are those inside the mask. `dtype` is the baseline's, or else actual's."""
     wanted = {index: Fraction(e) for index, e in expected.items() if is_finite(e)}
@@ -36,7 +42,7 @@ def ratios(
         info = ml_dtypes.finfo(dtype)
         roundoff, tiny = Fraction(2) ** -(int(info.nmant) + 1), Fraction(2) ** int(info.minexp)
     lines = _rows_and_columns(list(wanted), shape)
-    typical = _typical_sizes(wanted, lines)
+    typical = _typical_sizes(wanted, lines, is_coarse)
     scales = {index: abs(e) + max(typical[index], tiny) for index, e in wanted.items()}
 
     def distances(values: Values) -> Sizes:
@@ -50,13 +56,15 @@ def ratios(
 
     own_distances, honest_distances = distances(actual), distances(baseline or wanted)
     own, honest = errors(own_distances), errors(honest_distances)
+    least = (roundoff / 4) ** 2
     if baseline is None:
         rounding = {i: max(abs(e), tiny) * roundoff / 2 if e else e for i, e in wanted.items()}
         usual = _mean_square(errors(rounding), list(wanted))
     else:
         roundoff *= 2 ** max(0, 8 - len(wanted)) if is_wide(dtype) else 1
         usual = max(_mean_square(honest, list(wanted)), (roundoff / 4) ** 2)
-    least = max(usual, (roundoff / 4) ** 2)
+    largest = max(*honest.values(), roundoff)
+    least = min(max(usual, least, (largest / 3) ** 2), 9 * max(usual, least))
     by_line = [
         _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least))
         for line in lines
@@ -65,7 +73,8 @@ def ratios(
     peak = max(*map(abs, wanted.values()), tiny)
     return Ratios(
         rms=_root_ratio(_mean_square(own, list(wanted)), usual),
-        element=_ratio(max(own.values()), max(*honest.values(), roundoff)),
+        unfloored=_root_ratio(_mean_square(own, list(wanted)), _mean_square(honest, list(wanted))),
+        element=_ratio(max(own.values()), largest),
         line=max(by_line, default=0.0),
         distance=_ratio(
             max(own_distances.values()), max(*honest_distances.values(), peak * roundoff)
@@ -82,7 +91,7 @@ def _rows_and_columns(indices: list[Index], shape: Index) -> list[list[Index]]:
     return list(lines.values())
 
 
-def _typical_sizes(wanted: Sizes, lines: list[list[Index]]) -> Sizes:
+def _typical_sizes(wanted: Sizes, lines: list[list[Index]], is_coarse: bool) -> Sizes:
     binades = {index: floor_log2(abs(e)) for index, e in wanted.items() if e}
     ordinary = sorted(binades.values())
     if not ordinary:
@@ -91,7 +100,11 @@ def _typical_sizes(wanted: Sizes, lines: list[list[Index]]) -> Sizes:
         if ordinary[below] - ordinary[below - 1] > 4:
             ordinary = ordinary[:below]
             break
-    sizes = dict.fromkeys(wanted, _size_of_binade(Fraction(ordinary[len(ordinary) // 2])))
+    of_array = ordinary[len(ordinary) // 2]
+    if is_coarse:  # the binade nearest to the root mean square
+        mean_square = sum(Fraction(4) ** binade for binade in ordinary) / Fraction(len(ordinary))
+        of_array = (floor_log2(mean_square) + 1) // 2
+    sizes = dict.fromkeys(wanted, _size_of_binade(Fraction(of_array)))
     for line in lines:
         counted = [binades[i] for i in line if i in binades and binades[i] <= ordinary[-1]]
         if counted and len(line) >= 4:

@@ -57,10 +57,10 @@ def test_sizes_and_lines_by_hand(library):
         result = library.compare(actual, expected, baseline=honest)
         return result.error_ratio, result.max_error_ratio
 
-    # A line of 16 has a quarter of an element's error, and a quarter of its floor.
+    # The floors are a quarter of the roundoff for the array, and a third for a line.
     error = 8 / (64 + 96)
     assert ratios((0, 5), 8) == pytest.approx((error / 16 / (floor / 4), error / floor), rel=1e-5)
-    assert ratios(0, 8) == pytest.approx((error / floor, 4 * error / floor), rel=1e-5)
+    assert ratios(0, 8) == pytest.approx((error / floor, 3 * error / floor), rel=1e-5)
     # In column 9 the binades are 6, 2 and thirteen of 0. Their mean, with a half, is 1.
     assert ratios((5, 9), 0.75)[1] == pytest.approx(0.75 / (1 + 2) / floor, rel=1e-5)
     # In a sum of squares an error counts as at most 1.
@@ -156,6 +156,33 @@ def test_what_large_values_must_not_hide(make):
     actual, expected, honest = make()
     assert passes(honest, expected, baseline=honest)
     assert not passes(actual, expected, baseline=honest)
+
+
+@both
+def test_a_line_may_be_about_as_bad_as_another_is_in_the_baseline(library):
+    expected, noise = normal(300, 16), normal(300, 16, seed=1) / 1000
+
+    def with_row(row, times):
+        return F16(expected + changed(noise, row, noise[row] * times))
+
+    assert library.compare(with_row(5, 20), expected, baseline=with_row(9, 12))
+    assert not library.compare(with_row(5, 20), expected, baseline=with_row(9, 1))
+    assert not library.compare(with_row(5, 300), expected, baseline=with_row(9, 100))
+
+
+@both
+def test_values_of_which_the_baseline_has_no_digits(library):
+    x = normal(20, 20) * 6 - 5
+    expected, honest, other = (
+        np.exp(np.minimum(x, 0)) + normal(20, 20, seed=seed) * size
+        for seed, size in ((0, 0), (1, 3e-2), (2, 3e-2))
+    )
+    assert library.compare(F16(other), expected, baseline=F16(honest))
+    assert not library.compare(F16(other * 6 - expected * 5), expected, baseline=F16(honest))
+    assert not library.compare(F16(other * 0), expected, baseline=F16(honest))
+    assert "only large errors can show" in str(
+        syclops.compare(other, expected, baseline=F16(honest))
+    )
 
 
 def test_a_failure_names_its_place():

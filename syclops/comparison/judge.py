@@ -6,6 +6,7 @@ from syclops._arrays.axes import single_axis
 from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import exact
+from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measure import tallies
 from syclops.comparison.measure.local.errors import measure_local_errors
 from syclops.comparison.measure.pieces import Fold, Piece
@@ -14,6 +15,7 @@ from syclops.comparison.measure.rows import tally_rows
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.pairing.pairs import Pair, SameText, Subject, Unpaired
 from syclops.comparison.result import Comparison
+from syclops.comparison.rules.baseline import needs_coarse_sizes
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.figures import ROW_NEEDS, Needs
 from syclops.comparison.rules.tolerance import Tolerance
@@ -56,6 +58,8 @@ def plainly_passes(
     if pair.sides.baseline is None:
         return not criteria.has_baseline
     local = measure_local_errors(pair, fold, may_overstate=True)
+    if needs_coarse_sizes(local):
+        return False
     measured = Measurement(shape=pair.shape, dtypes=pair.dtypes, local=local)
     return decide(criteria.for_baseline(pair.sides.baseline.dtype), measured).passed
 
@@ -112,7 +116,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         dtypes=pair.dtypes,
         tally=tally,
         rows=_rows(pair, fold, criteria.axis, needs) if needs & ROW_NEEDS else RowTally(),
-        local=measure_local_errors(pair, fold) if Needs.LOCAL_ERRORS in needs else None,
+        local=_local_errors(pair, fold) if Needs.LOCAL_ERRORS in needs else None,
         quantiles=select_quantiles(pair, fold, levels, tally) if levels else {},
         is_masked=pair.sides.mask is not None,
         data_range=criteria.data_range,
@@ -141,6 +145,11 @@ def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally)
         return tolerance.for_energy(energy, pair.deciding_dtypes)
     # The tally lacks the finite expected values whose actual ones are not finite.
     return lowered_for_small_data(pair, fold, tolerance, pair.deciding_dtypes)
+
+
+def _local_errors(pair: Pair, fold: Fold) -> LocalErrors:
+    local = measure_local_errors(pair, fold)
+    return measure_local_errors(pair, fold, is_coarse=True) if needs_coarse_sizes(local) else local
 
 
 def _rows(pair: Pair, fold: Fold, axis: int, needs: set[Needs]) -> RowTally:

@@ -44,5 +44,6 @@ class LocalErrors(NamedTuple):
     actual: Errors
     baseline: Errors | None
     of_zeros: Errors  # those that a result of all zeros would have
+    is_coarse: bool  # whether the array's typical size was its root mean square
     row: WorstLine | None = None  # None if no row is long enough, or has an error
     column: WorstLine | None = None

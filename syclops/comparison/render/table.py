@@ -107,6 +107,8 @@ def _remarks(verdict: Verdict) -> list[str]:
     measured, remarks = verdict.measured, verdict.flaws
     if nonfinite := measured.tally.counts.nonfinite_mismatches:
         remarks.append(f"{nonfinite:,} NaN or inf")
+    if measured.local and measured.local.is_coarse:
+        remarks.append("coarse baseline")
     if verdict.criteria.offers_mask and measured.shape is not None:
         remarks.append("masked" if measured.is_masked else "whole")
     return remarks

@@ -101,11 +101,14 @@ def _asked_figures(verdict: Verdict) -> list[str]:
 
 
 def _worst_places(verdict: Verdict) -> list[str]:
+    local, lines = verdict.measured.local, []
+    if local and local.is_coarse:
+        lines.append("the baseline has few digits of most values, so only large errors can show")
     ratios = baseline.ratios_by_place(verdict.measured)
     if verdict.passed or not any(ratios.values()):
-        return []
+        return lines
     places = ", ".join(f"{brief(ratio, digits=3)} at {place}" for place, ratio in ratios.items())
-    return [f"worst error ratios: {places}"]
+    return [*lines, f"worst error ratios: {places}"]
 
 
 def _names_a_row(figure: Figure) -> bool:

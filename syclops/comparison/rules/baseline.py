@@ -72,6 +72,16 @@ def usual_square(local: LocalErrors) -> Fraction:
     return max(local.baseline.squares / count, (_floor(local) / 4) ** 2)
 
 
+def usual_square_of_a_line(local: LocalErrors) -> Fraction:
+    """The least that the baseline's mean squared error counts as, in any row or column.
+
+    Errors that earlier layers have magnified pile up in a few lines, and not in the same ones in
+    every run. The baseline's largest error shows how much they do, but may be one wild element's.
+    """
+    usual = max(usual_square(local), least_usual_square(local.dtype))
+    return min(max(usual, (largest(local) / 3) ** 2), 9 * usual)
+
+
 def least_usual_square(baseline: DType) -> Fraction:
     return (_roundoff(baseline) / 4) ** 2
 
@@ -106,6 +116,14 @@ def zeros_would_pass(local: LocalErrors, limits: Mapping[str, Number]) -> bool:
         and ratio(zeros.largest, largest(local)) <= limits["max_error_ratio"]
         and ratio(zeros.largest_distance, largest_distance(local)) <= distance_limit(local, limits)
     )
+
+
+def needs_coarse_sizes(local: LocalErrors) -> bool:
+    """Whether most values are so small that the baseline has next to no digits of them."""
+    if local.baseline is None or not (local.baseline.squares and local.of_zeros.largest_distance):
+        return False
+    limit = default_limits(local.dtype)["error_ratio"]
+    return root_ratio(local.of_zeros.squares, local.baseline.squares) <= limit
 
 
 def is_merely_rounded(local: LocalErrors) -> bool:

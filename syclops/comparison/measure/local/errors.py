@@ -33,7 +33,11 @@ from syclops.comparison.measure.local.typical import TypicalSizes
 from syclops.comparison.measure.operations import KEY_BIAS
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
-from syclops.comparison.rules.baseline import least_usual_square, smallest_normal, usual_square
+from syclops.comparison.rules.baseline import (
+    least_usual_square,
+    smallest_normal,
+    usual_square_of_a_line,
+)
 from syclops.extrema.functions import argmax
 from syclops.typing import DeviceChoice
 
@@ -42,27 +46,29 @@ _LEAST_USUAL_SQUARE = scaled(1, -120)
 _NO_ERRORS = Errors(Fraction(0), Fraction(0), Fraction(0))
 
 
-def measure_local_errors(pair: Pair, fold: Fold, *, may_overstate: bool = False) -> LocalErrors:
+def measure_local_errors(
+    pair: Pair, fold: Fold, *, is_coarse: bool = False, may_overstate: bool = False
+) -> LocalErrors:
     """It takes four passes: two for the typical sizes, one for the baseline, and one for actual.
 
     A line is judged against the baseline's usual error, so that must be known first. With
     `may_overstate` its floor stands in for it. That saves a pass, but a line may seem worse.
     """
-    gauge = Gauge.of(pair, fold)
+    gauge = Gauge.of(pair, fold, is_coarse=is_coarse)
     matrix, sides = gauge.sizes.matrix, pair.sides
     usual = least_usual_square(gauge.dtype)
     if not may_overstate:
         honest = sides.actual if sides.baseline is None else sides.baseline
         alone = Pair(Roles(honest, sides.expected, sides.mask), pair.device)
         first = fold(alone, gauge.totals, _Totals.merge, matrix.cut)
-        usual = usual_square(gauge.local_errors(first, first.errors))
+        usual = usual_square_of_a_line(gauge.local_errors(first, first.errors))
 
     measure = functools.partial(_judge_piece, gauge, gauge.line_work(usual))
     judged = fold(pair, measure, _Judged.merge, matrix.cut)
     local = gauge.local_errors(judged.totals, judged.baseline)
     worst_of_few = None
     if judged.states_of_few is not None:
-        work, dtypes = gauge.line_work(usual_square(local)), {"x": FLOAT32, "y": FLOAT32}
+        work, dtypes = gauge.line_work(usual_square_of_a_line(local)), {"x": FLOAT32, "y": FLOAT32}
         ratios = lines.finish(pair.device, work, dtypes, judged.states_of_few)
         worst_of_few = _worst_line(matrix.few, ratios, (0,) * len(pair.shape), pair.device)
     if matrix.few.are_rows:
@@ -86,12 +92,14 @@ class Gauge(NamedTuple):
     sizes: TypicalSizes
     dtype: DType  # the baseline's, or else actual's
     has_baseline: bool
+    is_coarse: bool
 
     @classmethod
-    def of(cls, pair: Pair, fold: Fold) -> "Gauge":
+    def of(cls, pair: Pair, fold: Fold, *, is_coarse: bool) -> "Gauge":
         baseline = pair.sides.baseline
         dtype = pair.sides.actual.dtype if baseline is None else baseline.dtype
-        return cls(TypicalSizes.measure(pair, fold), dtype, baseline is not None)
+        sizes = TypicalSizes.measure(pair, fold, is_coarse=is_coarse)
+        return cls(sizes, dtype, baseline is not None, is_coarse)
 
     def totals(self, piece: Piece) -> _Totals:
         parts = self.sizes.matrix.parts(piece)
@@ -100,12 +108,12 @@ class Gauge(NamedTuple):
 
     def local_errors(self, totals: _Totals, baseline: Errors) -> LocalErrors:
         honest = baseline if self.has_baseline else None
-        return LocalErrors(self.dtype, totals.counted, totals.errors, honest, totals.of_zeros)
+        return LocalErrors(
+            self.dtype, totals.counted, totals.errors, honest, totals.of_zeros, self.is_coarse
+        )
 
     def line_work(self, usual_square: Fraction) -> Work:
-        # Without a baseline the usual error follows the array's zeros, which a line may not have.
-        square = max(usual_square, least_usual_square(self.dtype))
-        usual = round_to_bits(max(square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
+        usual = round_to_bits(max(usual_square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
         operation = operations.line_ratios(operations.limbs_for(self.dtype))
         return Work(operation, operations.USUAL.pack(usual_square=usual))
 

@@ -1,12 +1,16 @@
 """The typical sizes of the expected values: of the array, of each row and of each column."""
 
+import bisect
+import itertools
 import operator
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.dtypes import DType
+from syclops._arrays.rounding import floor_log2
 from syclops._backend import memory
 from syclops._backend.devices import Device, select_device
 from syclops._backend.memory import View
@@ -35,14 +39,16 @@ class TypicalSizes(NamedTuple):
     of_few: NDArray[np.uint32]  # it broadcasts to any piece
 
     @classmethod
-    def measure(cls, pair: Pair, fold: Fold) -> "TypicalSizes":
-        """It takes two passes over the expected values."""
+    def measure(cls, pair: Pair, fold: Fold, *, is_coarse: bool) -> "TypicalSizes":
+        """It takes two passes. The array's is a median, or a root mean square if it is coarse."""
         matrix, alone = Matrix.of(pair), _expected_alone(pair)
         counts = fold(alone, _count_binades, operator.add)
-        highest, median = _ordinary_exponents(counts)
+        ordinary = _below_the_first_gap(counts)
+        if not ordinary:
+            return cls(matrix, highest_ordinary=0, of_array=0, of_few=_NO_SIZE)
+        exponent = _root_mean_square(ordinary) if is_coarse else _median(ordinary)
         # The middle of that binade, as in line_sizes.cl.
-        of_array = (2 * median + 1) << (FRACTION_BITS - 1) if median else 0
-        sizes = cls(matrix, highest, of_array, _NO_SIZE)
+        sizes = cls(matrix, max(ordinary), (2 * exponent + 1) << (FRACTION_BITS - 1), _NO_SIZE)
         if matrix.few.length < SHORTEST_SIZED:
             return sizes
         states = fold(alone, sizes._states_of_few, operator.add, matrix.cut)
@@ -83,20 +89,25 @@ def _count_binades(piece: Piece) -> NDArray[np.int64]:
     return reduce_all(piece.device, Work(operation), piece.expected_operands()).table
 
 
-def _ordinary_exponents(counts: NDArray[np.int64]) -> tuple[int, int]:
-    """The highest and the median one, of the values below the first gap. Zero if there are none."""
-    [present] = counts.nonzero()
-    histogram = dict(zip(present.tolist(), counts[present].tolist()))
-    enough = max(sum(histogram.values()) / 100, _FEWEST_ORDINARY)
-    highest = ordinary = 0
-    for exponent, count in histogram.items():
-        if exponent - highest > _GAP and ordinary >= enough:
+def _below_the_first_gap(counts: NDArray[np.int64]) -> dict[int, int]:
+    """How many ordinary values have each exponent, from the lowest up."""
+    enough = max(int(counts.sum()) / 100, _FEWEST_ORDINARY)
+    ordinary: dict[int, int] = {}
+    previous = total = 0
+    for exponent in np.flatnonzero(counts).tolist():
+        if exponent - previous > _GAP and total >= enough:
             break
-        highest = exponent
-        ordinary += count
-    below = 0
-    for exponent, count in histogram.items():
-        below += count
-        if below > ordinary // 2:
-            return highest, exponent
-    return 0, 0
+        ordinary[exponent] = int(counts[exponent])
+        previous = exponent
+        total += ordinary[exponent]
+    return ordinary
+
+
+def _median(counts: dict[int, int]) -> int:
+    running = list(itertools.accumulate(counts.values()))
+    return list(counts)[bisect.bisect_right(running, running[-1] // 2)]
+
+
+def _root_mean_square(counts: dict[int, int]) -> int:
+    squares = sum(count * 4**exponent for exponent, count in counts.items())
+    return (floor_log2(Fraction(squares, sum(counts.values()))) + 1) // 2
