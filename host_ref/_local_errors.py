@@ -64,7 +64,9 @@ def ratios(
         roundoff *= 2 ** max(0, 8 - len(wanted)) if is_wide(dtype) else 1
         usual = max(_mean_square(honest, list(wanted)), (roundoff / 4) ** 2)
     largest = max(*honest.values(), roundoff)
-    least = min(max(usual, least, (largest / 3) ** 2), 9 * max(usual, least))
+    least = max(usual, least)
+    most_allowed = Fraction(1, 120 if is_wide(dtype) else 30)
+    least = max(least, min((largest / 3) ** 2, 9 * least, most_allowed**2))
     by_line = [
         _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least))
         for line in lines

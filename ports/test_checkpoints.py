@@ -17,7 +17,7 @@ def weights_of(repository):
     return huggingface_hub.hf_hub_download(repository, "model.safetensors")
 
 
-@pytest.mark.parametrize(("kind", "snr", "cosine"), [("Q8_0", 38, 0.999), ("Q4_0", 16, 0.9)])
+@pytest.mark.parametrize(("kind", "snr", "cosine"), [("Q8_0", 38, 0.999), ("Q4_0", 16, 0.95)])
 def test_smollm_as_gguf(tmp_path, kind, snr, cosine):
     recipe = f"--limit=snr={snr}", f"--limit=min_row_cosine={cosine}"
     stored = safetensors.torch.load_file(reference := weights_of(models.SMOLLM))

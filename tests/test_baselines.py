@@ -168,6 +168,8 @@ def test_a_line_may_be_about_as_bad_as_another_is_in_the_baseline(library):
     assert library.compare(with_row(5, 20), expected, baseline=with_row(9, 12))
     assert not library.compare(with_row(5, 20), expected, baseline=with_row(9, 1))
     assert not library.compare(with_row(5, 300), expected, baseline=with_row(9, 100))
+    poor = F16(expected + changed(noise * 25, (9, 0), 1))
+    assert not library.compare(changed(poor, 5, 0), expected, baseline=poor)
 
 
 @both
@@ -213,6 +215,15 @@ def test_a_scale_is_found_beside_large_values():
     _, expected, honest = massive_channels()
     [finding] = syclops.diagnose((expected / 2).astype(bfloat16), expected, baseline=honest)
     assert finding.text == "actual is expected times 0.5"
+
+
+def test_noise_is_not_taken_for_a_narrower_precision():
+    expected = normal(50, 60)
+    honest, noisy = (F16(expected * (1 + normal(50, 60, seed=1) * size)) for size in (4e-4, 3e-3))
+    assert not syclops.compare(noisy, expected, baseline=honest)
+    assert syclops.diagnose(noisy, expected, baseline=honest) == ()
+    [finding] = syclops.diagnose(F16(expected.astype(bfloat16)), expected, baseline=F16(expected))
+    assert finding.text == "actual is expected rounded to bfloat16"
 
 
 def test_long_plain_sums_pass():

@@ -18,6 +18,7 @@ from syclops.comparison.diagnose.probe import CLEARLY, LARGEST_ATOL, Sieve, prob
 from syclops.comparison.diagnose.suspects import Alteration, Arrays, Finding, Rearrangement
 from syclops.comparison.judge import all_close, judge
 from syclops.comparison.measure import tallies
+from syclops.comparison.measure.local.errors import measure_local_errors
 from syclops.comparison.measure.pieces import Piece, fold_here
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.pairing.sides import Side, Storage, take_side
@@ -226,9 +227,13 @@ class _Inquiry:
         return judge(self._pair(arrays), fold_here, self._criteria).passed
 
     def _is_much_closer(self, arrays: Arrays) -> bool:
-        if self._criteria.has_baseline:
-            after = judge(self._pair(arrays), fold_here, self._criteria).max_error_ratio
-            return CLEARLY * (after or 0) <= (self._verdict.figure("max_error_ratio") or 0)
+        if self._criteria.has_baseline and (before := self._verdict.measured.local):
+            # Not the ratios, which would also fall if the change made the baseline worse.
+            after = measure_local_errors(self._pair(arrays), fold_here, is_coarse=before.is_coarse)
+            return (
+                after.actual.largest * CLEARLY <= before.actual.largest
+                or after.actual.squares * CLEARLY**2 <= before.actual.squares
+            )
         closer = Tolerance(atol=min(self._largest / CLEARLY, LARGEST_ATOL), equal_nan=True)
         return all_close(self._pair(arrays._replace(rtol=None, atol=None)), fold_here, closer)
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from syclops._arrays.axes import Shape, format_index
 from syclops._arrays.dtypes import DType
-from syclops._arrays.rounding import Number, scaled
+from syclops._arrays.rounding import Number, exact, scaled
 from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.arithmetic import ratio, root_ratio
@@ -18,6 +18,8 @@ NARROW_LIMITS = {"error_ratio": 4, "max_error_ratio": 10}
 _WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
 # With fewer values than this, a wide baseline may have had next to no error by luck.
 _ENOUGH_VALUES = 8
+# A line of zeros has local errors of about a half, and seldom of less than this.
+_ERROR_OF_A_LOST_LINE = Fraction(1, 3)
 
 
 class Place(NamedTuple):
@@ -79,7 +81,8 @@ def usual_square_of_a_line(local: LocalErrors) -> Fraction:
     every run. The baseline's largest error shows how much they do, but may be one wild element's.
     """
     usual = max(usual_square(local), least_usual_square(local.dtype))
-    return min(max(usual, (largest(local) / 3) ** 2), 9 * usual)
+    blinding = _ERROR_OF_A_LOST_LINE / exact(default_limits(local.dtype)["max_error_ratio"])
+    return max(usual, min((largest(local) / 3) ** 2, 9 * usual, blinding**2))
 
 
 def least_usual_square(baseline: DType) -> Fraction:
