@@ -158,7 +158,9 @@ def compare(
         return bool(value >= limit if is_floor else value <= limit)
 
     given = any(tolerance.get(name) is not None for name in ("rtol", "atol", "ulp"))
-    measured = {name for name in limits if _measures_differences(name, x.shape or (1,), axis)}
+    measured = {
+        name for name in limits if _measures_differences(name, elements, x.shape or (1,), axis)
+    }
     beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}
     if not measured or (given and not {"mismatches", "mismatch_fraction"} & measured):
         binding = failed
@@ -174,14 +176,23 @@ def compare(
     return result
 
 
-def _measures_differences(name: str, shape: tuple[int, ...], axis: int) -> bool:
-    if top := re.fullmatch(r"top(\d+)_agreement", name):
-        return shape[normalize_axis_index(axis, len(shape))] > int(top[1])
-    if name in ("mean_kl", "max_kl", "min_row_cosine"):
-        return shape[normalize_axis_index(axis, len(shape))] > 1
+def _measures_differences(name: str, elements: list[Any], shape: Any, axis: int) -> bool:
+    if top := re.fullmatch(r"top(\d+)_agreement|m..n?_kl", name):
+        by_row = _by_row(elements, len(shape), axis)
+        with_logits = sum(bool(rows.logits(row)) for row in by_row.values())
+        return len(elements) > int(top[1] or 1) * max(with_logits, 1)
+    if name == "min_row_cosine":
+        return bool(shape[normalize_axis_index(axis, len(shape))] > 1)
     if name in ("cosine", "correlation"):
-        return math.prod(shape) > (1 if name == "cosine" else 2)
+        return len(elements) > (1 if name == "cosine" else 2)
     return name != "nonfinite_mismatches"
+
+
+def _by_row(elements: list[Any], rank: int, axis: int) -> dict[Any, list[Any]]:
+    along, by_row = normalize_axis_index(axis, rank), dict[Any, list[Any]]()
+    for index, a, e in elements:
+        by_row.setdefault(index[:along] + index[along + 1 :], []).append((a, e))
+    return dict(sorted(by_row.items()))
 
 
 def _ratio_limits(dtype: DType) -> dict[str, float]:
@@ -245,10 +256,7 @@ def _correlation(finite: list[Any]) -> float | None:
 def _row_figures(elements: list[Any], rank: int, axis: int, asked: list[str]) -> dict[str, Any]:
     if not any(re.match("min_row|top|m..n?_kl", name) for name in asked):
         return {}
-    along, by_row = normalize_axis_index(axis, rank), dict[Any, list[Any]]()
-    for index, a, e in elements:
-        by_row.setdefault(index[:along] + index[along + 1 :], []).append((a, e))
-    by_row = dict(sorted(by_row.items()))
+    by_row = _by_row(elements, rank, axis)
     logits = {index: kept for index, row in by_row.items() if (kept := rows.logits(row))}
     figures: dict[str, Any] = {}
     if "min_row_cosine" in asked:

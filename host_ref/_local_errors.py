@@ -98,6 +98,11 @@ def _typical_sizes(wanted: Sizes, lines: list[list[Index]], is_coarse: bool) -> 
     ordinary = sorted(binades.values())
     if not ordinary:
         return dict.fromkeys(wanted, Fraction(0))
+    for fill in sorted(set(ordinary))[-2:]:
+        smaller = [binade for binade in ordinary if binade < fill]
+        if fill >= 13 and smaller and fill - smaller[-1] > 4:
+            ordinary = smaller
+            break
     for below in range(math.ceil(max(len(ordinary) / 100, 4)), len(ordinary)):
         if ordinary[below] - ordinary[below - 1] > 4:
             ordinary = ordinary[:below]

@@ -145,7 +145,7 @@ def make_leaf(rng, name, counts, dtype, recipe):
     expected = np.asarray(values * sizes * (rng.random(shape) < 0.5 if style == "sparse" else 1))
     if expected.size >= 100 and rng.random() < 0.4:
         fill = pick(rng, -1e4, -np.inf, -6e4 if dtype == np.float16 else -1e9)
-        filled = rng.random(shape) < pick(rng, 0.01, 0.5)
+        filled = rng.random(shape) < pick(rng, 0.01, 0.5, 1)
         filled[..., 0] = False
         expected[filled] = fill
 

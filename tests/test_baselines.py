@@ -81,7 +81,14 @@ def test_against_the_reference(check):
 )
 def test_any_values_against_the_reference(x, y):
     edges = np.resize(edge_values(y), (16, 17))
-    for expected in (edges, finite_bits(y, (16, 17)), ordinary(y, (16, 17)), ordinary(y, ())):
+    filled = changed(np.full((16, 17), -10_000, y), (0, slice(2)), 3)
+    for expected in (
+        edges,
+        filled,
+        finite_bits(y, (16, 17)),
+        ordinary(y, (16, 17)),
+        ordinary(y, ()),
+    ):
         actual, honest = (finite_bits(x, expected.shape, seed) for seed in (1, 2))
         with np.errstate(all="ignore"):
             rounded = np.asarray(expected).astype(x)
@@ -121,6 +128,11 @@ def a_causal_fill():
     return F16(np.where(future, -1e4, scores / 8)), expected, F16(expected)
 
 
+def nearly_all_fill():
+    expected = changed(normal(8, 2048), np.s_[:, 3:], np.finfo(F32).min)
+    return changed(F32(expected), np.s_[:, :3], 0), expected, F32(expected)
+
+
 def a_wild_baseline():
     expected = normal(10_000)
     honest = changed(F32(expected), 7, expected[7] + 20)
@@ -146,6 +158,7 @@ def mostly_noise():
         a_large_row,
         exponentials,
         a_causal_fill,
+        nearly_all_fill,
         a_wild_baseline,
         lambda: narrower(bfloat16),
         lambda: narrower(float8_e4m3fn),
@@ -286,9 +299,14 @@ def test_the_advice():
     assert "the baseline is float32, and so more accurate than bfloat16" in str(
         syclops.compare(*narrower(bfloat16)[:2], baseline=narrower(bfloat16)[2])
     )
-    summed = F16(normal(500) + normal(500, seed=1) / 100)
-    text = str(syclops.compare(summed, normal(500), baseline=F16(normal(500))))
-    assert "the baseline is more accurate than most kernels" in text
+    _, expected, summed = mostly_noise()
+    hint = "the baseline is more accurate than most kernels"
+    assert hint in str(syclops.compare(summed, expected, baseline=F32(expected)))
+    assert hint not in str(syclops.compare(summed * 2, expected, baseline=F32(expected)))
+    poor = changed(F16(normal(99, 99)), 3, 0)
+    assert "the baseline is itself 5% off" in str(
+        syclops.compare(poor, normal(99, 99), baseline=poor)
+    )
 
 
 @pytest.mark.parametrize("shape", [(3, 17, 20), (17, 70), (90,), (40, 3)])

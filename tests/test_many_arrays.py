@@ -104,7 +104,9 @@ def test_limits_for_logits_must_name_them():
     with pytest.raises(ValueError, match="can judge only logits, but there are 2 float arrays"):
         syclops.compare_all(actual, expected, limits=KL)
     assert failing(actual, expected, overrides={"logits": {"limits": KL}}) == ["loss"]
-    assert failing(actual, expected, overrides={"*": {"limits": KL}}) == ["loss"]
+    assert failing(actual, expected, overrides={"lo*": {"limits": KL}}) == ["loss"]
+    with pytest.raises(ValueError, match="can judge only logits"):
+        syclops.compare_all(actual, expected, overrides={"*": {"limits": KL}})
     assert failing(actual, expected, limits=KL, atol=2) == ["loss"]
     assert failing(actual, expected, limits=KL, only="logits") == []
     assert failing({"logits": X + 1, "ids": IDS}, {"logits": X, "ids": IDS}, limits=KL) == []
@@ -125,6 +127,39 @@ def test_limits_for_logits_must_name_them():
 def test_a_limit_that_measures_nothing_leaves_the_tolerance(library, actual, expected, limits):
     assert not library.compare(actual, expected, limits=limits)
     assert library.compare(expected, expected, limits=limits)
+
+
+@pytest.mark.parametrize("library", [syclops, host_ref])
+def test_a_mask_may_leave_a_limit_nothing_to_measure(library):
+    for kept, limits in ((5, {"top5_agreement": 1}), (1, {"max_kl": 0})):
+        keep = np.broadcast_to(np.arange(20) < kept, X.shape)
+        assert not library.compare(-X, X, mask=keep, limits=limits)
+        assert library.compare(np.where(keep, X, 0), X, mask=keep, limits=limits)
+
+
+def test_a_share_is_not_a_percentage():
+    with pytest.raises(ValueError, match="the limit on mismatch_fraction cannot be 5"):
+        syclops.compare(X, X, limits={"mismatch_fraction": 5})
+
+
+def test_the_rows_of_a_complex_array_are_the_users():
+    scaled = X * ordinary("float32", X.shape, seed=1) ** 2
+    assert not syclops.compare(scaled * 1j, X * 1j, limits={"min_row_cosine": 0.99})
+    assert syclops.compare(X * 2j, X * 1j, limits={"min_row_cosine": 0.99})
+
+
+def test_a_branchs_tolerance_spares_the_integers_beside_its_floats():
+    actual, expected = ({"out": {"x": X, "ids": [ids]}} for ids in (IDS + 1, IDS))
+    assert failing(actual, expected, overrides={"out": {"rtol": 1e-3}}) == ["out.ids.0"]
+    assert failing(actual, expected, overrides={"out.ids": {"rtol": 1e-3}}) == []
+
+
+def test_a_cache_with_more_tokens_than_the_mask():
+    keep, keys = np.arange(12)[None] < 7, ordinary("float32", (1, 12, 32, 4))
+    lost = np.where(keep[..., None, None], keys, 0)
+    for name in ("past_key_values", "present.0.key", "layer.values"):
+        assert failing({"x": X, name: lost}, {"x": X, name: keys}, mask=keep) == [name]
+    assert failing({"x": X, "heads": lost}, {"x": X, "heads": keys}, mask=keep) == []
 
 
 def test_an_overrides_tolerance_binds_every_element():
@@ -204,6 +239,21 @@ def test_tables_pair_by_name():
         syclops.compare(table.rename(columns={"b": "c"}), table)
 
 
+def test_masks_tolerances_and_texts_with_names():
+    expected = pd.Series([1.0, 2], ["a", "b"])
+    actual, keep = expected + np.array([9, 0]), pd.Series({"b": False, "a": True})
+    for function in (syclops.compare, syclops.compare_all):
+        assert not function(actual, expected, mask=keep)
+        assert not function(actual, expected, atol=~keep * 9)
+        assert function(actual, expected, mask=~keep)
+    assert not syclops.allclose(BA(1.0, 2.0), expected)
+    assert not syclops.allclose(expected, BA(1.0, 2.0))
+    times = pd.to_datetime(["2020-01-01", "2020-01-02"])
+    table = pd.DataFrame({"x": expected, "label": ["cat", "dog"], "time": times})
+    assert failing(table[::-1], table) == []
+    assert failing(table.assign(label="cat", time=times[::-1]), table) == ["label", "time"]
+
+
 def test_real_beside_complex(tmp_path):
     z, parts = np.array([1 + 2j, 3 + 4j]), np.array([[1.0, 2], [3, 4]])
     for library in (syclops, syclops.dask):
@@ -247,7 +297,7 @@ def test_a_long_list_stays_one_array():
 
 @pytest.mark.parametrize("most_copied", [1 << 20, 0])
 def test_a_report_diagnoses_what_it_judged(monkeypatch, most_copied):
-    monkeypatch.setattr(inquiry, "MOST_BYTES_READ", most_copied)
+    monkeypatch.setattr(inquiry, "MOST_BYTES_COPIED", most_copied)
     buffer = X * 3
     report = syclops.compare_all(buffer, X)
     buffer[...] = X + 1

@@ -33,6 +33,7 @@ class Comparator(NamedTuple):
         pair = Pair.of(self.intake.side(actual), self.intake.side(expected), self.device)
         if not options.has_arrays:
             return pair
+        options = _in_order_of(expected, options)
         baseline = None
         if options.baseline is not None:
             baseline = self.intake.side(in_order_of(expected, options.baseline))
@@ -68,6 +69,8 @@ class Comparator(NamedTuple):
     def _plan(
         self, actual: object, expected: object, options: Options, selection: Selection
     ) -> Plan:
+        if options.has_arrays:
+            options = _in_order_of(expected, options)
         if options.baseline is not None:
             # The baseline must get the paths that actual gets, so it pairs with the side that
             # gives them.
@@ -79,3 +82,13 @@ class Comparator(NamedTuple):
             options = dataclasses.replace(options, baseline=baselines)
         ledger = pair_trees(actual, expected, self.intake, self.device)
         return make_plan(ledger, options, selection, self.intake, self.device)
+
+
+def _in_order_of(expected: object, options: Options) -> Options:
+    """A mask or a tolerance may have names for its rows too."""
+    return dataclasses.replace(
+        options,
+        mask=in_order_of(expected, options.mask),
+        rtol=in_order_of(expected, options.rtol),
+        atol=in_order_of(expected, options.atol),
+    )

@@ -59,8 +59,8 @@ def isclose(
     shape = broadcast_shapes(pair.sides.actual.shape, pair.sides.expected.shape)
     attacher = Attacher(IN_MEMORY, device)
     sides = pair.sides._replace(
-        rtol=attacher.tolerance("rtol", rtol, shape, pair.is_complex),
-        atol=attacher.tolerance("atol", atol, shape, pair.is_complex),
+        rtol=attacher.tolerance("rtol", in_order_of(expected, rtol), shape, pair.is_complex),
+        atol=attacher.tolerance("atol", in_order_of(expected, atol), shape, pair.is_complex),
     )
     operands = sides.map(Side.whole)
     call = Call(device, *operands)

@@ -91,7 +91,10 @@ def judge(
         return Comparison(without_values(criteria, Measurement(dtypes=subject.dtypes), ruling))
     if subject.sides.baseline is not None:
         criteria = criteria.for_baseline(subject.sides.baseline.dtype)
-    return _judge_values(subject, fold, criteria.for_shape(subject.shape), tally)
+    if subject.is_complex and subject.own_shape and criteria.needs & ROW_NEEDS:
+        # The user counts the axes of the array as it was given, without that of the parts.
+        criteria = criteria._replace(axis=single_axis(criteria.axis, len(subject.own_shape)))
+    return _judge_values(subject, fold, criteria, tally)
 
 
 def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | None) -> Comparison:
@@ -122,7 +125,8 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         data_range=criteria.data_range,
     )
     flaw = pair.mask_flaw(tally.counts.included) or dtype_flaw(pair, criteria)
-    return Comparison(decide(criteria._replace(tolerance=tolerance), measured, flaw))
+    criteria = criteria.for_measured(measured)._replace(tolerance=tolerance)
+    return Comparison(decide(criteria, measured, flaw))
 
 
 def dtype_flaw(pair: Pair, criteria: Criteria) -> str | None:

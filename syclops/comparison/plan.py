@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from syclops.comparison.pairing.attachments import Attacher
@@ -68,7 +69,8 @@ def make_plan(
     survive: Errors = (),
 ) -> Plan:
     options = options.reusable()
-    terms = _TermsByName(ledger, options, selection.overrides)
+    general = _Terms(options, Criteria.parse(options))
+    overrides = _overrides_by_name(ledger, selection.overrides)
     company = Company(ledger)
     ledger = ledger.select(selection.only, selection.ignore)
     settled: list[Entry] = [entry for entry in ledger.entries if not isinstance(entry, Waiting)]
@@ -82,13 +84,14 @@ def make_plan(
 
     pairs = {entry.name: subject for entry, subject in opened if isinstance(subject, Pair)}
     integer_names = {name for name, pair in pairs.items() if pair.is_integer}
-    terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
     # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
     exact_names = integer_names if integer_names and not company.has_only_integers() else set()
+    terms = _TermsByName(general, overrides, exact_names)
+    terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
 
     outfitter, jobs = _Outfitter(company, intake, device, survive), []
     for entry, subject in opened:
-        own = terms.of(entry.name, is_exact=entry.name in exact_names)
+        own = terms.of(entry.name)
         job = Job(entry.name, entry.note, subject, own.criteria)
         try:
             if isinstance(subject, Pair) and own.options.has_arrays:
@@ -108,33 +111,49 @@ class _Terms(NamedTuple):
     mask_names: frozenset[str] | None = None  # those for which an override gave the mask
 
 
-class _TermsByName:
-    def __init__(self, ledger: Ledger, options: Options, overrides: Iterable[Override]):
-        self._general = _Terms(options, Criteria.parse(options))
-        self._overrides: dict[str, list[tuple[Override, frozenset[str]]]] = {}
-        for override in overrides:
-            names = frozenset(ledger.array_names.matching(override.pattern))
-            for name in names:
-                self._overrides.setdefault(name, []).append((override, names))
+# For each name its overrides, each with all the names that it matches.
+_Overrides = dict[str, list[tuple[Override, frozenset[str]]]]
 
-    def of(self, name: str, *, is_exact: bool) -> _Terms:
+
+def _overrides_by_name(ledger: Ledger, overrides: Iterable[Override]) -> _Overrides:
+    by_name: _Overrides = {}
+    for override in overrides:
+        names = frozenset(ledger.array_names.matching(override.pattern))
+        for name in names:
+            by_name.setdefault(name, []).append((override, names))
+    return by_name
+
+
+class _TermsByName:
+    def __init__(self, general: _Terms, overrides: _Overrides, exact_names: set[str]):
+        self._general = general
+        self._overrides = overrides
+        self._exact_names = exact_names
+        self._are_all_exact = functools.cache(exact_names.issuperset)
+
+    def of(self, name: str) -> _Terms:
+        is_exact = name in self._exact_names
         terms = self._for_exact_integers if is_exact else self._general
         if name not in self._overrides:
             return terms
         options, mask_names = terms.options, None
         for override, names in self._overrides[name]:
-            options = override.apply_to(options)
+            # A branch is like a call: beside its floats, no tolerance was meant for its integers.
+            is_by_branch = name != override.pattern and not fnmatchcase(name, override.pattern)
+            stays_exact = is_exact and is_by_branch and not self._are_all_exact(names)
+            options = (override.for_exact_integers() if stays_exact else override).apply_to(options)
             if override.sets_mask:
                 mask_names = names
         return _Terms(options, Criteria.parse(options), mask_names)
 
     def check_limits_on_logits(self, float_names: list[str]) -> None:
         """They would pass a loss or a hidden state that is wrong by any constant."""
-        if len(float_names) < 2 or not self._general.criteria.limits:
+        if len(float_names) < 2 or not (self._general.criteria.limits or self._overrides):
             return
         for name in float_names:
-            is_named = any(override.limits for override, _ in self._overrides.get(name, []))
-            criteria = self.of(name, is_exact=False).criteria
+            overrides = [override for override, _ in self._overrides.get(name, [])]
+            is_named = any(each.limits and not each.is_for_all for each in overrides)
+            criteria = self.of(name).criteria
             if criteria.suit_only_logits and not is_named:
                 raise ValueError(
                     f"limits on {' and '.join(criteria.limits)} can judge only logits, but there "
@@ -160,7 +179,7 @@ class _Outfitter:
 
     def outfit(self, job: Job, pair: Pair, terms: _Terms) -> Job:
         options = terms.options
-        fit = Fit.NONE if options.mask is None else self._use_of_mask(terms).fit(pair)
+        fit = Fit.NONE if options.mask is None else self._use_of_mask(terms).fit(job.name, pair)
         if fit is not Fit.SURE:
             options = dataclasses.replace(options, mask=None)
         if fit is Fit.BY_CHANCE:

@@ -21,9 +21,8 @@ _PLOTTED = 6
 class Report(Mapping[str, Comparison]):
     """Maps each path to its Comparison, in the order of execution.
 
-    It is true if there is at least one, all passed, and nothing was unreadable. It keeps a copy
-    of the first failure's arrays to diagnose them, and refers to those of a few more paths to plot
-    them; a pickle does neither.
+    It is true if there is at least one, all passed, and nothing was unreadable. It refers to the
+    arrays of a few paths, to diagnose and plot them; a pickle does not.
     """
 
     def __init__(self, ledger: Ledger, pairs: Mapping[str, Pair]):

@@ -30,18 +30,21 @@ from syclops.extrema import functions as extrema
 
 # A stored or Dask array must be read whole, which a report does up to this size.
 MOST_BYTES_READ = 128 << 20
+# Larger arrays are diagnosed in less time than it takes to copy them.
+MOST_BYTES_COPIED = 4 << 20
 _SAMPLE_SIZE = 1024
 _FEW_INDICES = 8
 
 
 def can_diagnose(pair: Pair) -> bool:
-    return pair.sides.actual.storage is Storage.MEMORY or _is_small(pair)
+    return pair.sides.actual.storage is Storage.MEMORY or _bytes_of(pair) <= 2 * MOST_BYTES_READ
 
 
 def snapshot(pair: Pair) -> Pair | None:
     """A copy that no later change to the arrays can reach. None unless that is cheap."""
     sides = pair.sides.present()
-    if not _is_small(pair) or any(side.storage is not Storage.MEMORY for side in sides):
+    is_in_memory = all(side.storage is Storage.MEMORY for side in sides)
+    if not is_in_memory or _bytes_of(pair) > MOST_BYTES_COPIED:
         return None
 
     def copied(side: Side) -> Side:
@@ -51,9 +54,8 @@ def snapshot(pair: Pair) -> Pair | None:
     return Pair(pair.sides.map(copied), device)
 
 
-def _is_small(pair: Pair) -> bool:
-    sizes = [math.prod(side.shape) * side.dtype.size for side in pair.sides.present()]
-    return sum(sizes) <= 2 * MOST_BYTES_READ
+def _bytes_of(pair: Pair) -> int:
+    return sum(math.prod(side.shape) * side.dtype.size for side in pair.sides.present())
 
 
 @in_default_mode

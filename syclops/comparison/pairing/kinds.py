@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from syclops._arrays.axes import MAX_AXES, Shape
+from syclops.comparison.pairing.labels import is_column_of_text
 
 # Up to this length, integers beside floats are separate results even if they are all equal.
 _FEW_RESULTS = 64
@@ -30,7 +31,7 @@ def kind_of(value: object) -> Kind:
         return Kind.NONE
     if isinstance(value, np.ndarray):
         return Kind.TEXT if value.dtype.kind in "SUT" else Kind.ARRAY
-    if isinstance(value, str | bytes):
+    if isinstance(value, str | bytes) or is_column_of_text(value):
         return Kind.TEXT
     if isinstance(value, Mapping):
         return Kind.DICT

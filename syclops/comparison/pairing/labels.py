@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from syclops._arrays.axes import MAX_AXES
 from syclops._arrays.operands import is_instance
 
 
@@ -28,6 +29,15 @@ def column_names(value: Any) -> list[Hashable] | None:
     return None
 
 
+def is_column_of_text(value: Any) -> bool:
+    """Whether it is a table's column of strings, labels or times."""
+    if not (hasattr(type(value), "to_list") or hasattr(type(value), "to_pylist")):
+        return False
+    array = np.asarray(value)
+    has_strings = array.dtype == object and any(isinstance(item, str) for item in array.flat)
+    return array.ndim == 1 and (has_strings or array.dtype.kind in "UMm")
+
+
 def in_order_of(expected: Any, value: Any) -> object:
     """`value` with its fields, columns and rows in the order of their names in `expected`.
 
@@ -35,19 +45,27 @@ def in_order_of(expected: Any, value: Any) -> object:
     """
     if isinstance(value, np.ndarray) or isinstance(expected, np.ndarray):
         return value
-    if order := _order("fields", field_names(value), field_names(expected)):
-        return [in_order_of(wanted, value[at]) for wanted, at in zip(expected, order)]
-    if _holds_sequences(value) and _holds_sequences(expected) and len(value) == len(expected):
+    if fields := field_names(value):
+        order = _order("fields", fields, field_names(expected) or _row_names(expected))
+        return [value[at] for at in order] if order else value
+    if _holds_named_tuples(value) and _holds_named_tuples(expected) and len(value) == len(expected):
         return list(map(in_order_of, expected, value))
     if order := _order("columns", column_names(value), column_names(expected)):
         value = _with_columns(value, order)
-    if order := _order("rows", _row_names(value), _row_names(expected)):
+    if order := _order("rows", _row_names(value), _row_names(expected) or field_names(expected)):
         value = value.iloc[order]
     return value
 
 
-def _holds_sequences(value: Any) -> bool:
-    return isinstance(value, list | tuple) and bool(value) and isinstance(value[0], list | tuple)
+def _holds_named_tuples(rows: Any) -> bool:
+    """Whether it is a list of them, or a list of such lists."""
+    for _ in range(MAX_AXES):
+        if not (isinstance(rows, list | tuple) and rows and isinstance(rows[0], list | tuple)):
+            return False
+        if any(hasattr(kind, "_fields") for kind in set(map(type, rows))):
+            return True
+        rows = rows[0]
+    return False
 
 
 def _with_columns(table: Any, order: list[int]) -> object:

@@ -1,9 +1,13 @@
 """Which of many arrays a mask applies to."""
 
 import enum
+import re
 
 from syclops._arrays.axes import Shape, broadcasts_to
 from syclops.comparison.pairing.pairs import Pair
+
+# Such an array has its heads before its tokens, and may have more tokens than the mask.
+_CACHE = re.compile(r"cache|past_key_values|present|\b(key|value)s?$")
 
 
 class Fit(enum.Enum):
@@ -28,7 +32,7 @@ class MaskUse:
         self._misfits: dict[Shape, None] = {}  # an ordered set
         self.has_fitted = False
 
-    def fit(self, pair: Pair) -> Fit:
+    def fit(self, name: str, pair: Pair) -> Fit:
         # A pair of unequal shapes fails anyway, which says more than an error about the mask.
         if pair.shape_flaw():
             self.has_fitted = True
@@ -37,17 +41,19 @@ class MaskUse:
             self._misfits[pair.shape] = None
             return Fit.NONE
         self.has_fitted = True
-        return Fit.BY_CHANCE if self._may_be_chance(pair.own_shape) else Fit.SURE
+        return Fit.BY_CHANCE if self._may_be_chance(name, pair.own_shape) else Fit.SURE
 
     def complaint(self) -> str:
         shapes = ", ".join(map(str, list(self._misfits)[:5]))
         return f"the mask has shape {self._mask}, which fits the leading axes of none of {shapes}"
 
-    def _may_be_chance(self, shape: Shape) -> bool:
+    def _may_be_chance(self, name: str, shape: Shape) -> bool:
         """As when a model has as many heads, or as many features, as its input has tokens."""
         if self._is_for_one:
             return False
         if len(shape) <= len(self._mask) < self._most_axes:
+            return True
+        if len(shape) == 4 and len(self._mask) == 2 and _CACHE.search(name):
             return True
         long_axes = [axis for axis, length in enumerate(self._mask) if length != 1]
         return bool(long_axes) and self._mask[long_axes[-1]] in shape[long_axes[-1] + 1 :]

@@ -14,7 +14,7 @@ from syclops.comparison.pairing.kinds import (
     mixture_of,
     only_integers,
 )
-from syclops.comparison.pairing.labels import in_order_of
+from syclops.comparison.pairing.labels import in_order_of, is_column_of_text
 from syclops.comparison.pairing.ledger import Entry, Equal, Ledger, Waiting
 from syclops.comparison.pairing.names import order_of_execution, unused_name
 from syclops.comparison.pairing.outputs import StoredTensors, as_container
@@ -196,8 +196,14 @@ def _branches(
     return None
 
 
+def _as_text(value: object) -> object:
+    if is_column_of_text(value):
+        return list(map(str, np.asarray(value)))
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
 def _compare_texts(actual: object, expected: object) -> SameText | Unpaired:
-    first, second = (t.tolist() if isinstance(t, np.ndarray) else t for t in (actual, expected))
+    first, second = _as_text(in_order_of(expected, actual)), _as_text(expected)
     if first == second:
         return SameText()
     return Unpaired(f"the texts differ: actual is {first!r:.200}, expected is {second!r:.200}")

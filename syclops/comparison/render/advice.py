@@ -9,21 +9,21 @@ from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules import baseline, formulas
 from syclops.comparison.rules.verdict import Verdict
 
-# Beyond this error_ratio, no order of a sum is a likely cause.
-_MOST_RATIO_OF_A_SUM = 200
-
 
 def advice(verdict: Verdict) -> list[str]:
     return [*_on_the_mask(verdict), *_on_the_baseline(verdict), *_on_tolerances(verdict)]
 
 
 def _on_the_mask(verdict: Verdict) -> list[str]:
-    if not verdict.criteria.mask_fits_by_chance:
-        return []
-    return [
-        "if the mask is meant for this array, name it: overrides={NAME: {'mask': mask}}, "
-        "or --set NAME:mask=FILE"
-    ]
+    criteria, measured, lines = verdict.criteria, verdict.measured, []
+    if criteria.mask_fits_by_chance:
+        lines.append(
+            "if the mask is meant for this array, name it: overrides={NAME: {'mask': mask}}, "
+            "or --set NAME:mask=FILE"
+        )
+    if criteria.offers_mask and not measured.is_masked and len(measured.shape or ()) == 4:
+        lines.append("a cache has heads before tokens: overrides={NAME: {'mask': mask[:, None]}}")
+    return lines
 
 
 def _on_the_baseline(verdict: Verdict) -> list[str]:
@@ -41,7 +41,8 @@ def _on_the_baseline(verdict: Verdict) -> list[str]:
         return []
     if actual.is_float and actual.digits < local.dtype.digits:
         return [f"the baseline is {local.dtype}, and so more accurate than {actual} can be"]
-    if baseline.is_merely_rounded(local) and ratio < _MOST_RATIO_OF_A_SUM:
+    is_small = baseline.distance_ratio(local) <= baseline.distance_limit(local, criteria.limits)
+    if is_small and baseline.is_merely_rounded(local):
         return [
             "the baseline is more accurate than most kernels, as good as expected rounded once; "
             "if these values come from cancellation, compute it as an ordinary kernel would"

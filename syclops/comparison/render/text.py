@@ -18,6 +18,7 @@ from syclops.comparison.words import brief, printable
 
 _HISTOGRAM_ROWS = 7
 _LONGEST_BAR = 20
+_NOTABLE_ERROR = 0.02  # of a baseline, as a root mean square of its local errors
 
 
 def as_html(passed: bool, lines: list[str]) -> str:
@@ -37,7 +38,7 @@ def explain(verdict: Verdict, *, briefly: bool = False) -> list[str]:
     headline, *details = rulings
     if verdict.measured.shape is not None:
         details += [_subject(verdict), *_differences(verdict.measured), *_asked_figures(verdict)]
-        details += _worst_places(verdict)
+        details += _local_errors(verdict)
         details += _choices(verdict.measured)
         if not verdict.passed and not briefly:
             details += _first_mismatches(verdict) + _histogram(verdict.measured) + advice(verdict)
@@ -100,10 +101,14 @@ def _asked_figures(verdict: Verdict) -> list[str]:
     return lines
 
 
-def _worst_places(verdict: Verdict) -> list[str]:
+def _local_errors(verdict: Verdict) -> list[str]:
     local, lines = verdict.measured.local, []
     if local and local.is_coarse:
         lines.append("the baseline has few digits of most values, so only large errors can show")
+    if local and local.baseline:
+        usual = math.sqrt(local.baseline.squares / max(local.counted, 1))
+        if usual >= _NOTABLE_ERROR:
+            lines.append(f"the baseline is itself {usual:.0%} off, and excuses several times that")
     ratios = baseline.ratios_by_place(verdict.measured)
     if verdict.passed or not any(ratios.values()):
         return lines

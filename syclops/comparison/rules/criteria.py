@@ -1,16 +1,16 @@
 """The checked options of a comparison: what must hold, and which figures it is to have."""
 
-import math
 import operator
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from syclops._arrays.axes import Shape, single_axis
+from syclops._arrays.axes import single_axis
 from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number
+from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.baseline import NARROW_LIMITS, default_limits
-from syclops.comparison.rules.figures import ROW_NEEDS, Covers, Needs, figure_named
+from syclops.comparison.rules.figures import ROW_NEEDS, Covers, Figure, Needs, figure_named
 from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance, take_allowance, take_number
 
@@ -29,7 +29,7 @@ class Criteria(NamedTuple):
     has_baseline: bool
     left_to_the_baseline: tuple[str, ...]  # the limits that its dtype is to choose
     mask_fits_by_chance: bool = False  # if so, it was not applied
-    idle_limits: tuple[str, ...] = ()  # those that measure nothing in an array of the pair's shape
+    idle_limits: tuple[str, ...] = ()  # those that measure nothing in this pair
 
     @classmethod
     @in_default_mode
@@ -58,17 +58,19 @@ class Criteria(NamedTuple):
         chosen = {name: default_limits(dtype)[name] for name in self.left_to_the_baseline}
         return self._replace(limits={**self.limits, **chosen}, left_to_the_baseline=())
 
-    def for_shape(self, shape: Shape) -> "Criteria":
+    def for_measured(self, measured: Measurement) -> "Criteria":
         if not self.limits:
             return self
-        idle = [name for name in self.limits if self._is_idle(name, shape or (1,))]
+        figures = map(figure_named, self.limits)
+        idle = [f.name for f in figures if self._values_seen(f, measured) <= f.fewest_values - 1]
         return self._replace(idle_limits=tuple(idle))
 
-    def _is_idle(self, name: str, shape: Shape) -> bool:
-        figure = figure_named(name)
-        if figure.needs in ROW_NEEDS:
-            return shape[single_axis(self.axis, len(shape))] < figure.fewest_values
-        return math.prod(shape) < figure.fewest_values
+    def _values_seen(self, figure: Figure, measured: Measurement) -> float:
+        """How many values a figure is taken over; for one of rows, how many a row has."""
+        included, shape = measured.tally.counts.included, measured.shape or (1,)
+        if figure.covers is Covers.LOGITS:
+            return included / max(measured.rows.rows, 1)
+        return shape[single_axis(self.axis, len(shape))] if figure.needs in ROW_NEEDS else included
 
     @property
     def needs(self) -> set[Needs]:
@@ -108,7 +110,7 @@ def _take_limit(name: str, value: object) -> Number:
     figure = figure_named(name)
     limit = take_number(f"the limit on {name}", value)
     is_nan = limit != limit  # math.isnan would overflow on a huge int
-    if is_nan or (limit < 0 and not figure.is_floor):
+    if is_nan or (limit < 0 and not figure.is_floor) or (name == "mismatch_fraction" and limit > 1):
         raise ValueError(f"the limit on {name} cannot be {limit}")
     return limit
 

@@ -6,6 +6,11 @@ from typing import Any
 
 from syclops.comparison.rules.tolerance import Tolerance, is_array
 
+_EXACT: dict[str, Any] = {
+    **dict.fromkeys(("rtol", "atol", "ulp", "limits", "baseline")),
+    "figures": (),
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -43,9 +48,7 @@ class Options:
 
     def for_exact_integers(self) -> "Options":
         """Without all that would let two integers differ."""
-        return dataclasses.replace(
-            self, rtol=None, atol=None, ulp=None, limits=None, baseline=None, figures=()
-        )
+        return dataclasses.replace(self, **_EXACT)
 
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
@@ -71,6 +74,15 @@ class Override:
             limits.pop("mismatches", None)
             limits.pop("mismatch_fraction", None)
         return dataclasses.replace(options, **{**self._changes, "limits": limits | self.limits})
+
+    def for_exact_integers(self) -> "Override":
+        kept = {name: value for name, value in self._changes.items() if name not in _EXACT}
+        return Override(self.pattern, kept)
+
+    @property
+    def is_for_all(self) -> bool:
+        """Whether its pattern has only wildcards, and so names nothing."""
+        return bool(self.pattern) and not self.pattern.strip("*?.")
 
     @property
     def sets_mask(self) -> bool:

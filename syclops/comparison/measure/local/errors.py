@@ -63,8 +63,7 @@ def measure_local_errors(
         first = fold(alone, gauge.totals, _Totals.merge, matrix.cut)
         usual = usual_square_of_a_line(gauge.local_errors(first, first.errors))
 
-    measure = functools.partial(_judge_piece, gauge, gauge.line_work(usual))
-    judged = fold(pair, measure, _Judged.merge, matrix.cut)
+    judged = fold(pair, functools.partial(_judge_piece, gauge, usual), _Judged.merge, matrix.cut)
     local = gauge.local_errors(judged.totals, judged.baseline)
     worst_of_few = None
     if judged.states_of_few is not None:
@@ -163,7 +162,8 @@ class _Judged(NamedTuple):
         )
 
 
-def _judge_piece(gauge: Gauge, work: Work, piece: Piece) -> _Judged:
+def _judge_piece(gauge: Gauge, usual_square: Fraction, piece: Piece) -> _Judged:
+    work = gauge.line_work(usual_square)
     parts = (_judge_part(gauge, work, part) for part in gauge.sizes.matrix.parts(piece))
     return functools.reduce(_Judged.merge, parts)
 

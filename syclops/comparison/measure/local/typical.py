@@ -20,6 +20,7 @@ from syclops._skeletons.work import Work
 from syclops.comparison.measure.local import lines, operations
 from syclops.comparison.measure.local.lines import Matrix, States
 from syclops.comparison.measure.local.operations import FRACTION_BITS, SHORTEST_SIZED
+from syclops.comparison.measure.operations import KEY_BIAS
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
 
@@ -27,6 +28,9 @@ from syclops.comparison.pairing.pairs import Pair, Roles
 # the others. But a gap counts only above a hundredth of the values, and above this many.
 _GAP = 4
 _FEWEST_ORDINARY = 4
+# A fill may be nearly all of an array. It is known by its size, from 2**13, in few binades.
+_LEAST_FILL = KEY_BIAS + 13
+_MOST_FILL_BINADES = 2
 _NO_SIZE = np.zeros((), np.uint32)
 
 
@@ -43,7 +47,7 @@ class TypicalSizes(NamedTuple):
         """It takes two passes. The array's is a median, or a root mean square if it is coarse."""
         matrix, alone = Matrix.of(pair), _expected_alone(pair)
         counts = fold(alone, _count_binades, operator.add)
-        ordinary = _below_the_first_gap(counts)
+        ordinary = _below_the_first_gap(_without_fills(counts))
         if not ordinary:
             return cls(matrix, highest_ordinary=0, of_array=0, of_few=_NO_SIZE)
         exponent = _root_mean_square(ordinary) if is_coarse else _median(ordinary)
@@ -87,6 +91,14 @@ def _count_binades(piece: Piece) -> NDArray[np.int64]:
     dtype = piece.views.expected.dtype
     operation = operations.binades(dtype, real_type(piece.device.has_float64, dtype))
     return reduce_all(piece.device, Work(operation), piece.expected_operands()).table
+
+
+def _without_fills(counts: NDArray[np.int64]) -> NDArray[np.int64]:
+    highest = np.flatnonzero(counts)[-_MOST_FILL_BINADES - 1 :].tolist()
+    for below, exponent in itertools.pairwise(highest):
+        if exponent >= _LEAST_FILL and exponent - below > _GAP:
+            return counts[:exponent]
+    return counts
 
 
 def _below_the_first_gap(counts: NDArray[np.int64]) -> dict[int, int]:
