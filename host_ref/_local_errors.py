@@ -1,6 +1,7 @@
 """Errors over the sizes around them, and their ratios to those of a baseline."""
 
 import math
+from collections import Counter
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -98,10 +99,10 @@ def _typical_sizes(wanted: Sizes, lines: list[list[Index]], is_coarse: bool) -> 
     ordinary = sorted(binades.values())
     if not ordinary:
         return dict.fromkeys(wanted, Fraction(0))
-    for fill in sorted(set(ordinary))[-2:]:
-        smaller = [binade for binade in ordinary if binade < fill]
-        if fill >= 13 and smaller and fill - smaller[-1] > 4:
-            ordinary = smaller
+    counts = Counter(ordinary)
+    for fill in sorted(counts)[1:]:
+        if fill >= 13 and counts[fill] >= max(16 * counts[fill - 1], len(ordinary) / 16):
+            ordinary = [binade for binade in ordinary if binade < fill]
             break
     for below in range(math.ceil(max(len(ordinary) / 100, 4)), len(ordinary)):
         if ordinary[below] - ordinary[below - 1] > 4:

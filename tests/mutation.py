@@ -142,6 +142,8 @@ def make_leaf(rng, name, counts, dtype, recipe):
     )
     if style == "offset":
         values += 30
+    if style == "channels":  # a massive activation keeps its sign
+        values = np.where(sizes > 1, 1 + values / 10, values)
     expected = np.asarray(values * sizes * (rng.random(shape) < 0.5 if style == "sparse" else 1))
     if expected.size >= 100 and rng.random() < 0.4:
         fill = pick(rng, -1e4, -np.inf, -6e4 if dtype == np.float16 else -1e9)
@@ -153,7 +155,10 @@ def make_leaf(rng, name, counts, dtype, recipe):
         """An honest result has the noise of a sum, beside its last rounding."""
         if not recipe.startswith("a baseline"):
             return expected.astype(dtype)
-        noise = rng.uniform(-1, 1, shape) * sizes * float(ml_dtypes.finfo(dtype).eps) / 8
+        # A few values may all be small, and a baseline cannot show their noise, as the docs tell.
+        is_long = np.count_nonzero(counts & (abs(expected) < 1e3)) >= 30
+        scale = sizes if is_long else np.minimum(abs(expected), sizes)
+        noise = rng.uniform(-1, 1, shape) * scale * float(ml_dtypes.finfo(dtype).eps) / 8
         return np.asarray(expected + noise).astype(dtype)
 
     actual, baseline = run(), run()
@@ -258,7 +263,8 @@ def spoil(rng, call):
     if actual.dtype.kind == "i":
         actual[index] += 1
     elif way == "element":
-        actual[index] = expected[index] * pick(rng, 0, -1, 2)
+        with np.errstate(over="ignore"):
+            actual[index] = expected[index] * pick(rng, 0, -1, 2)
     elif way == "nan":
         actual[index] = pick(rng, np.nan, np.inf)
     else:
@@ -286,7 +292,9 @@ def try_table(seed):
     """The same for a data frame, whose columns come in any order."""
     rng = np.random.default_rng(seed)
     rows = pick(rng, 1, 3, 40)
-    columns = {name: rng.normal(size=rows) * pick(rng, 1, 1e6) for name in "abc"}
+    columns = {
+        name: rng.uniform(n, n + 0.5, rows) * pick(rng, 1, 1e6) for n, name in enumerate("abc", 1)
+    }
     expected = pd.DataFrame({**columns, "step": rng.integers(10**8, 10**9, rows)})
     actual = expected[rng.permutation(expected.columns)].copy()
     options = pick(rng, {}, {"rtol": 1e-3}, {"ulp": 0})

@@ -133,6 +133,11 @@ def nearly_all_fill():
     return changed(F32(expected), np.s_[:, :3], 0), expected, F32(expected)
 
 
+def a_fill_with_no_gap_below():
+    expected = changed(changed(normal(40, 70), 0, normal(70) * 1000), np.s_[:, 30:], -1e4)
+    return changed(F16(expected), (5, 5), expected[5, 5] + 1), expected, F16(expected)
+
+
 def a_wild_baseline():
     expected = normal(10_000)
     honest = changed(F32(expected), 7, expected[7] + 20)
@@ -159,6 +164,7 @@ def mostly_noise():
         exponentials,
         a_causal_fill,
         nearly_all_fill,
+        a_fill_with_no_gap_below,
         a_wild_baseline,
         lambda: narrower(bfloat16),
         lambda: narrower(float8_e4m3fn),

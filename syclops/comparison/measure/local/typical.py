@@ -28,9 +28,10 @@ from syclops.comparison.pairing.pairs import Pair, Roles
 # the others. But a gap counts only above a hundredth of the values, and above this many.
 _GAP = 4
 _FEWEST_ORDINARY = 4
-# A fill may be nearly all of an array. It is known by its size, from 2**13, in few binades.
+# A fill may be nearly all of an array, or have no gap below it. So it is also known as a spike: a
+# binade from 2**13 up that has a sixteenth of the values, and sixteen times the count below it.
 _LEAST_FILL = KEY_BIAS + 13
-_MOST_FILL_BINADES = 2
+_SPIKE = 16
 _NO_SIZE = np.zeros((), np.uint32)
 
 
@@ -94,9 +95,11 @@ def _count_binades(piece: Piece) -> NDArray[np.int64]:
 
 
 def _without_fills(counts: NDArray[np.int64]) -> NDArray[np.int64]:
-    highest = np.flatnonzero(counts)[-_MOST_FILL_BINADES - 1 :].tolist()
-    for below, exponent in itertools.pairwise(highest):
-        if exponent >= _LEAST_FILL and exponent - below > _GAP:
+    total = counts.sum()
+    for exponent in np.flatnonzero(counts)[1:].tolist():
+        count = counts[exponent]
+        is_spike = count >= _SPIKE * counts[exponent - 1] and count * _SPIKE >= total
+        if exponent >= _LEAST_FILL and is_spike:
             return counts[:exponent]
     return counts
 
