@@ -26,6 +26,7 @@ HEADLINES = {
     "softmax, 4096 x 4096": "torch",
     "allclose, float32": "torch",
     "compare, float32": "Polygraphy",
+    "assert_close of 2,000 small tensors": "assert_allclose",
     "compare_all of 2,000 small tensors": "assert_allclose",
     "a new process, assert_close on four pairs of dtypes": "torch",
 }
