@@ -11,7 +11,6 @@ import os
 import statistics
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
@@ -40,7 +39,8 @@ class Player:
 
         self.cl, self.archive = pyopencl, archive
         self.context = pyopencl.Context([device])
-        self.queue = pyopencl.CommandQueue(self.context)
+        timed = pyopencl.command_queue_properties.PROFILING_ENABLE
+        self.queue = pyopencl.CommandQueue(self.context, properties=timed)
         self.options = ["-cl-std=CL1.2"]
         if device.platform.name == "Oclgrind":
             # It lacks intrinsics that its own optimiser and inliner emit.
@@ -65,12 +65,14 @@ class Player:
         return self.cl.Buffer(self.context, self.cl.mem_flags.COPY_HOST_PTR, hostbuf=content)
 
     def launch(self, call, buffers):
+        """Returns the event of each launch."""
+        events = []
         for launch in call["launches"]:
             kernel = self.kernel(launch["source"], launch["kernel"])
             kernel.set_args(*(buffers[i] for i in launch["buffers"]), bytes.fromhex(launch["job"]))
-            self.cl.enqueue_nd_range_kernel(
-                self.queue, kernel, [launch["items"]], [launch["group"]]
-            )
+            sizes = [launch["items"]], [launch["group"]]
+            events.append(self.cl.enqueue_nd_range_kernel(self.queue, kernel, *sizes))
+        return events
 
     def differences(self, call, buffers):
         for number, (recorded, buffer) in enumerate(zip(call["buffers"], buffers)):
@@ -81,29 +83,54 @@ class Player:
                 wrong = np.flatnonzero(content != self.archive[recorded["after"]]) if kept else []
                 yield f"buffer {number} differs" + (f" from byte {wrong[0]}" if kept else "")
 
-    def seconds(self, work):
+    def median_seconds(self, work):
+        """By the device's clock, for work that returns its events."""
         times = []
         for _ in range(REPEATS):
-            start = time.perf_counter()
-            work()
+            events = work()
             self.queue.finish()
-            times.append(time.perf_counter() - start)
+            times.append(sum(event.profile.end - event.profile.start for event in events) / 1e9)
         return statistics.median(times)
+
+    def time(self, call, buffers):
+        """Leaves the buffers as after one run, and returns the speed as text."""
+        originals = [self.upload(buffer) for buffer in call["buffers"]]
+
+        def copy(number):
+            return self.cl.enqueue_copy(self.queue, buffers[number], originals[number])
+
+        def run():
+            # Some kernels note in a buffer how far they got, and would find nothing left to do.
+            for number in range(len(buffers)):
+                copy(number)
+            return self.launch(call, buffers)
+
+        largest = max(range(len(buffers)), key=lambda number: buffers[number].size)
+        bandwidth = 2 * buffers[largest].size / self.median_seconds(lambda: [copy(largest)])
+        seconds = self.median_seconds(run)
+        speed = call["moved"] / seconds
+        share = speed / bandwidth
+        return (
+            f"{seconds * 1e3:8.2f} ms, {speed / 1e9:6.0f} GB/s, {share:6.1%} of a copy's bandwidth"
+        )
 
     def play(self, call):
         """Whether the call left the recorded bytes in every buffer."""
         buffers = [self.upload(buffer) for buffer in call["buffers"]]
-        self.launch(call, buffers)
+        speed = None
+        try:
+            if "moved" in call:
+                speed = self.time(call, buffers)
+            else:
+                self.launch(call, buffers)
+        except self.cl.Error as error:  # the other calls may still build and run
+            print(f"REFUSED {call['title']}: {error}")
+            return False
         differences = list(self.differences(call, buffers))
         if differences:
             print(f"DIFFERS {call['title']}: {'; '.join(differences)}")
-        elif moved := call.get("moved"):
-            source = max(buffers, key=lambda buffer: buffer.size)
-            target = self.cl.Buffer(self.context, 0, source.size)
-            speed = moved / self.seconds(lambda: self.launch(call, buffers))
-            copy = self.seconds(lambda: self.cl.enqueue_copy(self.queue, target, source))
-            share = speed / (2 * source.size / copy)
-            print(f"{call['title']:32} {speed / 1e9:8.1f} GB/s, {share:4.0%} of a copy's bandwidth")
+        elif speed:
+            print(f"{call['title']:36} {speed}")
         return not differences
 
 

@@ -20,6 +20,11 @@ def in_rows(function):
     return lambda x, device: function(x.reshape(-1, 256), device=device)
 
 
+def compare_rows_with_baseline(*operands, device):
+    actual, expected, baseline = (operand.reshape(-1, 256) for operand in operands)
+    return syclops.compare(actual, expected, baseline=baseline, device=device)
+
+
 # Title, call, dtype, number of operands, and arrays' worth of memory traffic.
 TIMED = [
     ("abs_diff", syclops.abs_diff, "int32", 2, 3),
@@ -45,7 +50,16 @@ TIMED = [
     ("cast to int32", lambda x, device: syclops.cast(x, "int32", device=device), "int64", 1, 1.5),
     ("allclose", syclops.allclose, "float32", 2, 2),
     ("compare", syclops.compare, "float32", 2, 2),
+    ("compare, with a baseline", compare_rows_with_baseline, "float32", 3, 3),
+    (
+        "group_sum",
+        lambda x, ids, device: syclops.group_sum(x, ids, 256, device=device),
+        "uint8",
+        2,
+        2,
+    ),
 ]
+SIMULATIONS = ("gpu-no-fp64", "gpu")
 TIMED_BYTES = 256 << 20
 # Launch shapes are fixed in the recording. This many units fill any present GPU.
 TIMED_COMPUTE_UNITS = 128
@@ -117,12 +131,15 @@ class Recording:
         else:
             self.calls.append({"title": title, **call, **timing})
 
+    def add_case(self, case, simulation):
+        with self.call(repr(case), simulation) as device:
+            if problem := disagreement(case, device, resident=False):
+                raise AssertionError(problem)
+
     def add_family(self, family):
-        for simulation in ("gpu-no-fp64", "gpu"):
+        for simulation in SIMULATIONS:
             for case in FAMILIES[family]():
-                with self.call(repr(case), simulation) as device:
-                    if problem := disagreement(case, device, resident=False):
-                        raise AssertionError(problem)
+                self.add_case(case, simulation)
         return self
 
     def add_timed(self, nbytes=TIMED_BYTES):

@@ -16,6 +16,8 @@ EXTENTS = (0, *[1, 2, 3, 4, 5, 7, 8, 15, 16, 17, 33, 65, 130, 257] * 3)
 
 
 class Caller:
+    share_of_large = 0.0005
+
     def __init__(self, function, dtype, seed):
         self.function, self.dtype, self.random = function, dtype, np.random.default_rng(seed)
         self.other = self.pick(dtype, self.pick(*DTYPES))
@@ -44,7 +46,7 @@ class Caller:
     def shape(self, *ranks):
         """Now and then one is large enough to be shared among a CPU's cores."""
         rank = self.pick(*ranks or (0, 1, 1, 2, 2, 2, 3, 4))
-        if rank in (1, 2) and self.random.random() < 0.0005:
+        if rank in (1, 2) and self.random.random() < self.share_of_large:
             return (70_001,) if rank == 1 else self.pick((271, 263), (5, 14_001), (14_001, 5))
         if rank == 2 and self.random.random() < 0.004:
             return self.pick((17, 1025), (1025, 17))  # many lines that a bound is tried on

@@ -352,3 +352,8 @@ def test_nothing_to_measure():
     assert not passes(ones, ones, baseline=ones, mask=np.zeros(20, bool))
     assert passes(ones, 1.0, baseline=ones)
     assert not passes(changed(ones, 3, 1.01), 1.0, baseline=ones)
+
+
+def test_a_tiny_error_counts_beside_a_baseline_of_integers():
+    zero = np.zeros(1, np.int32)
+    assert syclops.compare(zero, np.array([2.0**-60]), baseline=zero).error_ratio == 1

@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 
 import syclops
-from replay import record
+from replay import record, record_random
 from replay.record import Recording
 from syclops._backend import builds
+from syclops._backend.launch import MAX_WORK_GROUP
 from syclops._kernel.program import PACKAGE
 from syclops._skeletons.layout import Machine
 from syclops.selfcheck.agreement import Case, disagreement
@@ -89,6 +90,19 @@ def test_every_kernel_file_is_launched_and_the_recording_is_small(recorded, tmp_
         size += recorded(family).save(tmp_path / family).stat().st_size
     assert {Path(name).name for name in reached} == {path.name for path in PACKAGE.rglob("*.cl")}
     assert size < 29 << 20
+
+
+def test_no_macro_is_variadic():
+    """OpenCL C forbids them. Intel's compilers and PoCL take them, but NVIDIA's does not."""
+    variadic = re.compile(r"#define \w+\([^)]*\.\.\.")
+    assert [path.name for path in PACKAGE.rglob("*.cl") if variadic.search(path.read_text())] == []
+
+
+def test_random_calls_are_recorded_with_a_large_one(monkeypatch):
+    monkeypatch.setattr(record_random, "ROUNDS", ["min"])
+    calls = record_random.record(seed=0).calls
+    assert len(calls) > record_random.CALLS // 2
+    assert max(launch["items"] for call in calls for launch in call["launches"]) > MAX_WORK_GROUP
 
 
 @pytest.mark.needs("ocloc")
@@ -192,6 +206,7 @@ def test_large_arrays_are_made_on_the_spot(play, monkeypatch):
         ("*(volatile global uchar *)receipt_base = 0xA5;", "data race"),
         ("if (get_global_id(0) == 0) out_base[1 << 20] = 0;", "Invalid write"),
         ("if (get_global_id(0) == 0) x_base[0] ^= 1;", "DIFFERS"),
+        ("undeclared = 1;", "REFUSED"),
     ],
 )
 @pytest.mark.needs("oclgrind")

@@ -31,15 +31,20 @@ INLINE void THE(start)(OWN Bounded *state) {
     state->low = state->rounded = 0;
 }
 
+// Devices differ in which NaN they make. A State has only one, so that a replay can check its bits.
+#define STORED(value) (isnan(value) ? ULONG_MAX : as_ulong(value))
+
 INLINE void THE(take)(OWN Bounded *state, real high, real low, real rounded) {
     real before = as_double(state->high);
     real sum = before + high;
     real lows = as_double(state->low) + low;
     real all_low = lows + rounding_error((vreal)before, (vreal)high, (vreal)sum).s0;
-    state->high = as_ulong(sum);
-    state->low = as_ulong(all_low);
-    state->rounded = as_ulong(as_double(state->rounded) + rounded + fabs(lows) + fabs(all_low));
+    real all_rounded = as_double(state->rounded) + rounded + fabs(lows) + fabs(all_low);
+    state->high = STORED(sum);
+    state->low = STORED(all_low);
+    state->rounded = STORED(all_rounded);
 }
+#undef STORED
 
 INLINE void THE(drain)(OWN Bounded *state, const THE(Lanes) *lanes, int lane) {
     THE(take)(state, LANE(real, lanes->high, lane), LANE(real, lanes->low, lane),

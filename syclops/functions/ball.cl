@@ -102,18 +102,30 @@ INLINE bool digits_below(Ball a, Ball b) {
     return a.low < b.low;
 }
 
-// These two work modulo 2^192. The first returns the carry. A word's sum has wrapped if it is below
-// one of its addends, or equal to it although a carry came in.
+// Returns a + b + *carry, and leaves the new carry. A sum has wrapped if it is below an addend.
+INLINE ulong add_words(ulong a, ulong b, ulong *carry) {
+    ulong sum = a + b;
+    ulong total = sum + *carry;
+    *carry = (sum < a) | (total < sum);
+    return total;
+}
+
+// These three work modulo 2^192. The first two return the carry.
 INLINE bool add_digits_of(Ball *a, Ball b) {
-    ulong low = a->low + b.low;
-    ulong low_carry = low < b.low;
-    ulong middle = a->middle + b.middle + low_carry;
-    ulong carry = low_carry ? middle <= b.middle : middle < b.middle;
-    ulong high = a->high + b.high + carry;
-    a->low = low;
-    a->middle = middle;
-    a->high = high;
-    return carry ? high <= b.high : high < b.high;
+    ulong carry = 0;
+    a->low = add_words(a->low, b.low, &carry);
+    a->middle = add_words(a->middle, b.middle, &carry);
+    a->high = add_words(a->high, b.high, &carry);
+    return carry;
+}
+
+// This shifts, because NVIDIA's compiler has lost the carry of digits added to themselves.
+INLINE bool double_digits_of(Ball *a) {
+    bool carry = a->high >> 63;
+    a->high = (a->high << 1) | (a->middle >> 63);
+    a->middle = (a->middle << 1) | (a->low >> 63);
+    a->low <<= 1;
+    return carry;
 }
 
 INLINE void subtract_digits_of(Ball *a, Ball b) {
@@ -223,15 +235,15 @@ OUTLINE Ball over(Ball a, Ball b) {
     Ball quotient = {0, 0, 0, a.exponent - b.exponent - (BALL_BITS - 1), a.negative != b.negative,
                      0};
     // This is long division, a bit at a time, until the quotient's top bit is set. `a` becomes the
-    // remainder, and `carry` is its 193rd bit. Adding digits to themselves moves them up a place.
+    // remainder, and `carry` is its 193rd bit.
     bool carry = false;
     for (int count = 0; !has_no_digits(b) && count <= BALL_BITS && !(quotient.high >> 63);
          count++) {
         bool fits = carry || !digits_below(a, b);
         if (fits) subtract_digits_of(&a, b);
-        add_digits_of(&quotient, quotient);
+        double_digits_of(&quotient);
         quotient.low |= fits;
-        carry = add_digits_of(&a, a);
+        carry = double_digits_of(&a);
         // If the first bit was zero, it takes one step more to fill the quotient.
         quotient.exponent -= count == BALL_BITS ? 1 : 0;
     }

@@ -13,8 +13,9 @@ typedef char Room;
 INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *parameters,
                      Faults *faults);
 
-// The loop is written twice, as in walk.cl.
-#define EACH_VECTOR(...)                                                 \
+// The loop is written twice, as in walk.cl. OpenCL C has no variadic macros, so the body may have a
+// comma only within round brackets.
+#define EACH_VECTOR(body)                                                \
     {                                                                    \
         long first = 0;                                                  \
         Cursor cursor = along(row, line, 0);                             \
@@ -22,13 +23,13 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
             FOR_OPERANDS(MAKE_DENSE)                                     \
             cursor.count = LANES;                                        \
             for (; first + LANES <= line.extent; first += LANES) {       \
-                __VA_ARGS__;                                             \
+                body;                                                    \
                 cursor.at = advance(cursor.at, cursor.step, LANES);      \
             }                                                            \
         }                                                                \
         for (; first < line.extent; first += LANES) {                    \
             cursor = along(row, line, first);                            \
-            __VA_ARGS__;                                                 \
+            body;                                                        \
         }                                                                \
     }
 

@@ -29,7 +29,8 @@ INLINE Row survey(Cursor row, Axis line) {
     vlong count = 0;
     EACH_VECTOR({
         x_vbits x = x_load(cursor);
-        vmask counted = counted_lanes(cursor, x), is_higher = counted & MASK(x_ordered(x) >= keys);
+        vmask counted = counted_lanes(cursor, x);
+        vmask is_higher = counted & MASK(x_ordered(x) >= keys);
         keys = SELECT(x_sint, is_higher, x_ordered(x), keys);
         best = SELECT(x_sint, is_higher, x, best);
         nans |= counted & x_is_nan(x);
@@ -188,7 +189,8 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
     fits = EVERY_LANE;
     EACH_VECTOR({
         x_vbits x = x_load(cursor);
-        vlong counted = CONVERT(long, counted_lanes(cursor, x)), is_top = x_real_value(x) == top;
+        vlong counted = CONVERT(long, counted_lanes(cursor, x));
+        vlong is_top = x_real_value(x) == top;
         fits &= x_fits_real(x);
         tops += counted & is_top ? (vreal)1 : (vreal)0;
         add_to(&rest, counted & ~is_top ? weights(x_real_value(x), top) : (vreal)0);
@@ -214,7 +216,8 @@ INLINE long fill_row(Cursor row, Axis line, OWN State *state, const Parameters *
     out_vbits none = round_float(KIND == KIND_SOFTMAX ? 0 : -INFINITY, &fault);
     EACH_VECTOR({
         x_vbits x = x_load(cursor);
-        vmask counted = counted_lanes(cursor, x), settled = fits;
+        vmask counted = counted_lanes(cursor, x);
+        vmask settled = fits;
         out_vbits result = QUICK_RESULT;
         if (RARELY(!ALL(settled))) {
             if (ANY(counted & ~settled))

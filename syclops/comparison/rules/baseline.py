@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from syclops._arrays.axes import Shape, format_index
 from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import Number, exact, scaled
-from syclops.comparison.local_tally import LocalErrors
+from syclops.comparison.local_tally import Errors, LocalErrors
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.arithmetic import ratio, root_ratio
 
@@ -41,7 +41,7 @@ def error_ratio(measured: Measurement) -> float | None:
     local = measured.local
     if local is None or local.actual.index is None:
         return None
-    return root_ratio(local.actual.squares / local.counted, usual_square(local))
+    return root_ratio(_squares(local.actual) / local.counted, usual_square(local))
 
 
 def max_error_ratio(measured: Measurement) -> float | None:
@@ -71,7 +71,7 @@ def usual_square(local: LocalErrors) -> Fraction:
     count = max(local.counted, 1)
     if local.baseline is None:
         return _squares_of_rounding(local) / count
-    return max(local.baseline.squares / count, (_floor(local) / 4) ** 2)
+    return max(_squares(local.baseline) / count, (_floor(local) / 4) ** 2)
 
 
 def usual_square_of_a_line(local: LocalErrors) -> Fraction:
@@ -136,6 +136,11 @@ def is_merely_rounded(local: LocalErrors) -> bool:
 
 def smallest_normal(dtype: DType) -> Fraction:
     return scaled(1, dtype.unit_exponent + dtype.fraction_bits)
+
+
+def _squares(errors: Errors) -> Fraction:
+    """The kernels drop tiny squares, and a baseline of integers has no floor that hides the loss."""
+    return errors.squares or min(errors.largest, Fraction(1)) ** 2
 
 
 def _squares_of_rounding(local: LocalErrors) -> Fraction:
