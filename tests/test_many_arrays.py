@@ -326,3 +326,11 @@ def test_a_key_in_an_error_is_text():
         syclops.compare_all({key: object()}, {key: X})
     with pytest.raises(ValueError, match=r"^\\x1b\[2J: "):
         syclops.compare_all({key: X}, {key: X}, baseline={key: X.T})
+
+
+@pytest.mark.parametrize("baseline", [tuple, AB._make])
+@pytest.mark.parametrize("actual", [tuple, AB._make])
+def test_against_a_plain_tuple_a_named_one_keeps_its_numbers(actual, baseline):
+    pair = X, X + 1
+    report = syclops.compare_all(actual(pair), pair, baseline=baseline(pair))
+    assert (report.passed, list(report)) == (True, ["0", "1"])

@@ -56,7 +56,7 @@ class Sieve:
     def boxes(self) -> Iterator[Box]:
         if self._gauge is None:
             return boxes(self._shape, _BOX_ELEMENTS)
-        return self._gauge.sizes.matrix.boxes(self._shape, tuple(range(len(self._shape))))
+        return self._gauge.sizes.matrix.boxes(self._shape)
 
     def where_it_passes(self, piece: Piece) -> NDArray[np.bool_]:
         """The piece is one of `boxes`."""

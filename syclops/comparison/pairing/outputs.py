@@ -28,6 +28,15 @@ class StoredTensors(Mapping[str, NDArray[Any]]):
         """An entry for each thing in the files of both."""
 
 
+def as_containers(actual: object, expected: object) -> tuple[object, object]:
+    """Each as a dict or a sequence, if it stands for one."""
+    if type(expected) in (list, tuple) and isinstance(actual, tuple) and field_names(actual):
+        # It keeps expected's numbers as its paths, since a baseline may have other names or none.
+        return _with_attributes(tuple(actual), actual), expected
+    actual = as_container(actual, expected)
+    return actual, as_container(expected, actual)
+
+
 def as_container(value: object, other: object) -> object:
     """A dict or a sequence, if `value` stands for one. `other` is what it will be paired with."""
     if is_instance(value, "openvino.utils.data_helpers", "OVDict"):

@@ -17,7 +17,7 @@ from syclops.comparison.pairing.kinds import (
 from syclops.comparison.pairing.labels import in_order_of, is_column_of_text
 from syclops.comparison.pairing.ledger import Entry, Equal, Ledger, Waiting
 from syclops.comparison.pairing.names import order_of_execution, unused_name
-from syclops.comparison.pairing.outputs import StoredTensors, as_container
+from syclops.comparison.pairing.outputs import StoredTensors, as_containers
 from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, SameText, Subject, Unpaired
 from syclops.comparison.pairing.sides import Intake
 from syclops.comparison.words import printable
@@ -31,7 +31,7 @@ Branches = Mapping[object, object]
 def pair_trees(actual: object, expected: object, intake: Intake, device: DeviceChoice) -> Ledger:
     if isinstance(actual, StoredTensors) and isinstance(expected, StoredTensors):
         return actual.pair_with(expected, device)
-    actual, expected = as_container(actual, expected), as_container(expected, actual)
+    actual, expected = as_containers(actual, expected)
     # Runtimes give even a single output in a container.
     if _is_array(expected):
         actual = _only_array_in(actual)
@@ -74,8 +74,7 @@ class _Walk:
         if _is_plain_array(actual) and _is_plain_array(expected):  # as nearly all leaves are
             self._add(keys, functools.partial(self._open, keys, actual, expected, None))
             return
-        actual = as_container(actual, expected)
-        expected = as_container(expected, actual)
+        actual, expected = as_containers(actual, expected)
         actual_kind, expected_kind = kind_of(actual), kind_of(expected)
         kinds = {actual_kind, expected_kind}
         if kinds == {Kind.NONE}:

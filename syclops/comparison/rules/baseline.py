@@ -139,7 +139,7 @@ def smallest_normal(dtype: DType) -> Fraction:
 
 
 def _squares(errors: Errors) -> Fraction:
-    """The kernels drop tiny squares, and a baseline of integers has no floor that hides the loss."""
+    """The kernels drop tiny squares. A baseline of integers has no floor to hide that loss."""
     return errors.squares or min(errors.largest, Fraction(1)) ** 2
 
 

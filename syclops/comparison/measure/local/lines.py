@@ -21,6 +21,8 @@ from syclops.typing import DeviceChoice
 
 # A piece is measured in parts of this many elements, which bounds the memory for each one's errors.
 PART_ELEMENTS = 1 << 21
+# A GPU's parts are so many times as large. Smaller ones leave most of it idle.
+_GPU_FACTOR = 4
 _MOST_KEPT_COLUMNS = 1 << 14
 # One for each line, with its words along the last axis. Here they merge by adding.
 States = NDArray[np.int64]
@@ -81,10 +83,13 @@ class Matrix(NamedTuple):
     def cut(self) -> Cut:
         return Cut(whole_axes=self.many.axes)
 
-    def boxes(self, shape: Shape, slowest_first: Shape) -> Iterator[Box]:
-        return boxes_of_whole_lines(shape, slowest_first, self.many.axes, PART_ELEMENTS)
+    def boxes(self, shape: Shape) -> Iterator[Box]:
+        """Parts for the host to work on, in C order."""
+        return boxes_of_whole_lines(shape, tuple(range(len(shape))), self.many.axes, PART_ELEMENTS)
 
     def parts(self, piece: Piece) -> Iterator[Piece]:
-        if math.prod(piece.shape) <= PART_ELEMENTS:
+        most = PART_ELEMENTS if piece.device.cpu_shape else PART_ELEMENTS * _GPU_FACTOR
+        if math.prod(piece.shape) <= most:
             return iter([piece])
-        return map(piece.part, self.boxes(piece.shape, memory_order(piece.views.actual.strides)))
+        order = memory_order(piece.views.actual.strides)
+        return map(piece.part, boxes_of_whole_lines(piece.shape, order, self.many.axes, most))
