@@ -1,7 +1,7 @@
 """Record random calls of every function: `python -m replay.record_random FILE SEED`.
 
 A driver may miscompile one dtype or layout and no other, so this reaches many more programs than
-selfcheck does. Over as many consecutive seeds as there are dtypes, every function meets every dtype.
+selfcheck does. Over as many seeds in a row as there are dtypes, each function meets each dtype.
 """
 
 import sys
