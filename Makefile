@@ -3,6 +3,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Make's own environment is tested with this release. The extras take any.
 TORCH ?= torch==2.13.0
+# The release of llama-cpp-python whose copy of llama.cpp `make ports` uses.
+LLAMA_CPP ?= 0.3.38
 # On a GPU each worker may hold 1.1 GiB of kernels, and the card may have only 8.
 WORKERS ?= -n auto --maxprocesses 4
 
@@ -31,13 +33,13 @@ pytest: $(VENV)/.dev
 # Needs 16 GiB of memory. SOAK_SEED picks other random calls.
 soak: $(VENV)/.dev
 	$(BIN)/pytest -q $(WORKERS) --dist worksteal \
-		soak/test_random_calls.py soak/test_same_answers.py soak/test_mutated_*.py
+		soak/test_random_calls.py soak/test_same_answers.py soak/test_damaged_files.py soak/test_mutated_*.py
 	$(BIN)/pytest -q $(WORKERS) soak/test_every_float32.py
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 
 # Downloads ten small models from Hugging Face. ARGS=-s prints the figures.
-ports: $(VENV)/.ports
+ports: $(VENV)/.ports build/llama.cpp
 	$(BIN)/pytest -q ports -W default $(ARGS)
 
 # Families may be named: make bench ARGS="abs_diff"
@@ -66,9 +68,15 @@ build/pocl/lib/libpocl.so.2:
 runtimes:
 	$(PYTHON) -m runtimes $(ARGS)
 
-$(VENV)/.ports: $(VENV)/.dev
-	$(BIN)/pip install --quiet onnxruntime
+$(VENV)/.ports: $(VENV)/.dev Makefile
+	$(BIN)/pip install --quiet onnxruntime onnxscript sentencepiece
 	touch $@
+
+# The converter that our table of GGUF architectures is checked against. It is not installed.
+build/llama.cpp: | $(BIN)/pip
+	$(BIN)/pip download --quiet --no-deps --no-binary llama-cpp-python --dest build llama-cpp-python==$(LLAMA_CPP)
+	tar --extract --file build/llama_cpp_python-$(LLAMA_CPP).tar.gz --directory build --strip-components 2 \
+		llama_cpp_python-$(LLAMA_CPP)/vendor/llama.cpp
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -41,9 +41,36 @@ def test_minilm_as_onnx():
         exported, weights_of(models.MINILM), "--pair", "values", "--atol=0"
     )
     print(failing)
-    assert sum("paired by values" in note for note in document["notes"].values()) >= 36
+    assert sum("paired by its scope" in note for note in document["notes"].values()) == 36
     assert [name for name in failing if "weight" in name] == ["pooler.dense.weight"]
     assert all(document["tensors"][name]["reason"] for name in failing)
+    assert not document["errors"]
+
+
+class Attention(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.q, self.k = (torch.nn.Linear(16, 16, bias=False) for _ in "qk")
+        self.mlp = torch.nn.Sequential(torch.nn.Linear(16, 32), torch.nn.Linear(32, 16))
+
+    def forward(self, x):
+        return self.mlp(self.q(x) @ self.k(x).mT @ x)
+
+
+@pytest.mark.parametrize("dynamo", [False, True])
+@pytest.mark.parametrize("fault", [None, "transposed", "exchanged"])
+def test_both_of_torchs_exporters(tmp_path, dynamo, fault):
+    model = torch.nn.Sequential(Attention(), Attention()).eval()
+    safetensors.torch.save_file(model.state_dict(), reference := tmp_path / "m.safetensors")
+    q, k = model[1].q.weight, model[1].k.weight
+    if fault == "transposed":
+        q.data = q.data.T.contiguous()
+    if fault == "exchanged":
+        q.data, k.data = k.data, q.data
+    torch.onnx.export(model, (torch.ones(2, 5, 16),), path := tmp_path / "m.onnx", dynamo=dynamo)
+    status, failing, _ = judged(path, reference, "--pair", "values", "--atol=0")
+    wanted = {None: [], "transposed": ["1.q.weight"], "exchanged": ["1.k.weight", "1.q.weight"]}
+    assert (status, sorted(failing)) == (bool(fault), wanted[fault])
 
 
 def test_three_ways_to_save_one_model(tmp_path):

@@ -1,26 +1,19 @@
-"""Seeded damage to a file of each format: a verdict or a one-line error, and never a crash."""
+"""Each format with one thing changed, for many more seeds than `make test` tries."""
 
 import os
+import shutil
 
 import pytest
 
-from tests import damage
-from tests.test_compare_command import run
+from tests import file_mutation
 
-SEED = int(os.environ.get("SOAK_SEED", "0"))
-pytestmark = [
-    pytest.mark.parametrize("kind", damage.SAMPLES),
-    pytest.mark.filterwarnings("ignore:.*(quantize|[Ss]parse)"),
-]
+SEEDS = 300
+FIRST = SEEDS * int(os.environ.get("SOAK_SEED", "0"))
 
 
-def test_loading(tmp_path, kind):
-    assert damage.read_damaged_copies(kind, tmp_path, 5000, SEED)["refused"] >= 500
-
-
-def test_the_command(tmp_path, capfd, kind):
-    for turn, (broken, sound) in enumerate(damage.damaged_copies(kind, tmp_path, 150, SEED)):
-        done = run(broken, sound)
-        assert isinstance(done.exception, SystemExit | None), (turn, done.exception)
-        assert (done.exit_code == 2) == (str(tmp_path) in done.stderr), (turn, done.stderr)
-        assert not capfd.readouterr().err, turn
+@pytest.mark.parametrize("name", file_mutation.FORMATS)
+def test_one_change_is_noticed(tmp_path, name):
+    for seed in range(FIRST, FIRST + SEEDS):
+        (folder := tmp_path / str(seed)).mkdir()
+        file_mutation.check(name, seed, folder)
+        shutil.rmtree(folder)

@@ -168,8 +168,8 @@ def test_renaming_transposing_and_pairing_by_values(tmp_path):
     ported = {f"x{i}": x.T.astype("f2") for i, x in enumerate(LLAMA.values())}
     path = saved(tmp_path / "a.safetensors", ported)
     _, failing, document = judged(path, reference, "--pair", "values")
-    assert sorted(failing) == ["model.norm.weight", "twin", "x3"]
-    assert document["notes"][Q] == "paired by values with x1, transposed"
+    assert sorted(failing) == [Q, "model.norm.weight", "twin", "x1", "x3"]  # nothing turns a square
+    assert document["notes"][K] == "paired by values with x2, transposed"
     assert "ambiguous" in document["notes"]["x3"]
     renamed = path, reference, "--rename-regex", r".*\.(q)_proj.*=\1w", "--rename", "x1=qw"
     assert judged(*renamed, "--only", "qw")[0] == 1
@@ -190,3 +190,55 @@ def test_a_baseline_does_not_hide_a_trainers_state(tmp_path):
             saved(tmp_path / side / "optimizer.pt", {"step": step})
     status, failing, _ = judged(tmp_path / "a", tmp_path / "e", "--baseline", tmp_path / "b")
     assert (status, failing) == (1, ["optimizer/step"])
+
+
+def test_external_data_in_the_cache_of_hugging_face(tmp_path):
+    (snapshot := tmp_path / "snapshots/main").mkdir(parents=True)
+    save_onnx(snapshot / "m.onnx", {"w": LLAMA[K]}, external=True)
+    for name, start in (("m.onnx", "ab"), ("m.onnx_data", "cd")):
+        (tmp_path / "blobs" / start).mkdir(parents=True)
+        (snapshot / name).rename(blob := tmp_path / "blobs" / start / "0123")
+        (snapshot / name).symlink_to(blob)
+    assert load(snapshot / "m.onnx")["w"].tolist() == LLAMA[K].tolist()
+
+
+def test_external_data_with_an_offset_and_no_length(tmp_path):
+    tensors = {"a": np.arange(-4, 5).reshape(3, 3).astype(ml_dtypes.int4), "b": LLAMA[K]}
+    model = onnx.load(
+        save_onnx(tmp_path / "m.onnx", tensors, external=True), load_external_data=False
+    )
+    for tensor in model.graph.initializer:
+        assert tensor.external_data.pop().key == "length"
+    (tmp_path / "m.onnx").write_bytes(model.SerializeToString())
+    assert {name: x.tolist() for name, x in load(tmp_path / "m.onnx").items()} == {
+        name: x.tolist() for name, x in tensors.items()
+    }
+
+
+SQUARES = {f"model.blocks.0.{x}.weight": ordinary("float32", (8, 8), i) for i, x in enumerate("qk")}
+
+
+def exported(path, weights, has_scopes=True, operator="MatMul", **attributes):
+    nodes = []
+    for x in "qk":
+        name = f"/blocks/blocks.0/{x}/{operator}" if has_scopes else ""
+        nodes.append(onnx.helper.make_node(operator, ["x", f"w_{x}"], [x], name, **attributes))
+    return save_onnx(path, dict(zip(("w_q", "w_k"), weights)), nodes)
+
+
+def test_a_graph_says_how_its_weights_pair(tmp_path):
+    options = saved(tmp_path / "e.safetensors", SQUARES), "--pair=values"
+    (q_name, k_name), (q, k) = SQUARES, SQUARES.values()
+    path = tmp_path / "a.onnx"
+    assert judged(exported(path, (q.T, k.T)), *options)[:2] == (0, [])
+    assert judged(exported(path, (q, k), operator="Gemm", transB=1), *options)[:2] == (0, [])
+    assert judged(exported(path, (q, k.T)), *options)[:2] == (1, [q_name])
+    assert judged(exported(path, (k.T, q.T)), *options)[:2] == (1, [k_name, q_name])
+
+
+def test_values_alone_do_not_vouch_for_weights_of_one_shape(tmp_path):
+    options = saved(tmp_path / "e.safetensors", SQUARES), "--pair=values"
+    path = exported(tmp_path / "a.onnx", [x.T for x in SQUARES.values()][::-1], has_scopes=False)
+    done = run(path, *options)
+    assert (done.exit_code, "changed places" in done.stderr) == (2, True)
+    assert run(path, *options, "--ignore=pairing").exit_code == 0

@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from syclops.files import FileError, load
-from syclops.files.formats import gguf_files, numpy_files, torch_storages
+from syclops.files.formats import gguf_header, numpy_files, torch_storages
 from syclops.files.io import sources, tensors
 from tests import damage, writers
 from tests.test_compare_command import run
@@ -27,7 +27,7 @@ PLACES_OF_OUR_CODE = {
     "reading": ("npy", tensors.Strided, "_view"),
     "a callback of zipfile": ("npz", sources.Stream, "seek"),
     "a callback of pickle": ("torch", torch_storages, "name_of"),
-    "a callback of gguf": ("gguf", gguf_files, "_check_count"),
+    "a callback of gguf": ("gguf", gguf_header, "_check_count"),
     "a callback of Pillow": ("png", sources.Stream, "readinto"),
 }
 

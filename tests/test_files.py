@@ -21,9 +21,9 @@ from syclops.files import FileError, load
 from syclops.files.formats.table import list_file
 from syclops.files.hints import Hints
 from syclops.files.io import archives
-from syclops.files.pairing.matching import stored_pair
+from syclops.files.pairing.opening import stored_pair
 from syclops.selfcheck.samples import ordinary, random_bits
-from tests import writers
+from tests import damage, writers
 from tests.shared import DTYPES, same
 
 TENSORS = {
@@ -168,6 +168,7 @@ def npy_claiming(shape):
         ("x.pt", b"not a pickle", "damaged"),
         ("x.pt", b"P", "truncated or damaged"),
         ("x.bin", bytes(8), "needs --dtype"),
+        ("x.xml", b'<?xml version="1.0"?>\n<net version="11">', "OpenVINO's IR"),
         ("x.h5", b"\x89HDF", "unknown format"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -228,3 +229,11 @@ def test_loading_holds_no_file_open(tmp_path):
     tensors = load(tmp_path)
     assert [array.sum() for array in tensors.values()] == [3] * 20
     assert len(os.listdir("/proc/self/fd")) <= before
+
+
+@pytest.mark.parametrize("kind", ["csv", "png", "tif", "pb", "npy"])
+def test_writing_to_a_lookup_does_not_change_the_next(tmp_path, kind):
+    tensors = load(damage.SAMPLES[kind](tmp_path))
+    before = tensors["x"].copy()
+    tensors["x"][...] = 0
+    assert same(tensors["x"], before)

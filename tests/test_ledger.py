@@ -50,7 +50,7 @@ def test_each_thing_in_two_folders_has_one_entry(tmp_path):
         ("ignored.h5", "SetAside"),
         ("other.h5", "NotUnderstood"),
         ("same.h5", "Equal"),
-        ("t/note", "NoResults"),
+        ("t/note", "Equal"),
         ("t/unwanted", "SetAside"),
         ("t/x", "Compared"),
     ]

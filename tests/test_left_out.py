@@ -48,7 +48,7 @@ def test_a_file_that_is_not_read_must_not_differ(folders, name):
 
 
 def test_a_models_companions_are_listed_and_do_no_harm(folders):
-    names = ["config.json", "tokenizer.model", "vocab.txt", "README.md", "run.py", "a.log", ".git"]
+    names = ["config.json", "tokenizer.model", "vocab.txt", "README.md", "LICENSE", ".git"]
     for name in names:
         (folders[0] / name).write_text("1")
     result = run(*folders, "--json")
@@ -186,3 +186,94 @@ def test_all_that_torch_saves_is_compared_or_listed(tmp_path, protocol, zipped):
         "ids.0": 9,
     }
     assert set(loaded.left_out) == {"args.out", "args.dtype"}
+
+
+@pytest.mark.parametrize("name", ["run.py", "a.log", "notes.md", ".npy", "my_config.json"])
+def test_only_exact_names_are_companions(folders, name):
+    (folders[0] / name).write_text("1")
+    done = run(*folders)
+    assert (done.exit_code, f"{name}: " in done.stderr, "--ignore" in done.stderr) == (
+        2,
+        True,
+        True,
+    )
+
+
+def test_a_trainers_state_is_known_by_its_company(folders):
+    torch.save({"scale": torch.ones(1)}, folders[0] / "scaler.pt")
+    assert run(*folders).exit_code == 1
+    for folder in folders:
+        writers.write_safetensors(folder, {"w": X}, "model.safetensors")
+    assert run(*folders).exit_code == 1
+    torch.save({"step": 1}, folders[0] / "optimizer.pt")
+    assert run(*folders).exit_code == 0
+
+
+def test_empty_notes_and_numbered_batches_are_ordinary(folders):
+    for folder in folders:
+        (folder / "notes.txt").touch()
+        np.save(folder / "out-1-of-2.npy", X)
+        for number in (1, 2):
+            np.savez(folder / f"batch-{number}-of-2.npz", x=X)
+    assert run(*folders).exit_code == 0
+
+
+def test_a_shard_that_both_folders_lack(folders):
+    for folder in folders:
+        writers.write_safetensors(folder, {"w": X}, "model-00001-of-00002.safetensors")
+    done = run(*folders)
+    assert (done.exit_code, "only 1 of its 2 shards" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+def test_an_output_layer_is_tied_only_if_the_configuration_allows(tmp_path, is_tied):
+    (folder := tmp_path / "model").mkdir()
+    writers.write_safetensors(folder, {"embed_tokens.weight": X}, "model.safetensors")
+    (folder / "config.json").write_text(json.dumps({"tie_word_embeddings": is_tied}))
+    shared = torch.from_numpy(X)
+    torch.save({"embed_tokens.weight": shared, "lm_head.weight": shared}, tmp_path / "both.pt")
+    assert run(folder, tmp_path / "both.pt").exit_code == (not is_tied)
+
+
+@pytest.mark.parametrize("write", [writers.write_npz, writers.write_torch])
+@pytest.mark.parametrize("parts", ["archive archive", "archive other", "other archive"])
+def test_an_archive_must_fill_its_file(tmp_path, write, parts):
+    path = write(tmp_path, {"x": X})
+    content = {"archive": path.read_bytes(), "other": b"PK\3\4 more"}
+    path.write_bytes(b"".join(content[part] for part in parts.split()))
+    with pytest.raises(FileError, match="several zip archives"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        ({"note": "a"}, {}, 1),
+        ({"note": "a"}, {"note": None}, 1),
+        ({"dtype": torch.float16}, {"dtype": torch.float32}, 1),
+        ({"a.b": "x", "a": {"b": "y"}}, {"a.b": "z", "a": {"b": "y"}}, 1),
+        ({"activation_name": "relu"}, {"activation_name": "gelu"}, 1),
+        (
+            {"name": "a", "torch_version": "2", "out_dir": "x"},
+            {"name": "b", "torch_version": "3"},
+            0,
+        ),
+    ],
+)
+def test_strings_in_two_torch_files(tmp_path, first, second, status):
+    for name, things in (("a.pt", first), ("b.pt", second)):
+        torch.save({"x": torch.from_numpy(X), **things}, tmp_path / name)
+    assert run(tmp_path / "a.pt", tmp_path / "b.pt").exit_code == status
+    # safetensors has no place for them.
+    assert run(tmp_path / "a.pt", writers.write_safetensors(tmp_path, {"x": X})).exit_code == 0
+
+
+@pytest.mark.parametrize("scales", [torch.float32, torch.float64])
+@pytest.mark.parametrize("zeros", [torch.int64, torch.float32])
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_quantised_channels_are_what_torch_makes_of_them(tmp_path, scales, zeros):
+    torch.manual_seed(0)
+    steps, offsets = torch.rand(50, dtype=scales) / 20, (torch.rand(50) * 100).to(zeros)
+    x = torch.quantize_per_channel(torch.randn(50, 60), steps, offsets, 0, torch.quint8)
+    torch.save(x, tmp_path / "x.pt")
+    assert same(load(tmp_path / "x.pt")["x"], x.dequantize().numpy())

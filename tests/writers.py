@@ -92,11 +92,15 @@ def save_gguf(path, tensors, kind="F32", heads=(4, 2), reorders=True, blocks=1):
         stored = gguf.GGMLQuantizationType[kind if x.ndim > 1 else "F32"]
         own = names.get_name(name, (".weight",)) or name
         writer.add_tensor(own, gguf.quantize(x, stored), raw_dtype=stored)
+    finish_gguf(writer)
+    return path
+
+
+def finish_gguf(writer):
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    return path
 
 
 def save_onnx(path, tensors, nodes=(), external=False):

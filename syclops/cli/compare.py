@@ -129,13 +129,13 @@ def _list_sides(arguments: Arguments) -> list[Contents]:
 
 def _pair(side: Contents, expected: Contents, arguments: Arguments) -> Ledger:
     are_folders = arguments.actual.is_dir() and arguments.expected.is_dir()
-    if len(side.tensors) == len(expected.tensors) == 1 and not are_folders:
-        # Two lone tensors pair whatever their names.
-        [own_name], [expected_name] = side.tensors, expected.tensors
-        side = Contents().include(side, lambda name: expected_name if name == own_name else name)
-    by_values = arguments.pair == "values"
     return pair_contents(
-        side, expected, arguments.device, transpose=arguments.transpose, by_values=by_values
+        side,
+        expected,
+        arguments.device,
+        transpose=arguments.transpose,
+        by_values=arguments.pair == "values",
+        pairs_lone_tensors=not are_folders,
     )
 
 

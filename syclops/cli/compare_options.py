@@ -195,7 +195,7 @@ criteria = _options(
         "settings",
         type=setting,
         metavar="GLOB:NAME=VALUE,...",
-        help="Options or limits for some tensors: '*.logits:atol=1e-3,cosine=0.99'.",
+        help="Options or limits for some tensors: '*.logits:atol=1e-3,max_kl=0.5'.",
     ),
 )
 

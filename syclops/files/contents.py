@@ -6,12 +6,18 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self
 
-from numpy.typing import NDArray
-
 from syclops.files.errors import BadFile, reading
+from syclops.files.facts import Fact, Family, Remark
 from syclops.files.io.tensors import Tensor
 
 P = ParamSpec("P")
+
+
+class Usage(NamedTuple):
+    """What a graph says of one of its weights."""
+
+    scope: str  # the dotted path of the module that it came from, if the export records that
+    is_transposed: bool  # whether its rows are its inputs, unlike those of a linear layer in torch
 
 
 class TensorRef(NamedTuple):
@@ -21,6 +27,17 @@ class TensorRef(NamedTuple):
     iteration: str = ""  # the end of its name, if that only counts the runs of one output
     storage: str = ""  # the same for tied tensors
     damage: str = ""  # the error, if its file is known to be damaged there
+    usage: Usage | None = None
+
+    def viewed(self, view: Callable[[Tensor], Tensor]) -> "TensorRef":
+        """The tensor that `view` makes of this one."""
+
+        def open_view() -> Tensor:
+            stored = self.open()
+            with reading(stored.label):
+                return view(stored)
+
+        return TensorRef(open_view, damage=self.damage)
 
 
 def deferred(
@@ -43,19 +60,20 @@ def label_of(file: object, name: str) -> str:
     return f"{file}: {name}" if name else str(file)
 
 
-class Remark(NamedTuple):
-    """Something that holds no results, such as a string or a README."""
-
-    name: str
-    reason: str
-
-
-class Setting(NamedTuple):
-    """Numbers that describe a model. They are compared if both sides have them."""
+class Constant(NamedTuple):
+    """A large constant of a graph. It is compared as a tensor if both sides have it."""
 
     name: str
     reason: str
     values: TensorRef
+
+
+class Configuration(NamedTuple):
+    """A JSON file of settings in a folder, such as config.json."""
+
+    name: str
+    values: Mapping[str, Any]
+    reason: str = "a configuration"
 
 
 class IgnoredFile(NamedTuple):
@@ -77,7 +95,7 @@ class UnreadFile(NamedTuple):
         return f"{self.path}: {self.reason}"
 
 
-Other = Remark | Setting | IgnoredFile | UnreadFile
+Other = Remark | Fact | Constant | Configuration | IgnoredFile | UnreadFile
 
 
 class Architecture(NamedTuple):
@@ -85,7 +103,7 @@ class Architecture(NamedTuple):
 
     file: str
     name: str
-    numbers: Mapping[str, NDArray[Any]]
+    settings: Mapping[str, Any]  # by their keys, without the name that each starts with
 
 
 @dataclasses.dataclass
@@ -96,16 +114,26 @@ class Contents:
     keeps_order: bool = True  # whether the tensors come in the order in which they were made
     ties: dict[str, str] = dataclasses.field(default_factory=dict)  # unstored names, to stored ones
     stores_ties_once: bool = False
+    families: set[Family] = dataclasses.field(default_factory=lambda: {Family.ANY})
     architecture: Architecture | None = None
+    configuration: Configuration | None = None  # the config.json that lies beside the tensors
     prefix: str = ""  # of every name, which a pattern may leave out
 
     @property
     def unread_files(self) -> list[UnreadFile]:
         return [other for other in self.others if isinstance(other, UnreadFile)]
 
+    @property
+    def has_own_output_layer(self) -> bool:
+        """Whether its configuration says that the output layer is not the embedding."""
+        values = self.configuration.values if self.configuration else {}
+        return values.get("tie_word_embeddings") is False
+
     def copy(self) -> Self:
-        """One whose tensors may be changed."""
-        return dataclasses.replace(self, tensors=dict(self.tensors))
+        """One whose tensors, ties and other things may be changed."""
+        return dataclasses.replace(
+            self, tensors=dict(self.tensors), others=list(self.others), ties=dict(self.ties)
+        )
 
     def add(self, name: str, tensor: TensorRef) -> None:
         if name in self.tensors:
@@ -116,12 +144,14 @@ class Contents:
         for name, tensor in other.tensors.items():
             self.add(rename(name), tensor)
         for thing in other.others:
-            # An unread file keeps the name by which a user would ignore it.
-            keeps_name = isinstance(thing, UnreadFile)
+            # A file keeps the name by which a user would ignore it.
+            keeps_name = isinstance(thing, UnreadFile | Configuration)
             self.others.append(thing if keeps_name else thing._replace(name=rename(thing.name)))
         self.ties.update({rename(name): rename(kept) for name, kept in other.ties.items()})
         self.stores_ties_once |= other.stores_ties_once
         self.architecture = self.architecture or other.architecture
+        self.configuration = self.configuration or other.configuration
+        self.families |= other.families
         self.keeps_order &= other.keeps_order
         return self
 

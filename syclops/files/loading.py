@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from syclops.comparison.pairing.ledger import Ledger
 from syclops.comparison.pairing.outputs import StoredTensors
 from syclops.files.errors import FileError
+from syclops.files.facts import Fact
 from syclops.files.hints import Hints
 from syclops.files.pairing.folders import Listing, list_files
 from syclops.files.pairing.matching import pair_contents
@@ -30,7 +31,12 @@ class Tensors(StoredTensors):
     @property
     def left_out(self) -> dict[str, str]:
         """What is there besides the tensors, each with the reason."""
-        return {other.name: other.reason for other in self._contents.others}
+        others = self._contents.others
+        return {
+            each.name: each.reason
+            for each in others
+            if not isinstance(each, Fact) or each.is_listed
+        }
 
     @property
     def keeps_order(self) -> bool:
@@ -40,7 +46,7 @@ class Tensors(StoredTensors):
         if name in self._damaged:
             raise FileError(self._damaged[name])
         tensor = self._contents.tensors[name].open()
-        array = tensor.read_all()
+        array = np.require(tensor.read_all(), requirements="W")  # a copy, if it is shared
         if not tensor.is_complex:
             return array
         parts = np.ascontiguousarray(array, tensor.dtype.numpy)

@@ -127,7 +127,8 @@ class Ledger:
             return self
         arrays = self.arrays()
         inner = {entry.name: paths for entry in self.waiting() if (paths := entry.inner_paths())}
-        spellings = [_spellings_of(entry) for entry in [*arrays, *filter(_reason_of, self.entries)]]
+        others = [entry for entry in self.entries if not _is_array(entry)]
+        spellings = [_spellings_of(entry) for entry in [*arrays, *others]]
         names = Names(
             [*spellings, *((path, (path,)) for paths in inner.values() for path in paths)]
         )

@@ -1,55 +1,61 @@
-"""Images, through Pillow: rows, columns and any colours, after any frames."""
+"""PNG, JPEG and BMP, through Pillow: rows, columns and any colours, after any frames."""
 
 import contextlib
 import functools
 import io
-import math
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 from PIL.ImageFile import ImageFile
 
-from syclops._arrays.axes import Box, Shape
-from syclops.files.contents import Contents, deferred, one_tensor
+from syclops._arrays.axes import Shape
+from syclops.files import facts
+from syclops.files.contents import Contents, Other, deferred
 from syclops.files.errors import BadFile, library_errors
-from syclops.files.io.sources import FileBytes, Stream
-from syclops.files.io.tensors import Tensor
+from syclops.files.facts import Fact
+from syclops.files.formats.pictures import MAX_PIXELS, PLAIN_COLOURS, TOO_LARGE, Pixels, meaning
+from syclops.files.io.sources import FileBytes, Stream, start_of
+from syclops.files.io.tensors import Ambiguity, Tensor
 
-MAX_PIXELS = 1 << 27
-_TOO_LARGE = f"an image may have at most {MAX_PIXELS:,} pixels"
+_ONE_JPEG_AFTER_ANOTHER = b"\xff\xd9\xff\xd8\xff"
+_AFTER_IEND = 4  # the bytes of the last chunk's checksum, which Pillow leaves unread
 
 
 def list_image(file: FileBytes) -> Contents:
-    with _open(file) as image:
+    stream = io.BufferedReader(Stream(file))
+    with _open(stream) as image:
         frames = getattr(image, "n_frames", 1)
         if frames * image.width * image.height > MAX_PIXELS:
-            raise BadFile(_TOO_LARGE)
+            raise BadFile(TOO_LARGE)
         pixel = np.asarray(Image.new(_plain_mode(image), (1, 1)))
-        if pixel.itemsize == 1 and any(";16" in str(tile.args) for tile in image.tile):
-            raise BadFile("Pillow would cut its 16-bit colours to 8; save the values as .npy")
         shape = (image.height, image.width, *pixel.shape[2:])
-        if frames > 1:
-            shape = (frames, *shape)
-        image.verify()
-    return one_tensor(deferred(file.label, _Pixels, pixel.dtype, shape, file))
+        others = _besides_pixels(image, file)
+        if image.format == "BMP" and (fourth := _FourthByte.of(image)):
+            return Contents({"": deferred(file.label, _open_bmp, file, shape, fourth)}, others)
+        if image.format == "MPO" and (previews := _previews(image)):
+            others, frames = [*others, *previews], 1
+        if image.format == "PNG":
+            _check_png(image, pixel.dtype, stream, file.size)
+    shape = shape if frames == 1 else (frames, *shape)
+    decode = functools.partial(_decode, file, frames)
+    return Contents({"": deferred(file.label, Pixels, pixel.dtype, shape, decode)}, others)
 
 
 @contextlib.contextmanager
-def _open(file: FileBytes) -> Iterator[ImageFile]:
+def _open(stream: IO[bytes]) -> Iterator[ImageFile]:
     """Pillow reads lazily, so any use of the image may meet the file's damage."""
-    stream = io.BufferedReader(Stream(file))
     with library_errors(), warnings.catch_warnings(action="ignore"):
         try:
-            image = Image.open(stream, formats=("PNG", "JPEG", "BMP", "TIFF"))
+            image = Image.open(stream, formats=("PNG", "JPEG", "BMP"))
         except UnidentifiedImageError:
-            cause = "it is damaged, or not a PNG, JPEG, BMP or TIFF that Pillow reads"
+            cause = "it is damaged, or not a PNG, JPEG or BMP; does its name have the right ending?"
             raise BadFile(cause) from None
         except Image.DecompressionBombError:
-            raise BadFile(_TOO_LARGE) from None
+            raise BadFile(TOO_LARGE) from None
         with image:
             yield image
 
@@ -63,25 +69,92 @@ def _plain_mode(image: Image.Image) -> str:
     return "L" if image.mode == "1" else image.mode
 
 
-class _Pixels(Tensor):
-    def __init__(self, label: str, dtype: np.dtype[Any], shape: Shape, file: FileBytes):
-        super().__init__(label, dtype, shape)
-        self._file = file
+def _besides_pixels(image: ImageFile, file: FileBytes) -> list[Other]:
+    # A PNG's own method would decode the pixels, to look for tags behind them.
+    orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    others: list[Other] = [*meaning("CMYK" if image.mode == "CMYK" else PLAIN_COLOURS, orientation)]
+    texts = {key: value for key, value in image.info.items() if isinstance(value, str)}
+    others += [facts.string(f"text.{key}", str(text)) for key, text in texts.items()]
+    if image.format == "JPEG":
+        _, joint, rest = start_of(file, file.size).partition(_ONE_JPEG_AFTER_ANOTHER)
+        if joint:
+            others.append(Fact("later images", "part of the file", facts.value_of_bytes(rest)))
+    return others
 
-    def _read(self, box: Box) -> NDArray[Any]:
-        return _decode(self._file, self.shape)[box]
+
+def _previews(image: ImageFile) -> list[Fact]:
+    """A camera adds smaller images to a JPEG. Those of the first one's size are frames instead."""
+    kinds = [(frame.size, frame.mode) for frame in ImageSequence.Iterator(image)]
+    if len(set(kinds)) == 1:
+        return []
+    if sum(width * height for (width, height), _ in kinds) > MAX_PIXELS:
+        raise BadFile(TOO_LARGE)
+    previews = []
+    for number in range(1, len(kinds)):
+        image.seek(number)
+        previews.append(
+            Fact(f"preview{number}", "a preview", facts.value_of_bytes(image.tobytes()))
+        )
+    return previews
 
 
-# Enough for the three sides of one comparison, so that a folder of images is never all in memory.
-@functools.lru_cache(3)
-def _decode(file: FileBytes, shape: Shape) -> NDArray[Any]:
+def _check_png(image: ImageFile, dtype: np.dtype[Any], stream: IO[bytes], size: int) -> None:
+    if dtype.itemsize == 1 and any(";16" in str(tile.args) for tile in image.tile):
+        raise BadFile("Pillow would cut its 16-bit colours to 8; save the values as .npy or TIFF")
+    image.verify()
+    if size - stream.tell() > _AFTER_IEND:
+        raise BadFile(
+            "more bytes follow the end of its image; save each image in a file of its own"
+        )
+
+
+def _decode(file: FileBytes, count: int) -> NDArray[Any]:
     frames: list[NDArray[Any]] = []
-    with _open(file) as image:
+    with _open(io.BufferedReader(Stream(file))) as image:
         size, mode = image.size, _plain_mode(image)
-        for frame in ImageSequence.Iterator(image):
-            if (frame.size, _plain_mode(frame)) != (size, mode):
-                raise BadFile("its frames differ in size or in kind")
-            frames.append(np.asarray(frame.convert(mode)))
-    if sum(frame.size for frame in frames) != math.prod(shape):
-        raise BadFile("it holds other frames than its header claims")
-    return np.stack(frames).reshape(shape)
+        for number in range(count):
+            image.seek(number)
+            if (image.size, _plain_mode(image)) != (size, mode):
+                raise BadFile(
+                    "its frames differ in size or in kind; save each in a file of its own"
+                )
+            frames.append(np.asarray(image.convert(mode)))
+    return frames[0] if count == 1 else np.stack(frames)
+
+
+class _FourthByte(NamedTuple):
+    """Of each pixel of a 32-bit BMP. Pillow drops it, though many programs keep alpha there."""
+
+    offset: int  # of the pixels in the file
+    place: int  # in a pixel
+    row_step: int  # -1 if the rows are stored from the bottom up
+
+    @classmethod
+    def of(cls, image: ImageFile) -> "_FourthByte | None":
+        match image.tile:
+            case [(_, _, int(offset), (str(order), _, int(row_step)))] if "X" in order:
+                return cls(offset, order.index("X"), row_step)
+        return None
+
+    def read(self, file: FileBytes, height: int, width: int) -> NDArray[np.uint8]:
+        pixels = file.read(self.offset, 4 * height * width).reshape(height, width, 4)
+        return pixels[:: self.row_step, :, self.place]
+
+
+def _open_bmp(label: str, file: FileBytes, shape: Shape, fourth: _FourthByte) -> Tensor:
+    height, width, _ = shape
+    byte = np.dtype(np.uint8)
+
+    def add_alpha(colours: NDArray[Any]) -> NDArray[Any]:
+        return np.dstack([colours, fourth.read(file, height, width)])
+
+    without_alpha = Pixels(label, byte, shape, functools.partial(_decode, file, 1))
+    with_alpha = without_alpha.changed(add_alpha, byte, (height, width, 4))
+    # Bytes that are all 0 or all 255 may be mere padding.
+    alpha = fourth.read(file, height, width)
+    if not alpha.any():
+        without_alpha.ambiguity = Ambiguity(other_reading=with_alpha)
+        return without_alpha
+    if (alpha == 255).all():
+        with_alpha.ambiguity = Ambiguity(other_reading=without_alpha)
+    return with_alpha

@@ -5,6 +5,7 @@ import io
 import math
 import re
 import struct
+import sys
 import warnings
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ import numpy as np
 
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import FLOAT8_E5M2
-from syclops.files.contents import Contents, Remark, deferred, label_of, one_tensor, refuse
+from syclops.files import facts
+from syclops.files.contents import Contents, deferred, label_of, one_tensor, refuse
 from syclops.files.errors import BadFile, library_errors
+from syclops.files.facts import Family
 from syclops.files.hints import Hints
 from syclops.files.io.archives import Archive
 from syclops.files.io.sources import ByteSource, LabelledBytes, Part, start_of
@@ -47,6 +50,7 @@ def list_npy(file: LabelledBytes, hints: Hints) -> Contents:
 def list_npz(file: LabelledBytes, hints: Hints) -> Contents:
     """A damaged member does not stop the others."""
     archive, contents = Archive(file), Contents()
+    contents.families.add(Family.NUMPY)
     for member in archive.infos:
         name = member.removesuffix(".npy")
         label = label_of(file.label, name)
@@ -69,14 +73,28 @@ def _list_array(label: str, name: str, content: ByteSource, hints: Hints) -> Con
             raise BadFile("it holds several arrays, one after another; save them with np.savez")
         check_size(header.dtype, header.shape, size)
     if header.dtype.kind in "SU":
-        return Contents(others=[Remark(name, "text")])
+        stored = start_of(Part(content, start, size), size)
+        strings = strings_in(stored, header.dtype, header.shape, header.is_fortran)
+        return Contents(others=[facts.string(name, strings, Family.NUMPY)])
     return one_tensor(deferred(label, _open, Part(content, start, size), header, hints), name)
+
+
+def strings_in(content: bytes, dtype: np.dtype[Any], shape: Shape, is_fortran: bool) -> object:
+    """One string, or nested lists of them."""
+    if not content:
+        return f"an array of shape {shape} with no characters" if shape else ""
+    check_size(dtype, shape, len(content))
+    if dtype.kind == "U" and np.frombuffer(content, f"{dtype.byteorder}u4").max() > sys.maxunicode:
+        raise BadFile("it is damaged: its text has a code that is no character")
+    return np.ndarray(shape, dtype, content, order="F" if is_fortran else "C").tolist()
 
 
 def _open(label: str, content: ByteSource, header: _Header, hints: Hints) -> Tensor:
     dtype = header.dtype
     if dtype.hasobject:
-        raise BadFile("it holds Python objects, which could only be loaded by running code")
+        raise BadFile(
+            "it holds Python objects, which could only be loaded by running code; save plain arrays"
+        )
     if dtype.kind == "V" and dtype.name.startswith("void") and dtype.itemsize <= 2:
         if hints.dtype is None or hints.dtype.itemsize != dtype.itemsize or dtype.names:
             likely = "bfloat16" if dtype.itemsize == 2 else "float8_e4m3fn"

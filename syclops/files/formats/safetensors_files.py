@@ -6,7 +6,8 @@ import safetensors
 
 from syclops._arrays.dtypes import BY_NAME
 from syclops.comparison.pairing.names import in_numeric_order
-from syclops.files.contents import Contents, Remark, deferred, label_of
+from syclops.files import facts
+from syclops.files.contents import Contents, deferred, label_of
 from syclops.files.errors import BadFile
 from syclops.files.hints import Hints
 from syclops.files.io.json_documents import read_json
@@ -65,7 +66,9 @@ def list_safetensors(file: FileBytes, hints: Hints) -> Contents:
     # safetensors.torch.save_model notes each name that it dropped, with the one that it kept.
     contents.ties = {name: kept for name, kept in notes.items() if kept in header}
     # Nearly every file has "format", which only says which library wrote it.
-    contents.others += [Remark(f"__metadata__.{key}", "text") for key in notes if key != "format"]
+    contents.others += [
+        facts.string(f"__metadata__.{key}", text) for key, text in notes.items() if key != "format"
+    ]
     return contents
 
 

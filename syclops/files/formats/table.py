@@ -63,6 +63,12 @@ def _list_image(file: FileBytes, hints: Hints) -> Contents:
     return list_image(file)
 
 
+def _list_tiff(file: FileBytes, hints: Hints) -> Contents:
+    with _needing("tifffile"):
+        from syclops.files.formats.tiff_files import list_tiff
+    return list_tiff(file)
+
+
 def _list_json(file: FileBytes, hints: Hints) -> Contents:
     match read_json(file):
         case {"weight_map": places}:
@@ -83,6 +89,7 @@ def _starts_with(signature: bytes) -> Callable[[FileBytes, Hints], bool]:
 
 
 RAW = Format((".bin", ".raw", ".dat"), _list_raw)
+TEXT = Format((".txt", ".csv", ".tsv"), text_files.list_text, text_files.is_text)
 # A file's content is tried against these in order. torch's is a zip archive too, as .npz is.
 FORMATS = (
     Format((".npy",), numpy_files.list_npy, _starts_with(numpy_files.MAGIC)),
@@ -95,10 +102,11 @@ FORMATS = (
     Format((".gguf",), _list_gguf, _starts_with(b"GGUF")),
     Format((".safetensors",), safetensors_files.list_safetensors, safetensors_files.has_header),
     Format((".json",), _list_json),
-    Format((".txt", ".csv", ".tsv"), text_files.list_text, text_files.is_text),
+    TEXT,
     Format((".onnx",), _list_onnx_model),
     Format((".pb",), _list_onnx_tensor),
-    Format((".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff"), _list_image),
+    Format((".png", ".jpg", ".jpeg", ".bmp"), _list_image),
+    Format((".tif", ".tiff"), _list_tiff),
     RAW,
 )
 BY_EXTENSION = {extension: each for each in FORMATS for extension in each.extensions}
@@ -117,7 +125,9 @@ def open_file(path: Path) -> FileBytes:
         raise BadFile("it is not a regular file")
     file = FileBytes(path)
     if not file.size:
-        raise BadFile("the file is empty")
+        # An empty note is ordinary, but any other format has lost its header.
+        is_text = split_name(path)[1] in TEXT.extensions
+        raise (NotTensors if is_text else BadFile)("the file is empty")
     if start_of(file, 32).startswith(b"version https://git-lfs"):
         raise BadFile("it is a Git LFS pointer; fetch the data with: git lfs pull")
     return file
@@ -133,6 +143,11 @@ def _format_of(file: FileBytes, extension: str, hints: Hints) -> Format:
     named = BY_EXTENSION.get(extension)
     if named and named is not RAW:
         return named
+    if extension == ".xml":
+        raise NotTensors(
+            "it is XML, such as OpenVINO's IR, which is not read; "
+            "compare the model's outputs, or the ONNX file that it was made from"
+        )
     for each in FORMATS:
         if each.recognises and each.recognises(file, hints):
             return each

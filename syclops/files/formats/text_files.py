@@ -1,43 +1,39 @@
-"""Tables of numbers, as programs and spreadsheets write them. `numpy.loadtxt` reads the numbers."""
+"""Tables of numbers, as programs, spreadsheets and pandas write them."""
 
 import codecs
-import decimal
-import functools
-import io
+import csv
 import itertools
-import json
+import math
 import re
-from collections.abc import Iterable, Iterator
 from typing import Any
 
-import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from syclops.files.contents import Contents, Other, Remark, Setting, TensorRef, deferred, label_of
-from syclops.files.errors import BadFile, NotTensors
+from syclops.files.contents import Contents, Other, TensorRef
+from syclops.files.errors import BadFile, NotTensors, library_errors
+from syclops.files.facts import Fact, Remark, value_of_numbers
+from syclops.files.formats.text_lines import Text
+from syclops.files.formats.text_tables import Table
 from syclops.files.hints import Hints
 from syclops.files.io.sources import LabelledBytes, start_of
-from syclops.files.io.tensors import InMemory, check_size, take_shape
+from syclops.files.io.tensors import Ambiguity, InMemory, Tensor, check_size, take_shape
 
 MAX_TEXT_BYTES = 2 << 30
-MAX_HEADING_LINES = 1000
-# A spreadsheet's #N/A is a missing value, and not a comment.
-_COMMENT = re.compile(
-    r"(?:(?<!\d\.)#(?!N/A|DIV/0|NUM!|VALUE!|REF!|NAME\?|##+[,;\t])|//|^%).*", re.M
-)
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|\.\d+|nan|inf(inity)?)([e][-+]?\d+)?", re.I)
-_FRACTION = re.compile(r"-?\d+(?:\.\d+(?:[eE][-+]?\d+)?|[eE][-+]\d+)")
 _LONE_NUMBER = re.compile(
-    r"(^|[\s,;\[\"])[-+]?(\d+[.,]?\d*(e[-+]?\d+)?|[.]\d+(e[-+]?\d+)?|nan|inf)([\s,;\]\"]|$)", re.I
+    r"(^|[\s,;\[\"])[-+]?(\d++[.,]?\d*+(e[-+]?\d+)?|[.]\d+(e[-+]?\d+)?|nan|inf)([\s,;\]\"]|$)", re.I
 )
-_NUMERIC_CELL = re.compile(r"[,;\t]\s*\"?[-+]?[\d.]+\"?\s*($|[,;\t])")
 _CONTROL_CODE = re.compile(r"[\0-\x08\x0e-\x1f\x7f]")
-_MISSING = re.compile(r"#.*|n/?a|null|none|true|false|-+|\?", re.I)
-_SPELLINGS = [
-    (re.compile("\N{MINUS SIGN}"), "-"),
-    (re.compile(r"(?i)nan\((ind|snan)\)"), "nan"),  # Microsoft's C library
-    (re.compile(r"[dD](?<=[\d.].)(?=[-+]\d)"), "e"),  # Fortran
-]
+_BARE_INTEGER = re.compile(r"(?<![\w.+-])[-+]?\d++(?![\w.])")
+# How pandas starts a table whose columns have no names: with an empty cell above its index.
+_NUMBERED_HEADER = re.compile(r'\n*+("")?([,;\t])"?0"?(\2"?\d++"?)*+\n')
+_FIRST_ROW_DOUBT = (
+    "its first row, 0, 1, 2, ..., may be values or the header that pandas writes; "
+    "give the --shape of the values, or save it with header=False"
+)
+_COMMA_DOUBT = (
+    "it may be two columns of integers, or one with a decimal comma; "
+    "pass --shape=-1,2, or save it with points"
+)
 
 
 def is_text(file: LabelledBytes, hints: Hints) -> bool:
@@ -54,158 +50,101 @@ def is_text(file: LabelledBytes, hints: Hints) -> bool:
 
 def list_text(file: LabelledBytes, hints: Hints) -> Contents:
     if file.size > MAX_TEXT_BYTES:
-        raise BadFile(f"a text file may have at most {MAX_TEXT_BYTES >> 30} GiB")
-    text = _plain_text(start_of(file, file.size))
-    headings = list(itertools.islice(_headings(text), MAX_HEADING_LINES))
-    others = [_account_for_heading(file.label, number, line) for number, line in headings]
-    if headings:
-        # Empty lines take their place, so that errors give the file's own line numbers.
-        last_heading, _ = headings[-1]
-        heading_lines = itertools.islice(io.StringIO(text), last_heading)
-        text = "\n" * last_heading + text[sum(map(len, heading_lines)) :]
-    table = _Table(text)
+        raise BadFile(f"a text file may have at most {MAX_TEXT_BYTES >> 30} GiB; save it as .npy")
+    text = Text.of(start_of(file, file.size))
+    others: list[Other] = [*text.account(), *text.facts()]
+    header = text.headings[-1].text if text.headings and not text.headings[-1].is_comment else ""
+    body = text.body
+    if numbered := _NUMBERED_HEADER.match(body):
+        header = numbered[0].strip("\n")
+        if re.findall(r"\d+", header) == list(map(str, range(header.count(numbered[2])))):
+            others.append(Remark("header", "the numbers of the columns"))
+            body = "\n" * numbered[0].count("\n") + body[numbered.end() :]
+
+    table = Table(body)
     values = table.read()
-    if re.search(r"[^\s,;][,;] *$", text, re.MULTILINE):
-        others.append(Remark("line ends", "an empty last column"))
-    if hints.shape is not None:
-        shape = hints.shape_for(values.size)
-        check_size(values.dtype, shape, values.nbytes)
-        values = values.reshape(take_shape(shape))
-    tensor = InMemory(file.label, values)
-    if table.delimiter == "," and values.shape[1:] == (2,) and values.dtype.kind != "f":
-        tensor.doubt = "it was read as two columns; if that is a decimal comma, save it with points"
+    others += _account_for_empty_cells(table, values, header)
+    names = _cells_of(header, table)
+    if len(names) == values.shape[1] > 1 and not names[0] and all(names[1:]):
+        others.append(Fact("index", "the labels of the rows", value_of_numbers(values[:, 0])))
+        tensor = _shaped(file.label, values[:, 1:], hints)
+    elif not names and _starts_with_column_numbers(table, values):
+        tensor = _with_or_without_first_row(file.label, body, values, hints)
+        if math.prod(tensor.shape) < values.size:
+            others.append(Remark("header", "the numbers of the columns"))
+    else:
+        tensor = _shaped(file.label, values, hints)
+    if hints.shape is None and len(names) != 2 and _may_have_decimal_commas(table, body, values):
+        tensor.ambiguity = Ambiguity(doubt=_COMMA_DOUBT, hides_distances=True)
     return Contents({"": TensorRef(lambda: tensor)}, others)
 
 
-def _plain_text(content: bytes) -> str:
-    """With one kind of line end, no comments, and numbers spelt as NumPy reads them."""
-    text = content.decode(json.detect_encoding(content), "replace")
-    del content  # the file may be large
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if any(mark in text for mark in "#/%"):
-        text = _COMMENT.sub("", text)
-    for pattern, plain in _SPELLINGS:
-        text = pattern.sub(plain, text)
-    return text
+def _cells_of(header: str, table: Table) -> list[str]:
+    """Those of a line that has the table's delimiter. A mere title has none."""
+    delimiter = table.delimiter or "\t"
+    if delimiter not in header:
+        return []
+    with library_errors():
+        cells = next(csv.reader([header], delimiter=delimiter))
+    return [cell.strip() for cell in cells]
 
 
-def _account_for_heading(file: str, number: int, line: str) -> Other:
-    """A whole number in it may name a run or a layer, but "loss 0.5" is a result."""
-    name, reason = f"line {number}", f"a heading, {line[:60]!r}"
-    results = [float(fraction) for fraction in _FRACTION.findall(line)]
-    if not results:
-        return Remark(name, reason)
-    return Setting(name, reason, deferred(label_of(file, name), InMemory, np.array(results)))
+def _account_for_empty_cells(table: Table, values: NDArray[Any], header: str) -> list[Other]:
+    """pandas writes nothing for a NaN, but a program or a spreadsheet may add delimiters too."""
+    others: list[Other] = []
+    if table.has_empty_last_column:
+        if any(_cells_of(header, table)[values.shape[1] :]):
+            raise NotTensors("its last column has a name and no values; write nan for missing ones")
+        others.append(Remark("line ends", "an empty last column"))
+    if table.empty_rows:
+        others.append(Fact("empty rows", "rows of empty cells", sorted(set(table.empty_rows))))
+    return others
 
 
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Those with something in them, by number. Programs often end each with a delimiter."""
-    for number, line in enumerate(_split_lines(text), 1):
-        if line.strip(" \t,;\xa0"):
-            line = line.rstrip(" ")
-            yield number, line[:-1] if line[-1] in ",;\t" else line
+def _shaped(label: str, values: NDArray[Any], hints: Hints) -> Tensor:
+    if hints.shape is not None:
+        shape = hints.shape_for(values.size)
+        check_size(values.dtype, shape, values.nbytes)
+        return InMemory(label, values.reshape(take_shape(shape)))
+    tensor = InMemory(label, values.reshape(-1) if 1 in values.shape else values)
+    tensor.may_lack_unit_axes = True
+    return tensor
 
 
-def _split_lines(text: str) -> Iterator[str]:
-    """A part at a time, since a list of short lines takes ten times their size."""
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + (1 << 20))
-        if end < 0:
-            end = len(text)
-        yield from text[start:end].split("\n")
-        start = end + 1
-
-
-def _headings(text: str) -> Iterator[tuple[int, str]]:
-    """The lines before the numbers. One that may be a damaged row of numbers is no heading."""
-    for number, line in _lines(text):
-        if _may_be_numbers(line[:100_000]):
-            return
-        yield number, line
-
-
-def _may_be_numbers(line: str) -> bool:
-    fields = [field for field in re.split(r"[\s,;\"']+", line) if field]
-    if not fields:
-        return True
-    first = fields[0]
-    starts_with_number = re.match(r"[-+.\[(]*\d", first) or _NUMBER.fullmatch(first)
-    starts_with_missing_value = _MISSING.fullmatch(first) and len(first) < 6
-    numbers = sum(bool(_NUMBER.fullmatch(field)) for field in fields)
-    is_mostly_numbers = 2 * numbers > len(fields)
-    has_numeric_cell = numbers and _NUMERIC_CELL.search(line)
-    return bool(
-        starts_with_number or starts_with_missing_value or is_mostly_numbers or has_numeric_cell
-    )
-
-
-class _Table:
-    def __init__(self, text: str):
-        self._text = text
-        self.delimiter = next((mark for mark in ";," if mark in text), None)
-        # Spaces may stand in for tabs, but an empty cell between two tabs must not vanish.
-        if "\t" in text and re.search(r"\t *\t|\d,\d", text) and self.delimiter != ";":
-            self.delimiter = "\t"
-
-    def read(self) -> NDArray[Any]:
-        text = self._text
-        if next(_lines(text), None) is None:
-            raise NotTensors("it is text, but no line of it is all numbers")
-        if self.delimiter == "," and (padded := re.search(r"\d,0\d", text)):
-            raise self._complaint(padded.start(), "has a decimal comma or a thousands separator")
-        if not re.search(r"[.eEnN]", text):
-            for dtype in (np.int64, np.uint64):
-                try:
-                    return self._load(dtype, (line for _, line in _lines(text)))
-                except ValueError:
-                    continue
-        try:
-            values = self._load(np.float64, (line for _, line in _lines(text)))
-        except ValueError:
-            raise self._first_bad_line() from None
-        self._check_nothing_is_lost(values)
-        return values
-
-    def _load(self, dtype: DTypeLike, lines: Iterable[str]) -> NDArray[Any]:
-        return np.loadtxt(
-            lines, dtype, comments=None, delimiter=self.delimiter, quotechar='"', ndmin=1
-        )
-
-    def _check_nothing_is_lost(self, values: NDArray[Any]) -> None:
-        if (abs(values) < 2**53).all():
-            return
-        for word in re.finditer(r"[^\s,;\"]{16,}|[^\s,;\"]+[eE]\+?\d{3,}", self._text):
-            value, is_integer = float(word[0]), word[0].lstrip("+-").isdecimal()
-            if np.isinf(value) or (is_integer and decimal.Decimal(word[0]) != int(value)):
-                raise self._complaint(
-                    word.start(), f"has {word[0][:40]}, which float64 cannot hold"
-                )
-
-    def _complaint(self, position: int, problem: str) -> NotTensors:
-        number = self._text.count("\n", 0, position) + 1
-        return NotTensors(f"line {number} {problem}")
-
-    def _first_bad_line(self) -> NotTensors:
-        split = functools.partial(str.split, sep=self.delimiter)
-        width = len(split(next(_lines(self._text))[1]))
-        for number, line in _lines(self._text):
-            cells = [cell.strip().strip('"') for cell in split(line)]
-            bad = next((cell for cell in cells if not _is_float(cell)), None)
-            if bad is None and len(cells) == width:
-                continue
-            problem = f"has {len(cells)} values, and the first row has {width}"
-            if bad is not None:
-                problem = f"has {bad[:40]!r}, which is not a number" if bad else "has an empty cell"
-            if (re.search(r"\d,\d", self._text) and "." not in self._text) or "," in (bad or ""):
-                problem += "; if it has a decimal comma, save it with points"
-            return NotTensors(f"line {number} {problem}")
-        return NotTensors("it is not a table of numbers")
-
-
-def _is_float(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
+def _starts_with_column_numbers(table: Table, values: NDArray[Any]) -> bool:
+    rows, columns = values.shape
+    if rows < 2 or values[0, 0]:
         return False
-    return cell.isascii() and "_" not in cell
+    _, first_line = next(table.lines())
+    return table.cells(first_line) == list(map(str, range(columns)))
+
+
+def _with_or_without_first_row(label: str, body: str, values: NDArray[Any], hints: Hints) -> Tensor:
+    """pandas writes every float with a point, so integers above those are likely its header."""
+    below = values[1:]
+    columns = values.shape[1]
+    integers = itertools.islice(_BARE_INTEGER.finditer(body), columns + 1)
+    are_floats_below = len(list(integers)) == columns
+    # A lone 0 is a likely value too.
+    is_header = are_floats_below and columns > 1
+    if hints.shape is not None:
+        if -1 not in hints.shape:
+            is_header = math.prod(hints.shape) == below.size
+        return _shaped(label, below if is_header else values, hints)
+    with_row, without_row = _shaped(label, values, hints), _shaped(label, below, hints)
+    if is_header:
+        without_row.ambiguity = Ambiguity(
+            other_reading=with_row, below_first_row=_shaped(label, below, hints)
+        )
+        return without_row
+    with_row.ambiguity = Ambiguity(
+        other_reading=without_row if are_floats_below else None,
+        doubt=_FIRST_ROW_DOUBT,
+        below_first_row=without_row if columns > 1 else None,
+    )
+    return with_row
+
+
+def _may_have_decimal_commas(table: Table, body: str, values: NDArray[Any]) -> bool:
+    is_pair_of_integers = values.shape[1] == 2 and values.dtype.kind != "f"
+    return is_pair_of_integers and table.delimiter == "," and not re.search(r",[^\d]", body)

@@ -4,8 +4,9 @@ import reprlib
 from collections import Counter
 from collections.abc import Sequence
 
-from syclops.files.contents import Contents, Remark, TensorRef, deferred, label_of, refuse
+from syclops.files.contents import Contents, TensorRef, deferred, label_of, refuse
 from syclops.files.errors import BadFile, library_errors
+from syclops.files.facts import Digest, Fact, Family, Remark
 from syclops.files.formats import torch_storages, torch_values
 from syclops.files.formats.pickles import Inert, name_of
 from syclops.files.formats.torch_storages import Storage
@@ -16,6 +17,7 @@ from syclops.files.io.sources import ByteSource, LabelledBytes, start_of
 MAX_DEPTH = 100
 # A small pickle can refer to one list any number of times.
 MAX_ITEMS = 1_000_000
+_CHARACTERS_PER_ITEM = 4096  # for it can refer to one long text as often
 # What these make stands for their first argument.
 _WRAPPERS = (
     "torch._utils._rebuild_parameter",
@@ -43,19 +45,40 @@ def is_from_torch(content: ByteSource, hints: Hints) -> bool:
 def list_torch(file: LabelledBytes, hints: Hints) -> Contents:
     """Numbers count as tensors."""
     contents, visited = Contents(), 0
+    contents.families.add(Family.TORCH)
     copies = Counter[str]()  # of each path
     pending = [("", 0, torch_storages.load(file))]
     while pending:
         path, depth, value = pending.pop()
         children = _children(value)
-        if children is None:
-            _add_leaf(contents, file.label, path, value, copies)
-            continue
-        visited += len(children)
-        if depth >= MAX_DEPTH or visited > MAX_ITEMS:
+        visited += len(children or ())
+        if children is None or _is_list_of_strings(value):
+            if fact := torch_values.as_fact(path, value):
+                contents.others.append(fact)
+                visited += _length_of(fact) // _CHARACTERS_PER_ITEM
+            elif value is not None:
+                _add_tensor(contents, file.label, path, value, copies)
+        else:
+            pending += [(_joined(path, key), depth + 1, child) for key, child in reversed(children)]
+        if depth > MAX_DEPTH or visited > MAX_ITEMS:
             raise BadFile(f"it nests over {MAX_DEPTH} deep, or has over {MAX_ITEMS:,} items")
-        pending += [(_joined(path, key), depth + 1, child) for key, child in reversed(children)]
     return contents
+
+
+def _is_list_of_strings(value: object) -> bool:
+    """Such as labels. They are one fact, as they would be in an array."""
+    return isinstance(value, list) and set(map(type, value)) == {str}
+
+
+def _length_of(fact: Fact | Remark) -> int:
+    match fact:
+        case Fact(value=Digest(length=length)):
+            return length
+        case Fact(value=list(items)):
+            return sum(map(len, map(str, items)))
+        case Fact(value=str(text)):
+            return len(text)
+    return 0
 
 
 def _joined(path: str, key: object) -> str:
@@ -134,19 +157,14 @@ def _items_of_collection(collection: Inert) -> Children:
     return [*((key, value) for key, value in given), *collection.items, *kept_attributes]
 
 
-def _add_leaf(
+def _add_tensor(
     contents: Contents, file: str, path: str, value: object, copies: Counter[str]
 ) -> None:
-    if value is None:
-        return
     name = path
     while name in contents.tensors:  # {"a.b": x} and {"a": {"b": y}} must not hide each other
         copies[path] += 1
         name = f"{path}#{copies[path] + 1}"
-    if kind := torch_values.kind_of_metadata(value):
-        contents.others.append(Remark(name, kind))
-    else:
-        contents.add(name, _tensor(label_of(file, name), value))
+    contents.add(name, _tensor(label_of(file, name), value))
 
 
 def _tensor(label: str, value: object) -> TensorRef:
@@ -156,7 +174,7 @@ def _tensor(label: str, value: object) -> TensorRef:
         return deferred(label, torch_values.open_storage, value)
     if not isinstance(value, Inert) or value.name not in torch_values.OPENERS:
         cause = f"it holds a {name_of(value)[:200]}, which only running code could load"
-        return deferred(label, refuse, cause)
+        return deferred(label, refuse, f"{cause}; save its state_dict(), or --ignore it")
     tensor = deferred(label, torch_values.OPENERS[value.name], value)
     if value.name.startswith("torch._utils._rebuild_tensor") and value.arguments:
         storage, *offset_shape_and_strides = value.arguments[:4]

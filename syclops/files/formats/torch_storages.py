@@ -123,6 +123,11 @@ def _load_zip(content: ByteSource) -> object:
     value = unpickle(io.BytesIO(start_of(pickled, pickled.size)), storages.resolve)
     for key, storage in storages.by_key.items():
         storage.attach(record(f"data/{key}"))
+    known = {"data.pkl", "byteorder", "version", *(f"data/{key}" for key in storages.by_key)}
+    for name in archive.infos:
+        # Records whose names start with a dot describe the layout.
+        if name.removeprefix(root) not in known and not name.startswith(f"{root}."):
+            raise BadFile(f"no tensor refers to its record {name!r}; save it again with torch.save")
     return value
 
 

@@ -3,33 +3,55 @@
 A damaged pickle may give any call any arguments, so each is matched against what torch writes.
 """
 
+import contextlib
 import math
 import re
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape, byte_span
+from syclops._arrays.axes import Shape, byte_span, dense_strides
 from syclops._arrays.dtypes import BOOL, BY_NAME
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import take
+from syclops.files import facts
 from syclops.files.errors import BadFile, first_line
+from syclops.files.facts import Fact, Family, Remark
+from syclops.files.formats.numpy_files import strings_in
 from syclops.files.formats.pickles import Inert, name_of
 from syclops.files.formats.torch_storages import Storage
 from syclops.files.io.archives import Member
-from syclops.files.io.sources import MemoryBytes
-from syclops.files.io.tensors import InMemory, Strided, Tensor, dense, take_integers, take_shape
+from syclops.files.io.sources import ByteSource, MemoryBytes
+from syclops.files.io.tensors import (
+    InMemory,
+    Strided,
+    Tensor,
+    check_size,
+    dense,
+    take_integers,
+    take_shape,
+)
+from syclops.files.io.views import Widened, is_small_type
 
 if TYPE_CHECKING:
     import torch
 
 # A small file can repeat or leave out any number of elements.
 MAX_REPEATED = 2**32
-_TEXTS = re.compile(r"pathlib\..*Path|datetime\..*|torch\.device|torch\.torch_version\..*")
-_BYTES = ("_codecs.encode", "builtins.bytes", "__builtin__.bytes", "builtins.bytearray")
+_ABOUT_THE_RUN = re.compile(r"pathlib\..*Path|datetime\..*|torch\.device|torch\.torch_version\..*")
+_BYTES = (
+    "_codecs.encode",
+    *(
+        f"{module}.{name}"
+        for module in ("builtins", "__builtin__")
+        for name in ("bytes", "bytearray")
+    ),
+)
+_NUMPY_TEXT_CODE = re.compile(r"[SU]\d{1,8}")
 _NUMPY_CODE = re.compile(r"b1|[iu][1248]|f(2|4|8|16)|c(8|16|32)")
 _COMPRESSED_LAYOUTS = "sparse_csr", "sparse_csc", "sparse_bsr", "sparse_bsc"
 
@@ -38,17 +60,28 @@ def malformed(call: Inert) -> BadFile:
     return BadFile(f"it is damaged: {call.name[:200]} has other arguments than torch gives it")
 
 
-def kind_of_metadata(value: object) -> str | None:
-    """What a value is, if it holds no numbers."""
+def as_fact(path: str, value: object) -> Fact | Remark | None:
+    """None for anything that may hold numbers."""
     name = name_of(value)
-    if isinstance(value, str) or _TEXTS.fullmatch(name):
-        return "text"
-    if isinstance(value, bytes) or name in _BYTES:
-        return "bytes"
-    if isinstance(value, type) or name == "numpy.dtype":
-        return "the name of a type"
+    if isinstance(value, str):
+        return facts.string(path, value, Family.TORCH)
+    if isinstance(value, list):  # of strings
+        return facts.string(path, list(value), Family.TORCH)
+    if _ABOUT_THE_RUN.fullmatch(name):
+        return Remark(path, "text about the file")
+    if isinstance(value, type):
+        return Fact(path, "the name of a type", name, Family.TORCH)
+    if isinstance(value, bytes) or (isinstance(value, Inert) and name in _BYTES):
+        return Fact(path, "bytes", facts.value_of_bytes(_bytes_of(value)), Family.ANY)
+    if isinstance(value, Inert) and name == "numpy.dtype":
+        return Fact(path, "the name of a type", _numpy_code(value), Family.TORCH)
     if isinstance(value, Inert) and OPENERS.get(name) is _open_numpy:
-        return "text" if re.match("[SU]", _numpy_parts(value).code) else None
+        parts = _numpy_parts(value)
+        if _NUMPY_TEXT_CODE.fullmatch(parts.code):
+            dtype = np.dtype(f"{parts.byte_order}{parts.code}")
+            stored, shape = _bytes_of(parts.content), take_shape(parts.shape)
+            strings = strings_in(stored, dtype, shape, parts.is_fortran)
+            return facts.string(path, strings, Family.TORCH)
     return None
 
 
@@ -66,16 +99,25 @@ def open_storage(label: str, storage: Storage) -> Tensor:
 def _open_view(label: str, call: Inert, dtype_name: str = "") -> Strided:
     match call.arguments:
         case [Storage() as storage, offset, extents, steps, *_]:
-            dtype, shape = storage.dtype(dtype_name), take_shape(extents)
+            content, dtype = _elements_of(storage, dtype_name)
+            shape = take_shape(extents)
             start, *strides = (n * dtype.itemsize for n in take_integers([offset], steps))
         case _:
             raise malformed(call)
     _check_unfolded_size(shape, storage.size)
-    tensor = Strided(label, storage.content, dtype, shape, tuple(strides), start)
-    is_whole = start == 0 and byte_span(shape, tuple(strides), dtype.itemsize)[1] == storage.size
+    tensor = Strided(label, content, dtype, shape, tuple(strides), start)
+    is_whole = start == 0 and byte_span(shape, tuple(strides), dtype.itemsize)[1] == content.size
     if isinstance(storage.content, Member) and not is_whole:
         storage.content.verify()  # reading this view alone might never come to the checksum
     return tensor
+
+
+def _elements_of(storage: Storage, dtype_name: str) -> tuple[ByteSource, np.dtype[Any]]:
+    name = dtype_name.removeprefix("torch.")
+    if name.startswith("float8") and is_small_type(name):
+        widened = Widened(storage.content, np.dtype(getattr(ml_dtypes, name)), storage.size)
+        return widened, widened.dtype
+    return storage.content, storage.dtype(dtype_name)
 
 
 def _check_unfolded_size(shape: Shape, stored_bytes: int) -> None:
@@ -125,7 +167,8 @@ def _open_quantized(label: str, call: Inert) -> Tensor:
     codes = _open_view(label, call).read_all()
     match call.arguments[4:5]:
         case [[_, float(one_scale), int(one_zero)]] if abs(one_zero) < 2**63:
-            scale, zero = np.asarray(one_scale), np.asarray(one_zero)
+            with np.errstate(all="ignore"):
+                scale, zero = np.asarray(one_scale, np.float32), np.asarray(one_zero)
         case [[_, scales, zeros, int(axis)]] if -codes.ndim <= axis < codes.ndim:
             scale, zero = _array(label, scales), _array(label, zeros)
             if not {scale.size, zero.size} <= {1, codes.shape[axis]}:
@@ -136,8 +179,9 @@ def _open_quantized(label: str, call: Inert) -> Tensor:
         case _:
             raise malformed(call)
     with np.errstate(all="ignore"):  # a stored scale may be anything
-        values = (codes.astype(np.float32) - zero.astype(np.float32)) * scale.astype(np.float32)
-    return InMemory(label, np.asarray(values))
+        # The scales of channels may be float64, and torch then multiplies in that.
+        values = (codes.astype(np.float32) - zero.astype(np.float32)) * scale
+        return InMemory(label, np.asarray(values, np.float32))
 
 
 def _open_sparse(label: str, call: Inert) -> Tensor:
@@ -194,44 +238,65 @@ class _NumpyParts(NamedTuple):
     """Those of a pickled NumPy array or scalar."""
 
     code: str  # of its dtype, such as "f4"
-    byte_order: object
+    byte_order: str
     shape: object
     content: object
     is_fortran: bool
+    axes: object  # if not None, the stored array is transposed to this order
 
 
 def _numpy_parts(call: Inert) -> _NumpyParts:
     shape: object
+    axes: object = None
     match call.name.rpartition(".")[2], call.arguments, call.state:
         case "scalar", [dtype, content], _:
             shape, is_fortran = (), False
         case "_frombuffer", [content, dtype, shape, order], _:
             is_fortran = order == "F"
+        case "_frombuffer", [content, dtype, shape, "K", order_of_axes], _:
+            is_fortran, axes = False, order_of_axes
         case "_reconstruct", _, [_, shape, dtype, fortran, content]:
             is_fortran = bool(fortran)
         case _:
             raise malformed(call)
     match dtype:
-        case Inert(arguments=[str(code), *_], state=[_, byte_order, *_]):
-            return _NumpyParts(code, byte_order, shape, content, is_fortran)
-        case Inert(arguments=[type() as scalar_type, *_]):
-            code = name_of(scalar_type).removeprefix("ml_dtypes.")
-            return _NumpyParts(code, "=", shape, content, is_fortran)
+        case Inert(state=[_, "<" | ">" | "|" | "=" as byte_order, *_]):
+            return _NumpyParts(_numpy_code(dtype), byte_order, shape, content, is_fortran, axes)
     raise malformed(call)
 
 
+def _numpy_code(dtype: Inert) -> str:
+    match dtype.arguments:
+        case [str(code), *_]:
+            return code
+        case [type() as scalar_type, *_]:
+            return name_of(scalar_type).removeprefix("ml_dtypes.")
+    raise malformed(dtype)
+
+
 def _open_numpy(label: str, call: Inert) -> Tensor:
-    code, byte_order, shape, content, is_fortran = _numpy_parts(call)
+    code, byte_order, extents, content, is_fortran, axes = _numpy_parts(call)
     if code not in BY_NAME and not _NUMPY_CODE.fullmatch(code):
         raise BadFile(f"it holds NumPy's type {code[:50]!r}, which only running code could load")
-    if byte_order not in ("<", ">", "|", "="):
-        raise malformed(call)
     dtype = BY_NAME[code].numpy if code in BY_NAME else np.dtype(f"{byte_order}{code}")
-    stored = MemoryBytes(_bytes_of(content, call), label)
-    return dense(label, stored, dtype, take_shape(shape), is_fortran)
+    stored, shape = MemoryBytes(_bytes_of(content), label), take_shape(extents)
+    if axes is None:
+        return dense(label, stored, dtype, shape, is_fortran)
+    order = take_integers(axes)
+    if sorted(order) != list(range(len(shape))):
+        raise malformed(call)
+    check_size(dtype, shape, stored.size)
+    strides = dense_strides(shape, dtype.itemsize)
+    return Strided(
+        label, stored, dtype, tuple(shape[a] for a in order), tuple(strides[a] for a in order)
+    )
 
 
-def _bytes_of(content: object, call: Inert) -> bytes:
+def _bytes_of(content: object) -> bytes:
+    match content:
+        # A bytearray is made from bytes.
+        case Inert(arguments=[bytes() | Inert() as inner]):
+            content = inner
     match content:
         case bytes():
             return content
@@ -239,11 +304,9 @@ def _bytes_of(content: object, call: Inert) -> bytes:
         case Inert(arguments=[]):
             return b""
         case Inert(arguments=[str(text), *_]):
-            try:
+            with contextlib.suppress(UnicodeEncodeError):
                 return text.encode("latin1")
-            except UnicodeEncodeError:
-                raise malformed(call) from None
-    raise malformed(call)
+    raise BadFile("it is damaged: where bytes should be, it has something else")
 
 
 def _open_complex(label: str, call: Inert) -> Tensor:

@@ -16,6 +16,7 @@ from syclops.files.io.sources import Bytes, ByteSource, Part, Stream, check_rang
 
 _STEP = 4 << 20
 _BEST_DEFLATION = 1032  # deflate shrinks nothing by more than this
+_END_RECORD_BYTES = 22
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 
 
@@ -110,10 +111,22 @@ class Archive:
             except zipfile.BadZipFile as error:
                 raise BadFile(f"it is truncated, or not a zip archive ({error})") from None
         self._source = source
+        self._check_that_it_fills(source)
         infos = [info for info in self._zip.infolist() if not info.filename.endswith("/")]
         self.infos = {info.filename: info for info in infos}
         if len(self.infos) < len(infos):
             raise BadFile("two of its members have one name")
+
+    def _check_that_it_fills(self, source: ByteSource) -> None:
+        """zipfile finds the last archive in a file, and passes over all that lies around it."""
+        start = min((info.header_offset for info in self._zip.infolist()), default=None)
+        end_record = source.size - _END_RECORD_BYTES - len(self._zip.comment)
+        is_first = (end_record if start is None else start) == 0
+        if not is_first or source.read(end_record, 4).tobytes() != b"PK\5\6":
+            raise BadFile(
+                "it holds several zip archives in a row, or other bytes beside one; save it as one "
+                "file (for a .distcp, with dcp_to_torch_save of torch.distributed.checkpoint)"
+            )
 
     def member(self, name: str) -> Member:
         if name not in self.infos:

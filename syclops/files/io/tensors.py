@@ -2,7 +2,7 @@
 
 import abc
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ class Tensor(abc.ABC):
 
     is_fortran = False
     is_complex = False  # if so, its last axis holds the real and imaginary parts
-    doubt = ""  # why its shape may have been misread
+    may_lack_unit_axes = False  # whether its format drops axes of length one
+    ambiguity: "Ambiguity | None" = None
 
     def __init__(self, label: str, dtype: np.dtype[Any], shape: Shape):
         self.label = label
@@ -53,12 +54,24 @@ class Tensor(abc.ABC):
     def _read(self, box: Box) -> NDArray[Any]: ...
 
 
+class Ambiguity(NamedTuple):
+    """What else a file may mean. The tensor that it is compared with may settle that."""
+
+    other_reading: Tensor | None = None  # which is taken if it alone has the partner's shape
+    doubt: str = ""  # the error if the shapes differ, even so
+    # Whether the doubt is also the error if both files have it, and their values differ.
+    hides_distances: bool = False
+    # The numbers under a first row of 0, 1, 2, ..., which may be either values or a header.
+    below_first_row: Tensor | None = None
+
+
 class InMemory(Tensor):
     def __init__(self, label: str, array: NDArray[Any], *, is_complex: bool = False):
         super().__init__(label, array.dtype, array.shape)
         self.is_complex = is_complex
         self.is_fortran = np.isfortran(array)
-        self._array = array
+        self._array = array.view()
+        self._array.flags.writeable = False  # every read gives a view of it
 
     def _read(self, box: Box) -> NDArray[Any]:
         return self._array[box] if box else self._array

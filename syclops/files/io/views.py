@@ -1,5 +1,6 @@
 """Stored tensors that are decoded or rearranged as each box is read."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -7,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import Box, Shape, box_shape, ceil_div
+from syclops._arrays.float_mode import in_default_mode
 from syclops.files.errors import BadFile
-from syclops.files.io.sources import Bytes, ByteSource
+from syclops.files.io.sources import Bytes, ByteSource, check_range
 from syclops.files.io.tensors import Strided, Tensor, dense
 
 T = TypeVar("T")
@@ -66,18 +68,47 @@ _PACKED_BITS = {
 }
 
 
+class Widened:
+    """The bytes of an array of a wider dtype, made from those of one of the small types.
+
+    It is exact, by a table of all bytes. A byte's low bits come first.
+    """
+
+    def __init__(self, content: ByteSource, narrow: np.dtype[Any], count: int):
+        needed = packed_size(narrow, count)
+        if content.size != needed:
+            raise BadFile(
+                f"{count:,} values of {narrow} take {needed:,} bytes, not {content.size:,}"
+            )
+        bits = _PACKED_BITS[narrow.name]
+        codes = np.arange(256, dtype=np.uint8)[:, None] >> np.arange(0, 8, bits, dtype=np.uint8)
+        self.dtype = wider(narrow)
+        self.size = count * self.dtype.itemsize
+        self._table = (codes & (2**bits - 1)).view(narrow).astype(self.dtype)
+        self._content = content
+
+    def read(self, offset: int, length: int) -> Bytes:
+        check_range(self, offset, length)
+        growth = self._table[0].nbytes  # so many bytes come of each stored one
+        first, skipped = divmod(offset, growth)
+        stored = self._content.read(first, ceil_div(skipped + length, growth))
+        widened: Bytes = self._table[stored].reshape(-1).view(np.uint8)
+        return widened[skipped : skipped + length]
+
+
+def is_small_type(name: str) -> bool:
+    return name in _PACKED_BITS
+
+
+def packed_size(narrow: np.dtype[Any], count: int) -> int:
+    if not is_small_type(narrow.name):
+        raise BadFile(f"its dtype, {narrow}, cannot be decoded; save it in a wider one")
+    return ceil_div(count * _PACKED_BITS[narrow.name], 8)
+
+
 def widened(label: str, content: ByteSource, narrow: np.dtype[Any], shape: Shape) -> Tensor:
-    """Any of those types, exactly, by a table of all bytes. A byte's low bits come first."""
-    if narrow.name not in _PACKED_BITS:
-        raise BadFile(f"its dtype, {narrow}, cannot be decoded")
-    bits = _PACKED_BITS[narrow.name]
-    codes = np.arange(256, dtype=np.uint8)[:, None] >> np.arange(0, 8, bits, dtype=np.uint8)
-    table = (codes & (2**bits - 1)).view(narrow).astype(wider(narrow))
-
-    def decode(stored: Bytes) -> NDArray[Any]:
-        return np.asarray(table[stored]).reshape(*stored.shape[:-1], -1)
-
-    return Packed(label, content, table.dtype, shape, Packing(8 // bits, nbytes=1), decode)
+    values = Widened(content, narrow, math.prod(shape))
+    return dense(label, values, values.dtype, shape)
 
 
 def wider(narrow: np.dtype[Any]) -> np.dtype[Any]:
@@ -130,3 +161,59 @@ class Deinterleaved(Tensor):
         span = slice(int(rows.min()), int(rows.max()) + 1)
         wanted: NDArray[Any] = self._stored.read((span, *box[1:])).array[rows - span.start]
         return wanted
+
+
+class Section(Tensor):
+    """A run of indices along one axis."""
+
+    def __init__(self, stored: Tensor, axis: int, start: int, length: int):
+        if axis >= len(stored.shape) or start + length > stored.shape[axis]:
+            raise BadFile(
+                f"its shape {stored.shape} has no index {start + length - 1} on axis {axis}"
+            )
+        shape = (*stored.shape[:axis], length, *stored.shape[axis + 1 :])
+        super().__init__(stored.label, stored.dtype.numpy, shape)
+        self.may_lack_unit_axes = stored.may_lack_unit_axes
+        self._stored = stored
+        self._axis = axis
+        self._start = start
+
+    def _read(self, box: Box) -> NDArray[Any]:
+        moved = list(box)
+        moved[self._axis] = slice(
+            box[self._axis].start + self._start, box[self._axis].stop + self._start
+        )
+        return np.asarray(self._stored.read(tuple(moved)).array)
+
+
+def without_unit_axes(shape: Shape) -> Shape:
+    return tuple([extent for extent in shape if extent != 1])
+
+
+class Reshaped(Tensor):
+    """With axes of length one added or taken away."""
+
+    def __init__(self, stored: Tensor, shape: Shape):
+        super().__init__(stored.label, stored.dtype.numpy, shape)
+        self._stored = stored
+
+    def _read(self, box: Box) -> NDArray[Any]:
+        if 0 in box_shape(box):
+            return np.empty(box_shape(box), self.dtype.numpy)
+        runs = iter(run for run, extent in zip(box, self.shape) if extent != 1)
+        stored_box = [slice(0, 1) if extent == 1 else next(runs) for extent in self._stored.shape]
+        return np.asarray(self._stored.read(tuple(stored_box)).array).reshape(box_shape(box))
+
+
+class PlusOne(Tensor):
+    """With 1 added as llama.cpp's converter adds it: in float32, unless the values are float16."""
+
+    def __init__(self, stored: Tensor):
+        dtype = np.dtype(np.float16 if stored.dtype.name == "float16" else np.float32)
+        super().__init__(stored.label, dtype, stored.shape)
+        self._stored = stored
+
+    @in_default_mode
+    def _read(self, box: Box) -> NDArray[Any]:
+        with np.errstate(all="ignore"):  # a stored value may be anything
+            return np.asarray(np.asarray(self._stored.read(box).array, self.dtype.numpy) + 1)

@@ -1,37 +1,24 @@
 """Listing the files of tensors in a folder, and accounting for every other file in it."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from syclops.comparison.pairing.names import in_numeric_order
-from syclops.files.contents import Contents, Other, Remark, UnreadFile
-from syclops.files.errors import BadFile, FileError, NotTensors, reading
-from syclops.files.formats.table import BY_EXTENSION, list_file, open_file, split_name
+from syclops.files.contents import Configuration, Contents, Other, UnreadFile
+from syclops.files.errors import FileError, NotTensors, reading
+from syclops.files.facts import Remark
+from syclops.files.formats.table import BY_EXTENSION, list_file, split_name
 from syclops.files.hints import Hints
-from syclops.files.io.json_documents import read_json
+from syclops.files.pairing import configurations
+from syclops.files.pairing.companions import kind_of_companion, trainer_state_among
 
+T = TypeVar("T")
 MAX_FOLDER_DEPTH = 32
-_SHARD = re.compile(r"-\d+-of-\d+(?=(\.\w+)?$)")
+_SHARD = re.compile(r"-(?P<number>[0-9]{1,9})-of-(?P<count>[0-9]{1,9})(?=(\.\w+)?$)")
 _INDEXES = (".json", ".onnx")
-# What lies beside a model's weights, and holds none of its numbers.
-_COMPANIONS = {
-    "hidden": r"\..*|__pycache__|__MACOSX|Thumbs\.db",
-    "configuration": (
-        r"(.*[_.-])?config(uration)?([_.-].*)?\.(json|txt|pbtxt)|.*\.(ya?ml|toml|ini|cfg|lock)"
-        r"|(modules|model_index|params|hparams|args|trainer_state)\.json|training_args\.bin"
-    ),
-    "tokenizer": (
-        r"(.*[_.-])?(tokenizer|vocab|merges|special_tokens_map|added_tokens|normalizer|spiece"
-        r"|sentencepiece|chat_template)([_.-].*)?\.(json|txt|model|bpe|tiktoken)|.*\.jinja"
-    ),
-    "documentation": r"(readme|licen[cs]e|notice|copying|changelog)([_-]\w+)?(\.txt)?|.*\.(md|rst)",
-    "code": (
-        r".*\.(pyc?|ipynb|sh|c|cc|cpp|cu|cl|h|hpp|rs|cmake)|makefile|dockerfile"
-        r"|(requirements.*|cmakelists)\.txt"
-    ),
-    "a log": r".*\.log|(.*[_.-])?logs?\.txt|events\.out\.tfevents\..*",
-}
+_EMBEDDINGS = ("embed_tokens.weight", "wte.weight")
 
 
 class File(NamedTuple):
@@ -41,6 +28,7 @@ class File(NamedTuple):
     stem: str
     path: Path
     contents: Contents
+    is_trainer_state: bool = False
 
 
 class Listing(NamedTuple):
@@ -57,10 +45,7 @@ def list_files(path: Path, hints: Hints) -> Listing:
             return Listing(path, [file], [], is_folder=False)
         walk = _Walk(hints._replace(in_folder=True))
         walk.visit(path, prefix="", depth=0)
-        files = _with_shards_joined(walk.files)
-        for file in files:
-            _tie_embeddings(file)
-        return Listing(path, files, walk.others, is_folder=True)
+        return Listing(path, _join_shards(walk.files, walk.others), walk.others, is_folder=True)
 
 
 class _Walk:
@@ -76,35 +61,57 @@ class _Walk:
             raise FileError(f"{folder}: {cause}")
         with reading(folder):
             children = sorted(folder.iterdir(), key=_indexes_first)
+        configuration = self._read_configurations(children, prefix)
+        trainer_state = trainer_state_among({child.name for child in children})
         for child in children:
             if child.absolute() in self._parts:
                 continue
-            if kind := _kind_of_companion(child):
+            if kind := kind_of_companion(child):
                 self.others.append(Remark(prefix + child.name, kind))
             elif child.is_dir():
                 self.visit(child, f"{prefix}{child.name}/", depth + 1)
-            else:
-                self._visit_file(child, prefix)
+            elif file := self._read(child, prefix, self._list_file):
+                _apply(configuration, file.contents)
+                self.files.append(file._replace(is_trainer_state=child.name in trainer_state))
 
-    def _visit_file(self, path: Path, prefix: str) -> None:
-        stem, extension = split_name(path)
+    def _read_configurations(self, children: list[Path], prefix: str) -> Configuration | None:
+        """Returns that of the models in this folder."""
+        found = {}
+        for child in children:
+            if child.name in configurations.FILE_NAMES and not child.is_dir():
+                self._parts.add(child.absolute())
+                if configuration := self._read(child, prefix, configurations.read_configuration):
+                    self.others.append(configuration)
+                    found[child.name] = configuration
+        return found.get("config.json")
+
+    def _read(self, path: Path, prefix: str, reader: Callable[[str, Path], T]) -> T | None:
+        """A file that gives nothing is accounted for among the others."""
         name = prefix + path.name
-        if extension not in BY_EXTENSION:
-            self.others.append(UnreadFile(name, "its format is unknown", path, prefix + stem))
-            return
         try:
             with reading(path):
-                contents = list_file(path, self._hints)
+                return reader(name, path)
         except FileError as error:
+            if path.name.startswith("._"):  # macOS keeps a file's attributes under such a name
+                self.others.append(Remark(name, "hidden"))
+                return None
             cause = str(error).removeprefix(f"{path}: ")
             is_damaged = not isinstance(error.__cause__, NotTensors)
-            self.others.append(UnreadFile(name, cause, path, prefix + stem, is_damaged))
-            return
+            self.others.append(
+                UnreadFile(name, cause, path, prefix + split_name(path)[0], is_damaged)
+            )
+            return None
+
+    def _list_file(self, name: str, path: Path) -> File:
+        stem, extension = split_name(path)
+        if extension not in BY_EXTENSION:
+            raise NotTensors("its format is unknown")
+        contents = list_file(path, self._hints)
         self._parts |= contents.parts
         if extension == ".json":
             # Polygraphy's 0.json names no output, and model.safetensors.index.json names "model".
             stem = "" if stem.isdecimal() else re.sub(r"(?i)(\.\w+)?\.index$", "", stem)
-        self.files.append(File(name, (prefix + stem).rstrip("/"), path, contents))
+        return File(name, (name.removesuffix(path.name) + stem).rstrip("/"), path, contents)
 
 
 def _indexes_first(path: Path) -> tuple[bool, list[tuple[str, int, str]]]:
@@ -112,34 +119,40 @@ def _indexes_first(path: Path) -> tuple[bool, list[tuple[str, int, str]]]:
     return path.suffix.lower() not in _INDEXES, in_numeric_order(path.name)
 
 
-def _kind_of_companion(path: Path) -> str | None:
-    for kind in ["hidden"] if path.is_dir() else _COMPANIONS:
-        if re.fullmatch(_COMPANIONS[kind], path.name, re.IGNORECASE):
-            return kind
-    return None
-
-
-def _with_shards_joined(files: list[File]) -> list[File]:
-    """Shards that came without an index count as one file."""
-    by_name: dict[str, File] = {}
-    for file in files:
-        name = _SHARD.sub("", file.name)
-        if name in by_name:
-            by_name[name].contents.include(file.contents)
-        else:
-            by_name[name] = file._replace(name=name, stem=_SHARD.sub("", file.stem))
-    return list(by_name.values())
-
-
-def _tie_embeddings(file: File) -> None:
+def _apply(configuration: Configuration | None, contents: Contents) -> None:
     """Hugging Face stores no tied output layer, and says so only in the configuration."""
-    tensors = file.contents.tensors
-    embeddings = [name for name in tensors if name.endswith(("embed_tokens.weight", "wte.weight"))]
-    if len(embeddings) != 1:
-        return
-    try:
-        configuration = read_json(open_file(file.path.with_name("config.json")))
-    except (BadFile, OSError):
-        return  # nothing says that it is tied, so an output layer on the other side is a mismatch
-    if isinstance(configuration, dict) and configuration.get("tie_word_embeddings") is True:
-        file.contents.ties.setdefault("lm_head.weight", embeddings[0])
+    contents.configuration = configuration
+    if configuration and configuration.values.get("tie_word_embeddings") is True:
+        embeddings = [name for name in contents.tensors if name.endswith(_EMBEDDINGS)]
+        if len(embeddings) == 1:
+            contents.ties.setdefault("lm_head.weight", embeddings[0])
+
+
+def _join_shards(files: list[File], others: list[Other]) -> list[File]:
+    """Shards that came without an index count as one file. A missing one is added to `others`."""
+    groups: dict[tuple[str, str], list[File]] = {}
+    for file in files:
+        # A file of one array without a name is whole in itself, whatever it is called.
+        shard = None if "" in file.contents.tensors else _SHARD.search(file.name)
+        key = (_SHARD.sub("", file.name), shard["count"]) if shard else (file.name, "")
+        groups.setdefault(key, []).append(file)
+    joined = []
+    for (name, count), group in groups.items():
+        first = group[0]
+        present = {file.path.absolute() for file in group}.union(first.contents.parts)
+        if count and len(present) < int(count):
+            stem = _SHARD.sub("", first.stem)
+            cause = (
+                f"only {len(present)} of its {int(count)} shards were read; put all in one folder"
+            )
+            others.append(
+                UnreadFile(name, cause, first.path.with_name(Path(name).name), stem, True)
+            )
+        names = [tensor for file in group for tensor in file.contents.tensors]
+        if count and len(set(names)) == len(names):
+            for file in group[1:]:
+                first.contents.include(file.contents)
+            joined.append(first._replace(name=name, stem=_SHARD.sub("", first.stem)))
+        else:  # such as batches, which each have the same names
+            joined += group
+    return joined

@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from syclops.files.contents import Contents, IgnoredFile, Other, Remark
+from syclops.files.contents import Contents, IgnoredFile, Other
 from syclops.files.errors import reading
+from syclops.files.facts import Remark
 from syclops.files.formats.table import split_name
 from syclops.files.pairing.folders import File, Listing
-
-_TRAINER_STATE = re.compile(r"(optimizer|scheduler|scaler|rng_state(_\d+)?)\.(pt|pth|bin)")
 
 
 def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> list[Contents]:
@@ -24,7 +23,11 @@ def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> lis
         unpaired = functools.partial(Remark, reason="a trainer's state, which the other side lacks")
         listings = [_without(side, _is_trainer_state, unpaired) for side in listings]
     stems = {file.stem for side in listings for file in side.files}
-    are_renamed_models = len(stems) > 1 and all(_is_one_model(side.files) for side in listings)
+    kinds = {bool(file.contents.architecture) for side in listings for file in side.files}
+    are_renamed_or_converted = len(stems) > 1 or len(kinds) > 1
+    are_renamed_models = are_renamed_or_converted and all(
+        _is_one_model(side.files) for side in listings
+    )
     omits_file_names = are_renamed_models or not all(side.is_folder for side in listings)
     clashing = {stem for side in listings for stem in _clashing_stems(side.files)}
     sides = []
@@ -41,7 +44,7 @@ def _is_named_by(patterns: list[str], file: File) -> bool:
 
 
 def _is_trainer_state(file: File) -> bool:
-    return bool(_TRAINER_STATE.fullmatch(file.path.name))
+    return file.is_trainer_state
 
 
 def _without(

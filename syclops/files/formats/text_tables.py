@@ -1,0 +1,124 @@
+"""The rows of numbers in a text. `numpy.loadtxt` reads them, and this explains its refusals."""
+
+import decimal
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from syclops.files.errors import NotTensors
+from syclops.files.formats.text_lines import split_lines
+
+_POINTS = "if it has a decimal comma, save it with points"
+# What an array's own printing leaves. It rounds, and may leave values out.
+_PRINTED = re.compile(r"^ *+(\[ (\w++/)?\w++\{[\d,]*+\} \]|(tensor|array)\(\[|\[\[)", re.M)
+
+
+class Table:
+    def __init__(self, text: str):
+        self._text = text
+        self.delimiter = next((mark for mark in ";," if mark in text), None)
+        # Spaces may stand in for tabs, but an empty cell must not vanish.
+        if "\t" in text and self.delimiter != ";":
+            starts_with_tab = text.startswith("\t") or "\n\t" in text
+            if (starts_with_tab and not self.delimiter) or re.search(r"\t *\t|\d,\d", text):
+                self.delimiter = "\t"
+        self.empty_rows: list[int] = []  # how many rows come before each that is only delimiters
+        self.has_empty_last_column = False
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Those with something in them, by number. Programs often end each with a delimiter."""
+        self.empty_rows, rows = [], 0
+        for number, line in enumerate(split_lines(self._text), 1):
+            if line.strip(" \t,;\xa0"):
+                rows += 1
+                line = line.rstrip(" ")
+                if line[-1] in ",;\t":
+                    self.has_empty_last_column, line = True, line[:-1]
+                yield number, line
+            elif line.strip(" \xa0"):
+                self.empty_rows.append(rows)
+
+    def cells(self, line: str) -> list[str]:
+        return [cell.strip().strip('"') for cell in line.split(self.delimiter)]
+
+    def read(self) -> NDArray[Any]:
+        """It always has two axes."""
+        text = self._text
+        if next(self.lines(), None) is None:
+            raise NotTensors("it is text, but no line of it is all numbers")
+        if self.delimiter == "," and (padded := re.search(r"\d,0\d", text)):
+            problem = "has a decimal comma or a thousands separator; save it with points alone"
+            raise self._complaint(padded.start(), problem)
+        if not re.search(r"[.eEnN]", text):
+            if self.delimiter == "," and (signed := re.search(r"-0,\d", text)):
+                raise self._complaint(signed.start(), f"has -0, which is no integer; {_POINTS}")
+            for dtype in (np.int64, np.uint64):
+                try:
+                    return self._load(dtype)
+                except ValueError:
+                    continue
+        try:
+            values = self._load(np.float64)
+        except ValueError:
+            raise self._first_bad_line() from None
+        self._check_nothing_is_lost(values)
+        return values
+
+    def _load(self, dtype: DTypeLike) -> NDArray[Any]:
+        lines = (line for _, line in self.lines())
+        return np.loadtxt(
+            lines, dtype, comments=None, delimiter=self.delimiter, quotechar='"', ndmin=2
+        )
+
+    def _check_nothing_is_lost(self, values: NDArray[Any]) -> None:
+        if (abs(values) < 2**53).all():
+            return
+        for word in re.finditer(r"[^\s,;\"]{16,}|[^\s,;\"]+[eE]\+?\d{3,}", self._text):
+            value, is_integer = float(word[0]), word[0].lstrip("+-").isdecimal()
+            if np.isinf(value) or (is_integer and decimal.Decimal(word[0]) != int(value)):
+                problem = f"has {word[0][:40]}, which float64 cannot hold; save it as .npy"
+                raise self._complaint(word.start(), problem)
+
+    def _complaint(self, position: int, problem: str) -> NotTensors:
+        number = self._text.count("\n", 0, position) + 1
+        return NotTensors(f"line {number} {problem}")
+
+    def _first_bad_line(self) -> NotTensors:
+        if _PRINTED.search(self._text):
+            return NotTensors(
+                "it is a tensor as libtorch, torch or NumPy prints it, which drops digits; "
+                "save it as .npy or .pt, or write its raw bytes"
+            )
+        first_number, first_line = next(self.lines())
+        width = len(self.cells(first_line))
+        for number, line in self.lines():
+            cells = self.cells(line)
+            bad = next((cell for cell in cells if not _is_float(cell)), None)
+            if bad is None and len(cells) == width:
+                continue
+            if bad is None:
+                may_have_commas = self.delimiter == "," and "." not in self._text
+                way_on = _POINTS if may_have_commas else "give every row the same length"
+                problem = f"has {len(cells)} values, and the first row has {width}; {way_on}"
+            elif not bad:
+                problem = "has an empty cell; write nan for a missing value"
+            else:
+                way_on = "write nan for a missing value, or start a comment with '# '"
+                if re.search(r"\d,\d", line) and re.fullmatch(r"[-+\d, ]+", bad):
+                    way_on = _POINTS
+                elif number == first_number:
+                    way_on = "if the line is a heading, start it with '# '"
+                problem = f"has {bad[:40]!r}, which is not a number; {way_on}"
+            return NotTensors(f"line {number} {problem}")
+        return NotTensors("it is not a table of numbers")
+
+
+def _is_float(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return cell.isascii() and "_" not in cell

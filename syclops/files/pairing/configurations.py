@@ -1,0 +1,94 @@
+"""A folder's config.json, as settings that can be compared with another's."""
+
+import contextlib
+import copy
+import importlib.util
+import json
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from syclops.files.contents import Configuration
+from syclops.files.errors import BadFile, NotTensors
+from syclops.files.facts import Fact, Family, describes_the_file
+from syclops.files.formats.table import open_file
+from syclops.files.io.json_documents import read_json
+
+FILE_NAMES = ("config.json", "adapter_config.json")
+_MAX_DEPTH = 32
+# These say how the weights are stored, or which of equivalent ways a library runs them in.
+_ABOUT_RUNNING = ("dtype", "torch_dtype", "use_cache", "_attn_implementation_autoset")
+_UNORDERED = ("target_modules",)  # peft writes a set as a list
+
+
+def read_configuration(name: str, path: Path) -> Configuration:
+    try:
+        values = read_json(open_file(path))
+    except BadFile as error:
+        raise NotTensors(str(error)) from error  # two that are byte for byte alike hide nothing
+    configuration = Configuration(name, values if isinstance(values, dict) else {"": values})
+    settings_of(configuration)  # which refuses one that nests too deeply
+    return configuration
+
+
+def settings_of(configuration: Configuration) -> list[Fact]:
+    return [
+        Fact(f"{configuration.name}/{key}", "a setting", value, Family.ANY)
+        for key, value in _flattened(configuration.values, "", depth=0)
+    ]
+
+
+def _flattened(values: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, object]]:
+    if depth > _MAX_DEPTH:
+        raise NotTensors(f"its settings nest over {_MAX_DEPTH} deep")
+    for key, value in values.items():
+        if key in _ABOUT_RUNNING or (isinstance(value, str | None) and describes_the_file(key)):
+            continue
+        if isinstance(value, dict) and value:
+            yield from _flattened(value, f"{prefix}{key}.", depth + 1)
+        elif key in _UNORDERED and isinstance(value, list):
+            yield prefix + key, sorted(value, key=repr)
+        else:
+            yield prefix + key, value
+
+
+def can_fill_in_defaults() -> bool:
+    return importlib.util.find_spec("transformers") is not None
+
+
+def with_defaults(configuration: Configuration) -> Configuration:
+    """As transformers understands it, if that is installed and knows the model.
+
+    Its releases leave out different defaults, and have renamed some keys. Importing it takes
+    seconds, so this is for where a key is missing. None of the folder's code runs.
+    """
+    model_type = configuration.values.get("model_type")
+    if not isinstance(model_type, str) or not can_fill_in_defaults():
+        return configuration
+    with _quietly():
+        import transformers
+
+        if model_type not in transformers.CONFIG_MAPPING:
+            return configuration
+        try:
+            understood = transformers.CONFIG_MAPPING[model_type](
+                **copy.deepcopy(configuration.values)
+            )
+            # By way of JSON, so that it has the types that a file would give.
+            values = json.loads(understood.to_json_string(use_diff=False))
+        except Exception:  # it refuses the values, which are then compared as they stand
+            return configuration
+    return configuration._replace(values=values)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)

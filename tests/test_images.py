@@ -1,0 +1,96 @@
+"""An image gives all its stored numbers, and two that show different things do not pass."""
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from syclops.files import load
+from syclops.selfcheck.samples import random_bits
+from tests.shared import same
+from tests.test_compare_command import run
+
+RGBA = random_bits("uint8", (5, 6, 4))
+
+
+def saved(path, pixels, mode=None, **options):
+    image = Image.frombytes(mode, pixels.shape[1::-1], pixels) if mode else Image.fromarray(pixels)
+    image.save(path, **options)
+    return path
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "uint32", "float16", "float32", "bool"])
+@pytest.mark.parametrize("shape", [(5, 6), (3, 5, 6), (5, 6, 4)])
+def test_a_tiff_gives_what_was_written(tmp_path, dtype, shape):
+    x = random_bits(dtype, shape)
+    tifffile.imwrite(
+        tmp_path / "x.tif", x, byteorder=">", compression="zlib", photometric="minisblack"
+    )
+    assert same(load(tmp_path / "x.tif")["x"], x)
+
+
+def test_a_tiff_matches_the_same_picture_as_a_png(tmp_path):
+    planes = np.moveaxis(RGBA[..., :3], -1, 0)
+    tifffile.imwrite(tmp_path / "x.tif", planes, photometric="rgb", planarconfig="separate")
+    assert run(tmp_path / "x.tif", saved(tmp_path / "x.png", RGBA[..., :3])).exit_code == 0
+    bits = RGBA[..., 0] > 99
+    assert run(*(saved(tmp_path / f"bits.{end}", bits) for end in ("tif", "png"))).exit_code == 0
+
+
+def test_each_level_of_a_pyramid_is_compared(tmp_path):
+    for name, small in (("a", 0), ("b", 1)):
+        with tifffile.TiffWriter(tmp_path / f"{name}.tif") as tiff:
+            tiff.write(np.ones((32, 32), "u1"), subifds=1, tile=(16, 16))
+            tiff.write(np.full((16, 16), small, "u1"), subfiletype=1, tile=(16, 16))
+    done = run(tmp_path / "a.tif", tmp_path / "b.tif")
+    assert (done.exit_code, "FAIL  series0.level1" in done.stdout) == (1, True)
+
+
+def test_a_tiff_that_lost_pages_is_refused(tmp_path):
+    frames = [Image.fromarray(RGBA[..., band].copy()) for band in range(4)]
+    frames[0].save(path := tmp_path / "x.tif", save_all=True, append_images=frames[1:])
+    with tifffile.TiffFile(path) as tiff:
+        end = tiff.pages[2].offset
+    path.write_bytes(path.read_bytes()[:end])
+    assert "damaged or incomplete" in run(path, path).stderr
+
+
+@pytest.mark.parametrize(("first", "second", "status"), [(0, 255, 1), (7, 9, 1), (255, 255, 0)])
+def test_the_alpha_of_a_bmp(tmp_path, first, second, status):
+    pictures = [np.dstack([RGBA[..., :3], np.full((5, 6), a, "u1")]) for a in (first, second)]
+    paths = [saved(tmp_path / f"{n}.bmp", x) for n, x in enumerate(pictures)]
+    assert run(*paths).exit_code == status
+    assert run(paths[0], saved(tmp_path / "x.png", pictures[0])).exit_code == 0
+    is_padding = first in (0, 255)
+    assert run(paths[0], saved(tmp_path / "x.png", RGBA[..., :3])).exit_code == (not is_padding)
+
+
+def test_a_bmp_of_five_six_and_five_bits(tmp_path):
+    header = [70, 0, 66, 40, 2, 1, 1 + (16 << 16), 3, 4, 0, 0, 0, 0, 0xF800, 0x7E0, 0x1F]
+    content = b"BM" + np.uint32(header).tobytes() + np.uint16([0xF800, 0x7E0]).tobytes()
+    (tmp_path / "x.bmp").write_bytes(content)
+    assert load(tmp_path / "x.bmp")["x"].tolist() == [[[255, 0, 0], [0, 255, 0]]]
+
+
+def test_equal_numbers_that_show_another_picture(tmp_path):
+    plain = saved(tmp_path / "plain.png", RGBA)
+    assert "FAIL  colours" in run(saved(tmp_path / "x.tif", RGBA, "CMYK"), plain).stdout
+    exif = Image.Exif()
+    exif[0x112] = 6
+    assert "FAIL  orientation" in run(saved(tmp_path / "x.png", RGBA, exif=exif), plain).stdout
+    tifffile.imwrite(tmp_path / "x.tif", RGBA, extratags=[(0x112, "H", 1, 6)])
+    assert "FAIL  orientation" in run(tmp_path / "x.tif", plain).stdout
+
+
+def test_a_jpeg_with_a_preview_gives_its_picture(tmp_path):
+    preview = {"format": "MPO", "save_all": True, "append_images": [Image.new("RGB", (2, 2))]}
+    with_preview = saved(tmp_path / "a.jpg", RGBA[..., :3], **preview)
+    assert run(with_preview, saved(tmp_path / "b.jpg", RGBA[..., :3])).exit_code == 0
+
+
+@pytest.mark.parametrize("ending", ["png", "jpg"])
+def test_images_in_a_row(tmp_path, ending):
+    images = [saved(tmp_path / f"x.{ending}", RGBA[..., n].copy()).read_bytes() for n in range(3)]
+    for name, last in (("a", 1), ("b", 2)):
+        (tmp_path / f"{name}.{ending}").write_bytes(images[0] + images[last])
+    assert run(tmp_path / f"a.{ending}", tmp_path / f"b.{ending}").exit_code != 0
