@@ -54,7 +54,7 @@ class Attention(torch.nn.Module):
         self.mlp = torch.nn.Sequential(torch.nn.Linear(16, 32), torch.nn.Linear(32, 16))
 
     def forward(self, x):
-        return self.mlp(self.q(x) @ self.k(x).mT @ x)
+        return self.mlp(self.q(x) @ self.k(x).transpose(1, 2) @ x)
 
 
 @pytest.mark.parametrize("dynamo", [False, True])

@@ -61,6 +61,8 @@ def test_integers_a_shape_and_a_heading(tmp_path):
         ("np.float32(0.5)\n1.0\n", "line 1 has 'np.float32"),
         *((f"1.0\n{error}\n2.0\n", "line 2 has '#") for error in ("#NULL!", "#SPILL!", "#NV")),
         ("#DIV/0!\n1.0\n", "line 1 has '#DIV/0!'"),
+        ('"1,234.5",2\n1,2\n', "'1,234.5'.*thousands separator"),
+        ("101,\n2054,3\n", "line 1 has an empty cell"),
         ("-0,5\n1,5\n", "decimal comma"),
         ("\t1\t2\n3\t4\t\n", "line 1 has an empty cell"),
         ("a,b,c\n1.5,2,\n3,4,\n", "last column has a name and no values"),

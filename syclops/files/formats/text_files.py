@@ -1,7 +1,6 @@
 """Tables of numbers, as programs, spreadsheets and pandas write them."""
 
 import codecs
-import csv
 import itertools
 import math
 import re
@@ -10,10 +9,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from syclops.files.contents import Contents, Other, TensorRef
-from syclops.files.errors import BadFile, NotTensors, library_errors
+from syclops.files.errors import BadFile, NotTensors
 from syclops.files.facts import Fact, Remark, value_of_numbers
 from syclops.files.formats.text_lines import Text
-from syclops.files.formats.text_tables import Table
+from syclops.files.formats.text_tables import Table, cells_of
 from syclops.files.hints import Hints
 from syclops.files.io.sources import LabelledBytes, start_of
 from syclops.files.io.tensors import Ambiguity, InMemory, Tensor, check_size, take_shape
@@ -63,9 +62,9 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
 
     table = Table(body)
     values = table.read()
-    others += _account_for_empty_cells(table, values, header)
-    names = _cells_of(header, table)
-    if len(names) == values.shape[1] > 1 and not names[0] and all(names[1:]):
+    others += _account_for_empty_cells(table)
+    names = _names_of_columns(header, table, columns=values.shape[1])
+    if len(names) > 1 and not names[0] and all(names[1:]):
         others.append(Fact("index", "the labels of the rows", value_of_numbers(values[:, 0])))
         tensor = _shaped(file.label, values[:, 1:], hints)
     elif not names and _starts_with_column_numbers(table, values):
@@ -74,27 +73,26 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
             others.append(Remark("header", "the numbers of the columns"))
     else:
         tensor = _shaped(file.label, values, hints)
-    if hints.shape is None and len(names) != 2 and _may_have_decimal_commas(table, body, values):
+    if hints.shape is None and not names and _may_have_decimal_commas(table, body, values):
         tensor.ambiguity = Ambiguity(doubt=_COMMA_DOUBT, hides_distances=True)
     return Contents({"": TensorRef(lambda: tensor)}, others)
 
 
-def _cells_of(header: str, table: Table) -> list[str]:
-    """Those of a line that has the table's delimiter. A mere title has none."""
+def _names_of_columns(header: str, table: Table, columns: int) -> list[str]:
+    """Empty if the line is a mere title, which does not have a cell for each column."""
     delimiter = table.delimiter or "\t"
     if delimiter not in header:
         return []
-    with library_errors():
-        cells = next(csv.reader([header], delimiter=delimiter))
-    return [cell.strip() for cell in cells]
+    names = cells_of(header, delimiter)
+    if table.has_empty_last_column and len(names) == columns + 1 and names[-1]:
+        raise NotTensors("its last column has a name and no values; write nan for missing ones")
+    return names[:columns] if len(names) >= columns and not any(names[columns:]) else []
 
 
-def _account_for_empty_cells(table: Table, values: NDArray[Any], header: str) -> list[Other]:
+def _account_for_empty_cells(table: Table) -> list[Other]:
     """pandas writes nothing for a NaN, but a program or a spreadsheet may add delimiters too."""
     others: list[Other] = []
     if table.has_empty_last_column:
-        if any(_cells_of(header, table)[values.shape[1] :]):
-            raise NotTensors("its last column has a name and no values; write nan for missing ones")
         others.append(Remark("line ends", "an empty last column"))
     if table.empty_rows:
         others.append(Fact("empty rows", "rows of empty cells", sorted(set(table.empty_rows))))
@@ -116,7 +114,7 @@ def _starts_with_column_numbers(table: Table, values: NDArray[Any]) -> bool:
     if rows < 2 or values[0, 0]:
         return False
     _, first_line = next(table.lines())
-    return table.cells(first_line) == list(map(str, range(columns)))
+    return cells_of(first_line, table.delimiter) == list(map(str, range(columns)))
 
 
 def _with_or_without_first_row(label: str, body: str, values: NDArray[Any], hints: Hints) -> Tensor:

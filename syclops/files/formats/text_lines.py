@@ -11,6 +11,7 @@ from typing import NamedTuple
 from syclops.files.facts import Fact, Remark
 
 MAX_HEADING_LINES = 1000
+BLANK = " \t,;\xa0"  # a line of nothing else holds no values
 _LONGEST_JUDGED = 100_000  # characters of a line that tell whether it is a heading
 # A spreadsheet's errors, such as #N/A and #NULL!, are missing values. So is Microsoft's 1.#INF.
 _COMMENT = re.compile(
@@ -130,19 +131,19 @@ def split_lines(text: str) -> Iterator[str]:
         start = end + 1
 
 
-def is_blank(line: str) -> bool:
-    return not line.strip(" \t,;\xa0")
+def _is_blank(line: str) -> bool:
+    return not line.strip(BLANK)
 
 
 def _headings(text: str) -> Iterator[Heading]:
     """One that may be a damaged row of numbers is no heading."""
     for number, line in enumerate(split_lines(text), 1):
-        if is_blank(line):
+        if _is_blank(line):
             continue
         words = _COMMENT.sub("", line[:_LONGEST_JUDGED])
-        if not is_blank(words) and _may_be_numbers(words):
+        if not _is_blank(words) and _may_be_numbers(words):
             return
-        yield Heading(number, line, is_comment=is_blank(words))
+        yield Heading(number, line, is_comment=_is_blank(words))
 
 
 def _may_be_numbers(line: str) -> bool:

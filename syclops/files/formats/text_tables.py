@@ -1,6 +1,8 @@
 """The rows of numbers in a text. `numpy.loadtxt` reads them, and this explains its refusals."""
 
+import csv
 import decimal
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from syclops.files.errors import NotTensors
-from syclops.files.formats.text_lines import split_lines
+from syclops.files.errors import NotTensors, library_errors
+from syclops.files.formats.text_lines import BLANK, split_lines
 
+_EMPTY_CELL = "has an empty cell; write nan for a missing value"
 _POINTS = "if it has a decimal comma, save it with points"
 # What an array's own printing leaves. It rounds, and may leave values out.
 _PRINTED = re.compile(r"^ *+(\[ (\w++/)?\w++\{[\d,]*+\} \]|(tensor|array)\(\[|\[\[)", re.M)
@@ -32,7 +35,7 @@ class Table:
         """Those with something in them, by number. Programs often end each with a delimiter."""
         self.empty_rows, rows = [], 0
         for number, line in enumerate(split_lines(self._text), 1):
-            if line.strip(" \t,;\xa0"):
+            if line.strip(BLANK):
                 rows += 1
                 line = line.rstrip(" ")
                 if line[-1] in ",;\t":
@@ -40,9 +43,6 @@ class Table:
                 yield number, line
             elif line.strip(" \xa0"):
                 self.empty_rows.append(rows)
-
-    def cells(self, line: str) -> list[str]:
-        return [cell.strip().strip('"') for cell in line.split(self.delimiter)]
 
     def read(self) -> NDArray[Any]:
         """It always has two axes."""
@@ -93,27 +93,47 @@ class Table:
                 "save it as .npy or .pt, or write its raw bytes"
             )
         first_number, first_line = next(self.lines())
-        width = len(self.cells(first_line))
+        width = len(cells_of(first_line, self.delimiter))
         for number, line in self.lines():
-            cells = self.cells(line)
-            bad = next((cell for cell in cells if not _is_float(cell)), None)
-            if bad is None and len(cells) == width:
-                continue
-            if bad is None:
-                may_have_commas = self.delimiter == "," and "." not in self._text
-                way_on = _POINTS if may_have_commas else "give every row the same length"
-                problem = f"has {len(cells)} values, and the first row has {width}; {way_on}"
-            elif not bad:
-                problem = "has an empty cell; write nan for a missing value"
-            else:
-                way_on = "write nan for a missing value, or start a comment with '# '"
-                if re.search(r"\d,\d", line) and re.fullmatch(r"[-+\d, ]+", bad):
-                    way_on = _POINTS
-                elif number == first_number:
-                    way_on = "if the line is a heading, start it with '# '"
-                problem = f"has {bad[:40]!r}, which is not a number; {way_on}"
-            return NotTensors(f"line {number} {problem}")
+            cells = cells_of(line, self.delimiter)
+            if not all(map(_is_float, cells)):
+                return NotTensors(
+                    f"line {number} {_not_numbers(line, cells, number == first_number)}"
+                )
+            if len(cells) != width:
+                return self._uneven(first_number, width, number, len(cells))
         return NotTensors("it is not a table of numbers")
+
+    def _uneven(self, first_number: int, width: int, number: int, length: int) -> NotTensors:
+        shorter = first_number if width < length else number
+        line = next(itertools.islice(split_lines(self._text), shorter - 1, None))
+        if line.rstrip(" ").endswith((",", ";", "\t")) and abs(width - length) == 1:
+            return NotTensors(f"line {shorter} {_EMPTY_CELL}")
+        may_have_commas = self.delimiter == "," and "." not in self._text
+        way_on = _POINTS if may_have_commas else "give every row the same length"
+        return NotTensors(
+            f"line {number} has {length} values, and the first row has {width}; {way_on}"
+        )
+
+
+def cells_of(line: str, delimiter: str | None) -> list[str]:
+    if delimiter is None or '"' not in line:
+        return [cell.strip().strip('"') for cell in line.split(delimiter)]
+    with library_errors():
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+
+
+def _not_numbers(line: str, cells: list[str], is_first: bool) -> str:
+    bad = next(cell for cell in cells if not _is_float(cell))
+    if not bad:
+        return _EMPTY_CELL
+    if re.search(r"\d[, ]-?\d", bad) and re.search(r"\d,\d", line):
+        way_on = "if it has a decimal comma or a thousands separator, save it with points alone"
+    elif not any(map(_is_float, cells)) and (len(cells) > 1 or not is_first):
+        way_on = "if the line is a heading or a remark, start it with '# '"
+    else:
+        way_on = "write plain numbers, and nan for a missing one"
+    return f"has {bad[:40]!r}, which is not a number; {way_on}"
 
 
 def _is_float(cell: str) -> bool:
