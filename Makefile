@@ -38,7 +38,8 @@ soak: $(VENV)/.dev
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 
-# Downloads ten small models from Hugging Face. ARGS=-s prints the figures.
+# Downloads a dozen small models from Hugging Face, and llama.cpp's converter.
+# ARGS=-s prints the figures.
 ports: $(VENV)/.ports build/llama.cpp
 	$(BIN)/pytest -q ports -W default $(ARGS)
 

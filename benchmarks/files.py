@@ -89,6 +89,14 @@ def peak_and_text(*arguments):
 def checkpoints(folder):
     weight = ordinary("float32", (4096, 4096))
     tensors = {f"w{i}.weight": weight for i in range(32)}
+    if is_selected(case := "memory, 2 GiB each, .gguf in 8 shards"):
+        for side in "ab":
+            writers.save_gguf(folder / f"{side}.gguf", tensors, split_max_tensors=4)
+        peak, text = peak_and_text(*(folder / f"{side}-00001-of-00008.gguf" for side in "ab"))
+        assert "PASSED: 32 of 32" in text
+        yield Ceiling(case, peak, 512, "MiB")
+        for path in folder.glob("*.gguf"):
+            path.unlink()
     for suffix, save_model in [
         ("gguf", writers.save_gguf),
         ("onnx", functools.partial(writers.save_onnx, external=True)),
@@ -106,7 +114,7 @@ def checkpoints(folder):
     )
     yield race(
         "--pair values, 2,000 tensors of one shape",
-        lambda: command(named, renamed, "--pair", "values"),
+        lambda: command(named, renamed, "--pair", "values", "--ignore", "pairing"),
         {"by names": lambda: command(named, named)},
         lambda text: "PASSED: 2,000" in text,
     )

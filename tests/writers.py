@@ -75,11 +75,11 @@ def write_npy_folder(folder, tensors):
 WRITERS = [value for name, value in list(globals().items()) if name.startswith("write_")]
 
 
-def save_gguf(path, tensors, kind="F32", heads=(4, 2), reorders=True, blocks=1):
+def save_gguf(path, tensors, kind="F32", heads=(4, 2), reorders=True, blocks=1, **options):
     """From Hugging Face's names for a llama, as llama.cpp's converter would."""
     import gguf
 
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, "llama", **options)
     writer.add_block_count(blocks)
     writer.add_head_count(heads[0])
     writer.add_head_count_kv(heads[1])

@@ -201,7 +201,7 @@ criteria = _options(
 
 selection = _options(
     _many("--only", metavar="GLOB", help="Compare only these tensors."),
-    _many("--ignore", metavar="GLOB", help="Leave these tensors out."),
+    _many("--ignore", metavar="GLOB", help="Leave these tensors, settings or files out."),
     _many(
         "--strip-prefix",
         type=prefix,
@@ -222,7 +222,7 @@ selection = _options(
         "--pair",
         type=click.Choice(["names", "values"], case_sensitive=False),
         default="names",
-        help="With values, pair what names leave over by shape and values.",
+        help="With values, pair what names leave over by scope, or by shape and values.",
     ),
     click.option("--dtype", help="Of raw dumps, and of .npy files that lost bfloat16 or float8."),
     click.option("--actual-dtype", metavar="DTYPE", help="The same, for ACTUAL alone."),

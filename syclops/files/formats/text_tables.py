@@ -97,9 +97,8 @@ class Table:
         for number, line in self.lines():
             cells = cells_of(line, self.delimiter)
             if not all(map(_is_float, cells)):
-                return NotTensors(
-                    f"line {number} {_not_numbers(line, cells, number == first_number)}"
-                )
+                problem = _not_numbers(line, cells, is_first=number == first_number)
+                return NotTensors(f"line {number} {problem}")
             if len(cells) != width:
                 return self._uneven(first_number, width, number, len(cells))
         return NotTensors("it is not a table of numbers")
