@@ -16,7 +16,7 @@ from syclops.files.pairing.companions import kind_of_companion, trainer_state_am
 
 T = TypeVar("T")
 MAX_FOLDER_DEPTH = 32
-_SHARD = re.compile(r"-(?P<number>[0-9]{1,9})-of-(?P<count>[0-9]{1,9})(?=(\.\w+)?$)")
+_SHARD = re.compile(r"-[0-9]{1,9}-of-(?P<count>[0-9]{1,9})(?=(\.\w+)?$)")
 _INDEXES = (".json", ".onnx")
 _EMBEDDINGS = ("embed_tokens.weight", "wte.weight")
 
@@ -142,12 +142,9 @@ def _join_shards(files: list[File], others: list[Other]) -> list[File]:
         present = {file.path.absolute() for file in group}.union(first.contents.parts)
         if count and len(present) < int(count):
             stem = _SHARD.sub("", first.stem)
-            cause = (
-                f"only {len(present)} of its {int(count)} shards were read; put all in one folder"
-            )
-            others.append(
-                UnreadFile(name, cause, first.path.with_name(Path(name).name), stem, True)
-            )
+            cause = f"only {len(present)} of its {int(count)} shards were read; add the others"
+            path = first.path.with_name(Path(name).name)
+            others.append(UnreadFile(name, cause, path, stem, is_damaged=True))
         names = [tensor for file in group for tensor in file.contents.tensors]
         if count and len(set(names)) == len(names):
             for file in group[1:]:

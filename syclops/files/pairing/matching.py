@@ -65,6 +65,7 @@ class _Matching:
 
     def untie(self) -> None:
         """Give a tensor that was stored once each of the names that the other side has for it."""
+        is_untied = self._actual.has_own_output_layer or self._expected.has_own_output_layer
         for side, other in self._each_way():
             paired_name_by_storage = {
                 tensor.storage: name
@@ -72,7 +73,7 @@ class _Matching:
                 if tensor.storage and name in side.tensors
             }
             for name, tensor in other.tensors.items():
-                if name.endswith("lm_head.weight") and side.has_own_output_layer:
+                if name.endswith("lm_head.weight") and is_untied:
                     continue
                 twin = side.ties.get(name)
                 if not twin and side.stores_ties_once:
