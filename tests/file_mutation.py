@@ -432,8 +432,9 @@ class Text:
                 return path
             names = list("abcd")[: values.shape[1]]
             has_index = random.flag()
-            # Above integers, the numbers of the columns could be values.
-            is_numbered = (has_index or values.dtype.kind == "f") and random.flag()
+            # Above integers, or above one column, the numbers of the columns could be values.
+            is_clear = has_index or (values.dtype.kind == "f" and len(names) > 1)
+            is_numbered = is_clear and random.flag()
             frame = pd.DataFrame(values, columns=None if is_numbered else names)
             frame.to_csv(file, sep=separator, index=has_index, lineterminator="\n")
         return path

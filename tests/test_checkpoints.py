@@ -242,3 +242,11 @@ def test_values_alone_do_not_vouch_for_weights_of_one_shape(tmp_path):
     done = run(path, *options)
     assert (done.exit_code, "changed places" in done.stderr) == (2, True)
     assert run(path, *options, "--ignore=pairing").exit_code == 0
+
+
+def test_the_shapes_of_a_graphs_inputs(tmp_path):
+    for name, shape in (("a", ["batch", 4]), ("b", ["n", 4]), ("c", [1, 4])):
+        model = onnx.load(path := save_onnx(tmp_path / f"{name}.onnx", {"w": LLAMA[K]}))
+        model.graph.input.append(onnx.helper.make_tensor_value_info("x", 1, shape))
+        onnx.save(model, path)
+    assert [judged(tmp_path / "a.onnx", tmp_path / f"{n}.onnx")[1] for n in "bc"] == [[], ["graph"]]

@@ -184,3 +184,21 @@ def test_defaults_that_one_configuration_leaves_out(tmp_path, monkeypatch):
         monkeypatch.setattr(module, "can_fill_in_defaults", lambda: False)
     done = run(old, new)
     assert (done.exit_code, "install transformers" in done.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("config", "status"),
+    [({}, 0), ({"sliding_window_pattern": 1}, 1), ({"layer_types": ["full_attention"]}, 1)],
+)
+def test_which_layers_have_a_sliding_window(tmp_path, config, status):
+    config = CONFIG | config | {"rope_local_base_freq": 10_000, "hidden_act": "gelu"}
+    path = write(tmp_path / "m.gguf", {"output_norm.weight": X[0] + 1}, "gemma3")
+    found, failing, document = judged(path, folder(tmp_path, NORM[1], config))
+    assert (found, failing) == (status, ["gemma3.attention.sliding_window_pattern"] * status)
+    assert [name for name in document["left_out"] if "/" in name] == ["config.json/hidden_act"]
+
+
+def test_a_gguf_in_the_folder_that_it_was_made_from(tmp_path):
+    reference = folder(tmp_path, NORM[1], CONFIG)
+    assert judged(write(reference / "m.gguf", NORM[0]), reference)[:2] == (0, [])
+    assert judged(write(reference / "m.gguf", {"output_norm.weight": X[1]}), reference)[0] == 1

@@ -94,3 +94,20 @@ def test_images_in_a_row(tmp_path, ending):
     for name, last in (("a", 1), ("b", 2)):
         (tmp_path / f"{name}.{ending}").write_bytes(images[0] + images[last])
     assert run(tmp_path / f"a.{ending}", tmp_path / f"b.{ending}").exit_code != 0
+
+
+@pytest.mark.parametrize("kind", ["ome", "imagej"])
+def test_the_metadata_of_a_microscopes_tiff(tmp_path, kind):
+    for name, axes in (("a", "ZYX"), ("b", "ZYX"), ("c", "TYX")):
+        metadata = {"axes": axes}
+        tifffile.imwrite(tmp_path / f"{name}.tif", RGBA.T[:2], metadata=metadata, **{kind: True})
+    assert [run(tmp_path / "a.tif", tmp_path / f"{n}.tif").exit_code for n in "bc"] == [0, 1]
+
+
+def test_odd_tags_do_not_make_a_tiff_damaged(tmp_path):
+    x = np.ones((8, 8), "f4")
+    tifffile.imwrite(tmp_path / "x.tif", x, extratags=[(42113, "s", 0, "-3.4028234663852886e+38")])
+    assert same(load(tmp_path / "x.tif")["x"], x)
+    with Image.open(tmp_path / "x.tif") as image:
+        image.crop((0, 0, 3, 3)).save(tmp_path / "y.tif", description='{"shape": [8, 8]}')
+    assert same(load(tmp_path / "y.tif")["y"], x[:3, :3])

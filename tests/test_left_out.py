@@ -252,6 +252,8 @@ def test_an_archive_must_fill_its_file(tmp_path, write, parts):
         ({"note": "a"}, {"note": None}, 1),
         ({"dtype": torch.float16}, {"dtype": torch.float32}, 1),
         ({"a.b": "x", "a": {"b": "y"}}, {"a.b": "z", "a": {"b": "y"}}, 1),
+        ({"preds": [{"name": "cat"}]}, {"preds": [{"name": "dog"}]}, 1),
+        ({"wind_dir": "N"}, {"wind_dir": "S"}, 1),
         ({"activation_name": "relu"}, {"activation_name": "gelu"}, 1),
         (
             {"name": "a", "torch_version": "2", "out_dir": "x"},
@@ -277,3 +279,18 @@ def test_quantised_channels_are_what_torch_makes_of_them(tmp_path, scales, zeros
     x = torch.quantize_per_channel(torch.randn(50, 60), steps, offsets, 0, torch.quint8)
     torch.save(x, tmp_path / "x.pt")
     assert same(load(tmp_path / "x.pt")["x"], x.dequantize().numpy())
+
+
+@pytest.mark.parametrize("key", ["version", "name", "dtype"])
+def test_only_a_configurations_own_version_may_differ(folders, key):
+    for number, folder in enumerate(folders):
+        values = {"transformers_version": str(number), "quantization_config": {key: str(number)}}
+        (folder / "config.json").write_text(json.dumps(values))
+    assert run(*folders).exit_code == 1
+    assert run(*folders, "--ignore", f"config.json/quantization_config.{key}").exit_code == 0
+
+
+def test_a_long_list_of_numbers_is_one_tensor(tmp_path):
+    losses = [1 / step for step in range(1, 1000)] + [0]
+    torch.save({"loss": losses}, tmp_path / "x.pt")
+    assert {name: x.tolist() for name, x in load(tmp_path / "x.pt").items()} == {"loss": losses}

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 _MOST_KEPT_VALUES = 1024
 # The last part of the name of a string that tells who made a file, when or where.
 _ABOUT_THE_FILE = re.compile(
-    r"(model_|run_|file_?)?name|(\w+_)?(version|path|dir|url)|title|description|author|licen[cs]e"
+    r"(model_|run_|file_?)?name|(\w+_)?(version|path|url)|title|description|author|licen[cs]e"
+    r"|((cache|checkpoint|data|log|logging|model|out|output|run|save|work)_)?dir"
     r"|copyright|date(time)?|time(stamp)?|created(_at)?|creation time|date:\w+|software|producer",
     re.IGNORECASE,
 )
@@ -81,11 +82,12 @@ def value_of_numbers(array: NDArray[Any]) -> object:
 
 def string(name: str, value: object, needed_in: Family | None = None) -> Fact | Remark:
     """A string, or a list of them."""
-    if isinstance(value, str) and describes_the_file(name):
+    if isinstance(value, str) and _describes_the_file(name):
         return Remark(name, "text about the file")
     return Fact(name, "text", value, needed_in)
 
 
-def describes_the_file(name: str) -> bool:
-    _, _, last_part = name.rpartition(".")
-    return bool(_ABOUT_THE_FILE.fullmatch(last_part.strip("_")))
+def _describes_the_file(name: str) -> bool:
+    *parts, last_part = name.split(".")
+    is_in_a_list = any(part.isdecimal() for part in parts)  # as the names of predictions are
+    return not is_in_a_list and bool(_ABOUT_THE_FILE.fullmatch(last_part.strip("_")))

@@ -112,7 +112,7 @@ def describe(model: onnx.ModelProto, all_bodies: list[tuple[str, Body]]) -> list
             # Older exports list each weight among the inputs.
             weights = {tensor.name for tensor in body.initializer}
             inputs = [each for each in body.input if each.name not in weights]
-            lines += [f"{prefix}input {_describe_value(each)}" for each in inputs]
+            lines += [f"{prefix}input {_describe_value(each)} {_extents(each)}" for each in inputs]
             lines += [f"{prefix}output {_describe_value(each)}" for each in body.output]
         else:
             defaults = list(map(_describe_attribute, body.attribute_proto))
@@ -122,8 +122,13 @@ def describe(model: onnx.ModelProto, all_bodies: list[tuple[str, Body]]) -> list
 
 
 def _describe_value(value: onnx.ValueInfoProto) -> str:
-    """Not its shape, which inferring shapes fills in."""
     return f"{value.name!s} of type {value.type.tensor_type.elem_type}"
+
+
+def _extents(value: onnx.ValueInfoProto) -> str:
+    """Only an input's are compared, since inferring shapes fills in those of an output."""
+    axes = value.type.tensor_type.shape.dim
+    return "x".join(str(axis.dim_value) if axis.HasField("dim_value") else "?" for axis in axes)
 
 
 def _describe_node(node: NodeProto) -> str:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from syclops.files.contents import Contents, Other, TensorRef
 from syclops.files.errors import BadFile, NotTensors
-from syclops.files.facts import Fact, Remark, value_of_numbers
-from syclops.files.formats.text_lines import Text
+from syclops.files.facts import Fact, Remark, value_of_bytes
+from syclops.files.formats.text_lines import BLANK, Text, split_lines
 from syclops.files.formats.text_tables import Table, cells_of
 from syclops.files.hints import Hints
 from syclops.files.io.sources import LabelledBytes, start_of
@@ -25,8 +25,9 @@ _CONTROL_CODE = re.compile(r"[\0-\x08\x0e-\x1f\x7f]")
 _BARE_INTEGER = re.compile(r"(?<![\w.+-])[-+]?\d++(?![\w.])")
 # How pandas starts a table whose columns have no names: with an empty cell above its index.
 _NUMBERED_HEADER = re.compile(r'\n*+("")?([,;\t])"?0"?(\2"?\d++"?)*+\n')
+_COLUMN_NUMBERS = Remark("header", "the numbers of the columns")
 _FIRST_ROW_DOUBT = (
-    "its first row, 0, 1, 2, ..., may be values or the header that pandas writes; "
+    "its first row counts from 0, and may be values or the header that pandas writes; "
     "give the --shape of the values, or save it with header=False"
 )
 _COMMA_DOUBT = (
@@ -51,31 +52,68 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
     if file.size > MAX_TEXT_BYTES:
         raise BadFile(f"a text file may have at most {MAX_TEXT_BYTES >> 30} GiB; save it as .npy")
     text = Text.of(start_of(file, file.size))
-    others: list[Other] = [*text.account(), *text.facts()]
+    others: list[Other] = list(text.account())
     header = text.headings[-1].text if text.headings and not text.headings[-1].is_comment else ""
     body = text.body
-    if numbered := _NUMBERED_HEADER.match(body):
-        header = numbered[0].strip("\n")
-        if re.findall(r"\d+", header) == list(map(str, range(header.count(numbered[2])))):
-            others.append(Remark("header", "the numbers of the columns"))
-            body = "\n" * numbered[0].count("\n") + body[numbered.end() :]
+    if numbered := _numbered_header(body):
+        others.append(_COLUMN_NUMBERS)
+        header, body = numbered.strip("\n"), "\n" * numbered.count("\n") + body[len(numbered) :]
+    has_index = _is_above_an_index(header, body)
+    if has_index:
+        body, labels = _without_index(body, header)
+        header = header[header.index(_first_delimiter(header)) + 1 :]
+        others.append(Fact("index", "the labels of the rows", labels))
 
     table = Table(body)
     values = table.read()
     others += _account_for_empty_cells(table)
-    names = _names_of_columns(header, table, columns=values.shape[1])
-    if len(names) > 1 and not names[0] and all(names[1:]):
-        others.append(Fact("index", "the labels of the rows", value_of_numbers(values[:, 0])))
-        tensor = _shaped(file.label, values[:, 1:], hints)
-    elif not names and _starts_with_column_numbers(table, values):
+    has_header = bool(_names_of_columns(header, table, columns=values.shape[1])) or has_index
+    if not has_header and _starts_with_column_numbers(table, values):
         tensor = _with_or_without_first_row(file.label, body, values, hints)
         if math.prod(tensor.shape) < values.size:
-            others.append(Remark("header", "the numbers of the columns"))
+            others.append(_COLUMN_NUMBERS)
     else:
         tensor = _shaped(file.label, values, hints)
-    if hints.shape is None and not names and _may_have_decimal_commas(table, body, values):
+    if hints.shape is None and not has_header and _may_have_decimal_commas(table, body, values):
         tensor.ambiguity = Ambiguity(doubt=_COMMA_DOUBT, hides_distances=True)
     return Contents({"": TensorRef(lambda: tensor)}, others)
+
+
+def _numbered_header(body: str) -> str:
+    """The line ",0,1,2" with which the body starts, if it does, and the empty ones before it."""
+    line = _NUMBERED_HEADER.match(body)
+    if line and re.findall(r"\d+", line[0]) == list(map(str, range(line[0].count(line[2])))):
+        return line[0]
+    return ""
+
+
+def _first_delimiter(header: str) -> str:
+    return header.removeprefix('""')[:1]
+
+
+def _is_above_an_index(header: str, body: str) -> bool:
+    """Whether it has a name for each column but the first."""
+    delimiter = _first_delimiter(header)
+    if delimiter not in (",", ";", "\t"):
+        return False
+    first_row = next((line for line in split_lines(body) if line.strip(BLANK)), "")
+    _, *names = cells_of(header, delimiter)
+    return all(names) and len(cells_of(first_row, delimiter)) == 1 + len(names)
+
+
+def _without_index(body: str, header: str) -> tuple[str, object]:
+    """The rows without their first cells, and what stands for those."""
+    delimiter = _first_delimiter(header)
+    row = re.compile(rf'^("(?:[^"\n]|"")*+"|[^{delimiter}\n]++){delimiter}(.*)', re.MULTILINE)
+    labels = []
+
+    def take_label(found: re.Match[str]) -> str:
+        label, cells = found.groups()
+        labels.append(label.strip('" '))
+        return cells if cells.strip(BLANK) else '""'  # missing values, which must not vanish
+
+    rows = row.sub(take_label, body)
+    return rows, value_of_bytes("\n".join(labels).encode())
 
 
 def _names_of_columns(header: str, table: Table, columns: int) -> list[str]:
@@ -135,11 +173,8 @@ def _with_or_without_first_row(label: str, body: str, values: NDArray[Any], hint
             other_reading=with_row, below_first_row=_shaped(label, below, hints)
         )
         return without_row
-    with_row.ambiguity = Ambiguity(
-        other_reading=without_row if are_floats_below else None,
-        doubt=_FIRST_ROW_DOUBT,
-        below_first_row=without_row if columns > 1 else None,
-    )
+    below_first_row = without_row if columns > 1 else None
+    with_row.ambiguity = Ambiguity(doubt=_FIRST_ROW_DOUBT, below_first_row=below_first_row)
     return with_row
 
 

@@ -1,11 +1,12 @@
 """The lines of a text file, and which of them are headings and comments."""
 
 import decimal
+import functools
 import itertools
 import json
 import operator
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from syclops.files.facts import Fact, Remark
@@ -24,11 +25,12 @@ _ODD_NUMBER = re.compile(
     r"|[\w.]++\([-+.\[(]*+\d",
     re.I,
 )
-_NUMERIC_CELL = re.compile(r"[,;\t] *+\"?[-+]?[\d.]++\"? *+($|[,;\t])")
+_NUMERIC_CELL = re.compile(r"[,;\t] *+\"?[-+]?[\d.]++([eE][-+]?\d++)?\"? *+($|[,;\t])")
 _MISSING = re.compile(r"#.*|<?n/?a>?|null|none|true|false|-{1,5}|\?|err:\d+", re.I)
 # A number that is no part of a word, or a fraction anywhere.
 _NUMBER_IN_WORDS = re.compile(
-    r"-?(?:(?:(?<!\d)\d*+\.\d++|(?<![\w.])\d++)(?:e[-+]?\d{1,9})?|(?<![a-z])(?:nan|inf|infinity)(?![a-z]))",
+    r"-?(?:(?<!\d)\d*+\.\d++|(?<![\w.])\d++)(?:e[-+]?\d{1,9})?"
+    r"|-?(?<![a-z])(?:nan|inf|infinity)(?![a-z])",
     re.I,
 )
 _SPELLINGS = [
@@ -50,7 +52,7 @@ class Text(NamedTuple):
     headings: list[Heading]
     # The rest, without comments. Empty lines stand for the headings, so others keep their numbers.
     body: str
-    has_later_comments: bool
+    later_comments: list[str]
 
     @classmethod
     def of(cls, content: bytes) -> "Text":
@@ -64,40 +66,26 @@ class Text(NamedTuple):
             count = headings[-1].number
             skipped = sum(len(line) + 1 for line in itertools.islice(split_lines(text), count))
             text = "\n" * count + text[skipped:]
-        comments = 0
-        if any(mark in text for mark in "#/%"):
-            text, comments = _COMMENT.subn("", text)
-        return cls(headings, text, bool(comments))
+        comments = _COMMENT.findall(text) if any(mark in text for mark in "#/%") else []
+        return cls(headings, _COMMENT.sub("", text) if comments else text, comments)
 
-    def account(self) -> list[Fact | Remark]:
-        """For all but the table."""
-        others: list[Fact | Remark] = [
-            Remark(f"line {each.number}", f"a heading, {each.text.strip()[:60]!r}")
-            for each in self.headings
-        ]
-        if self.has_later_comments:
-            others.append(Remark("comments", "comments among the numbers"))
-        return others
+    def account(self) -> Iterator[Fact | Remark]:
+        """For all but the table. The facts are what another file's words must share with these."""
+        for each in self.headings:
+            yield Remark(f"line {each.number}", f"a heading, {each.text.strip()[:60]!r}")
+        if self.headings:
+            numbers = _numbers_in(each.text for each in self.headings)
+            names = _column_names(self.headings[-1].text)
+            unlisted = functools.partial(Fact, is_listed=False)
+            yield unlisted("heading", "the numbers in a heading", numbers, agree=operator.eq)
+            yield unlisted("header", "the order of the columns", names, agree=_keep_their_places)
+        if self.later_comments:
+            numbers = _numbers_in(self.later_comments)
+            yield Fact("comments", "the numbers in comments", numbers, agree=operator.eq)
 
-    def facts(self) -> list[Fact]:
-        """What another file's headings must share with these."""
-        if not self.headings:
-            return []
-        words = [word for each in self.headings for word in _NUMBER_IN_WORDS.findall(each.text)]
-        numbers = [_Number(word) for word in words]
-        names = _column_names(self.headings[-1].text)
-        return [
-            Fact(
-                "heading", "the numbers in a heading", numbers, agree=operator.eq, is_listed=False
-            ),
-            Fact(
-                "header",
-                "the order of the columns",
-                names,
-                agree=_keep_their_places,
-                is_listed=False,
-            ),
-        ]
+
+def _numbers_in(lines: Iterable[str]) -> list[decimal.Decimal]:
+    return [_Number(word) for line in lines for word in _NUMBER_IN_WORDS.findall(line)]
 
 
 class _Number(decimal.Decimal):

@@ -126,7 +126,9 @@ def _not_numbers(line: str, cells: list[str], is_first: bool) -> str:
     bad = next(cell for cell in cells if not _is_float(cell))
     if not bad:
         return _EMPTY_CELL
-    if re.search(r"\d[, ]-?\d", bad) and re.search(r"\d,\d", line):
+    if re.search(r"\dj\)?$", bad):
+        way_on = "save complex numbers as .npy"
+    elif re.search(r"\d[, ]-?\d", bad) and re.search(r"\d,\d", line):
         way_on = "if it has a decimal comma or a thousands separator, save it with points alone"
     elif not any(map(_is_float, cells)) and (len(cells) > 1 or not is_first):
         way_on = "if the line is a heading or a remark, start it with '# '"

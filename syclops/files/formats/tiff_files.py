@@ -5,6 +5,8 @@ import functools
 import io
 import logging
 import math
+import re
+import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -23,6 +25,11 @@ from syclops.files.formats.pictures import MAX_PIXELS, PLAIN_COLOURS, TOO_LARGE,
 from syclops.files.io.sources import FileBytes, Stream
 from syclops.files.io.tensors import Ambiguity, Tensor, take_shape
 
+# A value for no data that does not suit the dtype; and a note of the shape that another program has
+# left outdated, after which tifffile goes by the pages themselves.
+_HARMLESS = re.compile("parsing GDAL_NODATA tag|shaped series (metadata|shape) does not match")
+_GEOGRAPHY = "ModelPixelScaleTag", "ModelTiepointTag", "ModelTransformationTag", "GDAL_NODATA"
+_OME_IDENTITY = re.compile(r' (UUID|Creator|BigEndian|Interleaved)="[^"]*"')
 _MOST_BANDS = 4  # that count as one pixel
 _PLAIN = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
 
@@ -49,7 +56,7 @@ def list_tiff(file: FileBytes) -> Contents:
             for depth, level in enumerate(series.levels)
         }
         _check_that_every_page_is_used(tiff)
-        contents = Contents(others=list(_texts(tiff)))
+        contents = Contents(others=list(_metadata(tiff)))
     if sum(math.prod(layout.shape) for layout in layouts.values()) > _MOST_BANDS * MAX_PIXELS:
         raise BadFile(TOO_LARGE)
     # Series that are all alike are the frames of one array, which was written a page at a time.
@@ -75,7 +82,8 @@ class _Complaints(logging.Handler):
         self.messages: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.messages.append(record.getMessage())
+        if not _HARMLESS.search(record.getMessage()):
+            self.messages.append(record.getMessage())
 
 
 @contextlib.contextmanager
@@ -129,7 +137,7 @@ def _check_that_every_page_is_used(tiff: tifffile.TiffFile) -> None:
         )
 
 
-def _texts(tiff: tifffile.TiffFile) -> Iterator[Other]:
+def _metadata(tiff: tifffile.TiffFile) -> Iterator[Other]:
     """What the writer added, apart from tifffile's own note of the shape."""
     for number, metadata in enumerate(tiff.shaped_metadata or ()):
         for key, value in metadata.items():
@@ -138,6 +146,22 @@ def _texts(tiff: tifffile.TiffFile) -> Iterator[Other]:
     page = tiff.pages.first
     if page.description and not (page.is_shaped or page.is_imagej or page.is_ome):
         yield Fact("ImageDescription", "text", page.description)
+    if tiff.imagej_metadata:
+        items = {**tiff.imagej_metadata, "ImageJ": "any version"}.items()
+        yield Fact("ImageJ", "metadata", sorted(f"{key}={_printed(value)}" for key, value in items))
+    if tiff.ome_metadata:
+        yield Fact("OME", "metadata", _OME_IDENTITY.sub("", tiff.ome_metadata).split("><"))
+    for name in filter(page.tags.__contains__, _GEOGRAPHY):
+        yield Fact(name, "metadata", _printed(page.tags[name].value))
+    if len(tiff.series) > 1:
+        order = [each.shape for each in tiff.pages]
+        yield Fact("pages", "the order of the pages", order, is_listed=False)
+
+
+def _printed(value: object) -> str:
+    """With every digit, for a value that may hold arrays."""
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return str(value)
 
 
 def _open_pixels(label: str, file: FileBytes, places: list[Place], layout: _Layout) -> Tensor:

@@ -17,6 +17,7 @@ from syclops.files.io.sources import ByteSource, LabelledBytes, start_of
 MAX_DEPTH = 100
 # A small pickle can refer to one list any number of times.
 MAX_ITEMS = 1_000_000
+_MOST_SEPARATE_NUMBERS = 256
 _CHARACTERS_PER_ITEM = 4096  # for it can refer to one long text as often
 # What these make stands for their first argument.
 _WRAPPERS = (
@@ -52,7 +53,9 @@ def list_torch(file: LabelledBytes, hints: Hints) -> Contents:
         path, depth, value = pending.pop()
         children = _children(value)
         visited += len(children or ())
-        if children is None or _is_list_of_strings(value):
+        if _is_long_list_of_numbers(value):
+            _add_tensor(contents, file.label, path, value, copies)
+        elif children is None or _is_list_of_strings(value):
             if fact := torch_values.as_fact(path, value):
                 contents.others.append(fact)
                 visited += _length_of(fact) // _CHARACTERS_PER_ITEM
@@ -68,6 +71,13 @@ def list_torch(file: LabelledBytes, hints: Hints) -> Contents:
 def _is_list_of_strings(value: object) -> bool:
     """Such as labels. They are one fact, as they would be in an array."""
     return isinstance(value, list) and set(map(type, value)) == {str}
+
+
+def _is_long_list_of_numbers(value: object) -> bool:
+    """Such as the loss at each step. A tensor for each would be very slow."""
+    if not isinstance(value, list) or len(value) <= _MOST_SEPARATE_NUMBERS:
+        return False
+    return set(map(type, value)) <= {int, float}
 
 
 def _length_of(fact: Fact | Remark) -> int:
@@ -168,7 +178,7 @@ def _add_tensor(
 
 
 def _tensor(label: str, value: object) -> TensorRef:
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | list):
         return deferred(label, torch_values.open_number, value)
     if isinstance(value, Storage):
         return deferred(label, torch_values.open_storage, value)

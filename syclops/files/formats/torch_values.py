@@ -85,10 +85,10 @@ def as_fact(path: str, value: object) -> Fact | Remark | None:
     return None
 
 
-def open_number(label: str, value: int | float) -> Tensor:
+def open_number(label: str, value: int | float | list[Any]) -> Tensor:
     try:
         return InMemory(label, take(value).array)
-    except OverflowError as error:
+    except (OverflowError, ValueError) as error:
         raise BadFile(str(error)) from None
 
 

@@ -5,6 +5,7 @@ import copy
 import importlib.util
 import json
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,14 +13,18 @@ from typing import Any
 
 from syclops.files.contents import Configuration
 from syclops.files.errors import BadFile, NotTensors
-from syclops.files.facts import Fact, Family, describes_the_file
+from syclops.files.facts import Fact, Family
 from syclops.files.formats.table import open_file
 from syclops.files.io.json_documents import read_json
 
 FILE_NAMES = ("config.json", "adapter_config.json")
 _MAX_DEPTH = 32
-# These say how the weights are stored, or which of equivalent ways a library runs them in.
-_ABOUT_RUNNING = ("dtype", "torch_dtype", "use_cache", "_attn_implementation_autoset")
+# These say where a model came from, how its weights are stored, or how a library runs them.
+_ABOUT_THE_FILE = re.compile(
+    r"((audio|decoder|encoder|text|vision)(_config)?\.)?"
+    r"(_name_or_path|base_model_name_or_path|_commit_hash|(transformers|peft|_diffusers)_version"
+    r"|dtype|torch_dtype|use_cache|_attn_implementation_autoset)"
+)
 _UNORDERED = ("target_modules",)  # peft writes a set as a list
 
 
@@ -44,7 +49,7 @@ def _flattened(values: Mapping[str, Any], prefix: str, depth: int) -> Iterator[t
     if depth > _MAX_DEPTH:
         raise NotTensors(f"its settings nest over {_MAX_DEPTH} deep")
     for key, value in values.items():
-        if key in _ABOUT_RUNNING or (isinstance(value, str | None) and describes_the_file(key)):
+        if _ABOUT_THE_FILE.fullmatch(prefix + key):
             continue
         if isinstance(value, dict) and value:
             yield from _flattened(value, f"{prefix}{key}.", depth + 1)
@@ -80,7 +85,21 @@ def with_defaults(configuration: Configuration) -> Configuration:
             values = json.loads(understood.to_json_string(use_diff=False))
         except Exception:  # it refuses the values, which are then compared as they stand
             return configuration
-    return configuration._replace(values=values)
+    return configuration._replace(values=_without_former_keys(values))
+
+
+def _without_former_keys(values: dict[str, Any]) -> dict[str, Any]:
+    """transformers copies some to their new places, and leaves them in the old ones too."""
+    former = set()
+    if isinstance(rope := values.get("rope_parameters"), dict):
+        former = {key for key in rope.keys() & values if rope[key] == values[key]}
+    if "layer_types" in values:
+        former |= {"sliding_window_pattern", "_sliding_window_pattern"}
+    return {
+        key: _without_former_keys(value) if isinstance(value, dict) else value
+        for key, value in values.items()
+        if key not in former
+    }
 
 
 @contextlib.contextmanager

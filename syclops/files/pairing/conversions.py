@@ -49,9 +49,9 @@ def _translate_settings(
         if name in converted.tensors and name not in original.tensors:
             own[name] = value_of_numbers(converted.tensors.pop(name).open().read_all())
             converted.others.append(Fact(name, "a setting", own[name]))
-    configuration = original.configuration
-    if configuration is None:
+    if original.configuration is None:
         return
+    configuration = original.configuration
     stated = gguf_settings.stated(own, conversion)
     facts = functools.partial(_facts, architecture.name)
     wanted = gguf_settings.called_for(_text_model(configuration), conversion, stated)
@@ -65,7 +65,10 @@ def _translate_settings(
     original.others += facts(wanted)
     if converted.configuration is None:  # or else the two are compared as well
         original.others = [each for each in original.others if each is not original.configuration]
-        original.others.append(Remark(configuration.name, "compared where GGUF has a key for it"))
+        original.others += [
+            Remark(f"{configuration.name}/{name}", "a setting for which GGUF has no key")
+            for name in gguf_settings.without_a_key(_text_model(original.configuration), wanted)
+        ]
     model_type = _text_model(configuration).get("model_type")
     if model_type is not None:
         own_type = architecture.name if model_type in conversion.model_types else model_type

@@ -1,12 +1,13 @@
 """The settings of a GGUF file, and those that its config.json calls for, under the same keys."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from syclops.files.pairing.architectures import Conversion
+from syclops.files.pairing.architectures import MAX_BLOCKS, Conversion
 
 Settings = dict[str, Any]
 # Keys of GGUF that are copied from config.json, each with the names that it has there.
@@ -52,6 +53,10 @@ ROPE_TENSORS = ("rope_freqs.weight", "rope_factors_long.weight", "rope_factors_s
 WORKED_OUT = ("rope_freqs.weight", "rope.scaling.attn_factor")
 # config.json has no say in these.
 FROM_ELSEWHERE = ("pooling_type",)
+_PATTERN = "attention.sliding_window_pattern"
+_ALSO_USED = re.compile(
+    r"model_type|text_config|tie_word_embeddings|rope_\w+|partial_rotary_factor"
+)
 _DEFAULT_ROPE_BASE = 10_000.0  # llama.cpp's
 _OLMO_EPSILON = 1e-5
 _MOST_ROTATED = 1 << 16  # values of a head
@@ -71,6 +76,8 @@ def stated(settings: Mapping[str, Any], conversion: Conversion) -> Settings:
             del found["rope.scaling.type"]
     if "gemma3_text" in conversion.model_types:
         found.setdefault("rope.freq_base_swa", _DEFAULT_ROPE_BASE)
+    if conversion.window_period:
+        found[_PATTERN] = _sliding_layers(found.get(_PATTERN, conversion.window_period), found)
     _add_implied_sizes(found, conversion)
     return found
 
@@ -92,10 +99,31 @@ def called_for(config: Mapping[str, Any], conversion: Conversion, has: Settings)
             wanted["attention.layer_norm_epsilon"] = _OLMO_EPSILON
         case "t5" | "mt5" if "attention.layer_norm_epsilon" in wanted:
             wanted["attention.layer_norm_rms_epsilon"] = wanted["attention.layer_norm_epsilon"]
+    if conversion.window_period:
+        pattern = config.get("sliding_window_pattern", conversion.window_period)
+        if isinstance(kinds := config.get("layer_types"), list):
+            pattern = [kind == "sliding_attention" for kind in kinds]
+        wanted[_PATTERN] = _sliding_layers(pattern, wanted)
     _add_implied_sizes(wanted, conversion)
     if conversion.has_rope:
         wanted |= _rope(config, wanted)
     return {key: _as_stored(value) for key, value in wanted.items()}
+
+
+def without_a_key(config: Mapping[str, Any], wanted: Settings) -> list[str]:
+    """The settings of config.json that have no say in what a GGUF file must have."""
+    used = {name for key in wanted.keys() & _COPIED for name in _COPIED[key]}
+    if _PATTERN in wanted:
+        used |= {"layer_types", "sliding_window_pattern"}
+    return [name for name in config if name not in used and not _ALSO_USED.fullmatch(name)]
+
+
+def _sliding_layers(pattern: object, settings: Settings) -> object:
+    """Whether each layer has a sliding window. A pattern is that list, or its period."""
+    layers = settings.get("block_count")
+    if isinstance(pattern, int) and isinstance(layers, int) and layers <= MAX_BLOCKS:
+        return [pattern == 0 or (layer + 1) % pattern != 0 for layer in range(layers)]
+    return pattern
 
 
 def _copied(names_by_key: Mapping[str, tuple[str, ...]], config: Mapping[str, Any]) -> Settings:

@@ -11,9 +11,8 @@ from syclops.files.errors import BadFile, FileError, reading
 from syclops.files.facts import Remark
 from syclops.files.io.tensors import Tensor
 from syclops.files.io.views import Deinterleaved, PlusOne, Reshaped, Section, Transposed
-from syclops.files.pairing.architectures import Conversion
+from syclops.files.pairing.architectures import MAX_BLOCKS, Conversion
 
-MAX_BLOCKS = 1024
 MAX_EXPERTS = 4096
 _EMBEDDING, _OUTPUT_LAYER = "token_embd.weight", "output.weight"
 # Older checkpoints have these, which each library now works out for itself.

@@ -18,6 +18,7 @@ def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> lis
     """A tensor of a folder is file/tensor, unless each side is one model under another name."""
     is_ignored = functools.partial(_is_named_by, list(ignore))
     listings = [_without(side, is_ignored, IgnoredFile) for side in listings]
+    listings = [_without_the_others(side, listings) for side in listings]
     # A third side is a baseline, which has no say in what is compared.
     if not all(any(map(_is_trainer_state, side.files)) for side in listings[:2]):
         unpaired = functools.partial(Remark, reason="a trainer's state, which the other side lacks")
@@ -41,6 +42,19 @@ def _is_named_by(patterns: list[str], file: File) -> bool:
     """A glob means a file only if it has the file's extension."""
     globs = [pattern for pattern in patterns if pattern.endswith(file.path.suffix)]
     return file.name in patterns or any(fnmatch.fnmatchcase(file.name, glob) for glob in globs)
+
+
+def _without_the_others(side: Listing, listings: Sequence[Listing]) -> Listing:
+    """llama.cpp's converter writes a GGUF file into the folder that it is then compared with."""
+    named = {other.path.resolve() for other in listings if not other.is_folder}
+
+    def is_named(file: File) -> bool:
+        is_gguf = file.contents.architecture is not None
+        return is_gguf and any(part.resolve() in named for part in file.contents.parts)
+
+    if all(map(is_named, side.files)):
+        return side
+    return _without(side, is_named, functools.partial(Remark, reason="it is the other input"))
 
 
 def _is_trainer_state(file: File) -> bool:

@@ -27,13 +27,15 @@ _SHORT.maxstring = _SHORT.maxother = 160
 
 def account_for_others(actual: Contents, expected: Contents) -> Iterator[Entry]:
     """Constants that both sides have must have been dealt with."""
-    passed_over = {
-        thing.name: thing
-        for thing in [*actual.others, *expected.others]
-        if isinstance(thing, Remark | IgnoredFile | Constant)
-    }
-    for name, thing in passed_over.items():
-        yield (SetAside if isinstance(thing, IgnoredFile) else NoResults)(name, thing.reason)
+    reasons: dict[str, dict[str, None]] = {}  # an ordered set for each name
+    ignored = set()
+    for thing in [*actual.others, *expected.others]:
+        if isinstance(thing, Remark | IgnoredFile | Constant):
+            reasons.setdefault(thing.name, {})[thing.reason] = None
+        if isinstance(thing, IgnoredFile):
+            ignored.add(thing.name)
+    for name, each in reasons.items():
+        yield (SetAside if name in ignored else NoResults)(name, ", and ".join(each))
     tensor_names = actual.tensors.keys() | expected.tensors
     yield from _account_for_facts(_facts(actual), _facts(expected), actual, expected, tensor_names)
     yield from _account_for_configurations(actual, expected, tensor_names)
@@ -118,10 +120,11 @@ def _account_for_configurations(
             yield NoResults(name, f"{configuration.reason}, on one side only")
             continue
         first, second = firsts[name], seconds[name]
-        found = failures(first, second)
-        if _keys(first) != _keys(second):
+        if _keys(first) == _keys(second):
+            found = failures(first, second)
+        else:
             found = failures(with_defaults(first), with_defaults(second))
-            found = [with_advice_on_defaults(entry) for entry in found]
+            found = [_with_advice_on_defaults(entry) for entry in found]
         yield from found or [Equal(name, f"{configuration.reason}; {ON_BOTH_SIDES}")]
 
 
@@ -129,7 +132,7 @@ def _keys(configuration: Configuration) -> set[str]:
     return {setting.name for setting in settings_of(configuration)}
 
 
-def with_advice_on_defaults(entry: Entry) -> Entry:
+def _with_advice_on_defaults(entry: Entry) -> Entry:
     if isinstance(entry, Waiting) and not can_fill_in_defaults():
         return entry._replace(note="if it is a default, install transformers, which knows those")
     return entry
@@ -147,8 +150,7 @@ def _account_for_unread_files(actual: Contents, expected: Contents) -> Iterator[
         blamed = (damaged or files)[0]
         message = blamed.message
         if not damaged:
-            relation = "differs from its namesake" if len(files) == 2 else "is on one side only"
-            message += f"; it {relation}, so --ignore it if it holds no results"
+            message += "; it is not the same on both sides, so --ignore it if it holds no results"
         yield NotUnderstood(name, message, blamed.reason, (name, blamed.stem))
 
 
