@@ -111,3 +111,10 @@ def test_odd_tags_do_not_make_a_tiff_damaged(tmp_path):
     with Image.open(tmp_path / "x.tif") as image:
         image.crop((0, 0, 3, 3)).save(tmp_path / "y.tif", description='{"shape": [8, 8]}')
     assert same(load(tmp_path / "y.tif")["y"], x[:3, :3])
+
+
+def test_the_order_of_unlike_pages(tmp_path):
+    big, small = Image.new("L", (4, 4)), Image.new("L", (2, 2))
+    for name, pages in (("a", [small, big]), ("b", [big, small])):
+        big.save(tmp_path / f"{name}.tif", save_all=True, append_images=pages)
+    assert "FAIL  pages" in run(tmp_path / "a.tif", tmp_path / "b.tif").stdout

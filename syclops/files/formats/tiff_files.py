@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import itertools
 import logging
 import math
 import re
@@ -154,8 +155,19 @@ def _metadata(tiff: tifffile.TiffFile) -> Iterator[Other]:
     for name in filter(page.tags.__contains__, _GEOGRAPHY):
         yield Fact(name, "metadata", _printed(page.tags[name].value))
     if len(tiff.series) > 1:
-        order = [each.shape for each in tiff.pages]
-        yield Fact("pages", "the order of the pages", order, is_listed=False)
+        yield Fact("pages", "the series of the pages", _order_of_series(tiff), is_listed=False)
+
+
+def _order_of_series(tiff: tifffile.TiffFile) -> list[int | None]:
+    """In which the file has their pages, since those of two series may take turns."""
+    numbers = {
+        page.offset: n
+        for n, series in enumerate(tiff.series)
+        for page in series
+        if page is not None
+    }
+    in_order = (numbers.get(page.offset) for page in tiff.pages)
+    return [number for number, _ in itertools.groupby(in_order)]
 
 
 def _printed(value: object) -> str:
