@@ -130,10 +130,8 @@ class Contents:
         return values.get("tie_word_embeddings") is False
 
     def copy(self) -> Self:
-        """One whose tensors, ties and other things may be changed."""
-        return dataclasses.replace(
-            self, tensors=dict(self.tensors), others=list(self.others), ties=dict(self.ties)
-        )
+        """One whose tensors and other things may be changed."""
+        return dataclasses.replace(self, tensors=dict(self.tensors), others=list(self.others))
 
     def add(self, name: str, tensor: TensorRef) -> None:
         if name in self.tensors:

@@ -11,11 +11,11 @@ from onnx import TensorProto, helper, numpy_helper
 
 from syclops._arrays.dtypes import BY_NAME
 from syclops.files import facts
-from syclops.files.contents import Constant, Contents, TensorRef, deferred, label_of, refuse
+from syclops.files.contents import Constant, Contents, TensorRef, Usage, deferred, label_of, refuse
 from syclops.files.errors import BadFile, NotTensors, library_errors, reading
 from syclops.files.facts import Fact, Family
 from syclops.files.formats import onnx_graphs
-from syclops.files.formats.onnx_graphs import text_of
+from syclops.files.formats.onnx_graphs import AnyTensor, text_of
 from syclops.files.io.sources import ByteSource, FileBytes, MemoryBytes, Part
 from syclops.files.io.tensors import InMemory, Tensor, dense, take_shape
 from syclops.files.io.views import is_small_type, packed_size, widened, wider
@@ -23,7 +23,6 @@ from syclops.files.io.views import is_small_type, packed_size, widened, wider
 MAX_MESSAGE_BYTES = 2 << 30  # protobuf's own limit
 # A constant of up to so many values is a setting, such as an epsilon or a shape.
 _LARGEST_SETTING = 64
-_SPARSE = "it is sparse; export it as a dense tensor"
 
 
 def list_model(file: FileBytes) -> Contents:
@@ -52,45 +51,41 @@ def _add_initializers(
 ) -> None:
     usages = onnx_graphs.usages(graph)
     for tensor in graph.initializer:
-        name = prefix + text_of(tensor.name)
-        if tensor.data_type == TensorProto.STRING:
-            contents.others.append(_strings(name, tensor))
-        else:
-            values = _values(contents, file, name, tensor)
-            contents.add(name, values._replace(usage=usages.get(tensor.name)))
+        _add(contents, file, prefix + text_of(tensor.name), tensor, usages.get(tensor.name))
     for sparse in graph.sparse_initializer:
-        name = prefix + text_of(sparse.values.name)
-        contents.add(name, deferred(label_of(file.label, name), refuse, _SPARSE))
+        _add(contents, file, prefix + text_of(sparse.values.name), sparse)
 
 
-def _add_constant(
-    contents: Contents, file: FileBytes, name: str, tensor: TensorProto | onnx.SparseTensorProto
+def _add(
+    contents: Contents, file: FileBytes, name: str, tensor: AnyTensor, usage: Usage | None = None
 ) -> None:
     if isinstance(tensor, onnx.SparseTensorProto):
-        contents.add(name, deferred(label_of(file.label, name), refuse, _SPARSE))
+        cause = "it is sparse; export it as a dense tensor"
+        contents.add(name, deferred(label_of(file.label, name), refuse, cause))
     elif tensor.data_type == TensorProto.STRING:
-        contents.others.append(_strings(name, tensor))
-    elif math.prod(take_shape(list(tensor.dims))) > _LARGEST_SETTING:
-        values = _values(contents, file, name, tensor)
+        strings = [list(tensor.dims), list(tensor.string_data)]
+        contents.others.append(Fact(name, "text", strings, Family.ONNX))
+    else:
+        contents.add(name, _values(contents, file, name, tensor)._replace(usage=usage))
+
+
+def _add_constant(contents: Contents, file: FileBytes, name: str, tensor: AnyTensor) -> None:
+    if isinstance(tensor, onnx.SparseTensorProto) or tensor.data_type == TensorProto.STRING:
+        _add(contents, file, name, tensor)
+        return
+    values = _values(contents, file, name, tensor)
+    if math.prod(take_shape(list(tensor.dims))) > _LARGEST_SETTING:
         contents.others.append(Constant(name, "a Constant node", values))
     else:
-        numbers = _values(contents, file, name, tensor).open().read_all().tolist()
+        numbers = values.open().read_all().tolist()
         contents.others.append(Fact(name, "a Constant node", numbers, Family.ONNX))
-
-
-def _strings(name: str, tensor: TensorProto) -> Fact:
-    return Fact(name, "text", [list(tensor.dims), list(tensor.string_data)], Family.ONNX)
 
 
 def list_tensor(file: FileBytes) -> Contents:
     tensor, contents = TensorProto(), Contents()
     if not _parse(tensor, file) or tensor.data_type not in helper.get_all_tensor_dtypes():
         raise NotTensors("it is truncated, or not an ONNX TensorProto")
-    name = text_of(tensor.name)
-    if tensor.data_type == TensorProto.STRING:
-        contents.others.append(_strings(name, tensor))
-    else:
-        contents.add(name, _values(contents, file, name, tensor))
+    _add(contents, file, text_of(tensor.name), tensor)
     return contents
 
 

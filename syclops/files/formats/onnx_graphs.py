@@ -10,6 +10,7 @@ from syclops.files.contents import Usage
 from syclops.files.errors import BadFile, library_errors
 
 Body = onnx.GraphProto | onnx.FunctionProto
+AnyTensor = TensorProto | onnx.SparseTensorProto
 # The types of a Constant's plain attributes, and those of the tensors that they stand for.
 _SCALARS = {
     AttributeProto.FLOAT: TensorProto.FLOAT,
@@ -75,7 +76,7 @@ def _is_value(node: NodeProto, attribute: AttributeProto) -> bool:
     return node.op_type == "Constant" and not attribute.ref_attr_name
 
 
-def constants(body: Body) -> Iterator[tuple[str, TensorProto | onnx.SparseTensorProto]]:
+def constants(body: Body) -> Iterator[tuple[str, AnyTensor]]:
     """The value of each Constant, however it is written, and any tensor in another attribute."""
     for name, attribute in _attributes(body):
         if attribute.HasField("t"):
@@ -165,15 +166,17 @@ def usages(graph: onnx.GraphProto) -> dict[str, Usage]:
             name, is_swapped = weights[node.input[0]]
             if node.op_type in _KEEPING_THE_LAYOUT:
                 weights[node.output[0]] = name, is_swapped
-            elif node.op_type == "Transpose" and [list(a.ints) for a in node.attribute] in (
-                [],
-                [[1, 0]],
-            ):
+            elif _swaps_two_axes(node):
                 weights[node.output[0]] = name, not is_swapped
         elif node.op_type in ("Conv", "ConvTranspose") and len(node.input) > 1:
             for name in node.input[1:]:
                 found.setdefault(name, Usage(_scope(node), is_transposed=False))
     return found
+
+
+def _swaps_two_axes(node: NodeProto) -> bool:
+    orders = [list(attribute.ints) for attribute in node.attribute]
+    return node.op_type == "Transpose" and orders in ([], [[1, 0]])
 
 
 def _scope(node: NodeProto) -> str:

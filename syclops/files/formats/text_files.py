@@ -67,7 +67,7 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
     table = Table(body)
     values = table.read()
     others += _account_for_empty_cells(table)
-    has_header = bool(_names_of_columns(header, table, columns=values.shape[1])) or has_index
+    has_header = _names_the_columns(header, table, columns=values.shape[1]) or has_index
     if not has_header and _starts_with_column_numbers(table, values):
         tensor = _with_or_without_first_row(file.label, body, values, hints)
         if math.prod(tensor.shape) < values.size:
@@ -116,15 +116,15 @@ def _without_index(body: str, header: str) -> tuple[str, object]:
     return rows, value_of_bytes("\n".join(labels).encode())
 
 
-def _names_of_columns(header: str, table: Table, columns: int) -> list[str]:
-    """Empty if the line is a mere title, which does not have a cell for each column."""
+def _names_the_columns(header: str, table: Table, columns: int) -> bool:
+    """A mere title does not have a cell for each column."""
     delimiter = table.delimiter or "\t"
     if delimiter not in header:
-        return []
+        return False
     names = cells_of(header, delimiter)
     if table.has_empty_last_column and len(names) == columns + 1 and names[-1]:
         raise NotTensors("its last column has a name and no values; write nan for missing ones")
-    return names[:columns] if len(names) >= columns and not any(names[columns:]) else []
+    return len(names) >= columns and not any(names[columns:])
 
 
 def _account_for_empty_cells(table: Table) -> list[Other]:
@@ -133,7 +133,7 @@ def _account_for_empty_cells(table: Table) -> list[Other]:
     if table.has_empty_last_column:
         others.append(Remark("line ends", "an empty last column"))
     if table.empty_rows:
-        others.append(Fact("empty rows", "rows of empty cells", sorted(set(table.empty_rows))))
+        others.append(Fact("empty rows", "rows of empty cells", sorted(table.empty_rows)))
     return others
 
 

@@ -28,12 +28,12 @@ class Table:
             starts_with_tab = text.startswith("\t") or "\n\t" in text
             if (starts_with_tab and not self.delimiter) or re.search(r"\t *\t|\d,\d", text):
                 self.delimiter = "\t"
-        self.empty_rows: list[int] = []  # how many rows come before each that is only delimiters
+        self.empty_rows: set[int] = set()  # how many rows come before each of only delimiters
         self.has_empty_last_column = False
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Those with something in them, by number. Programs often end each with a delimiter."""
-        self.empty_rows, rows = [], 0
+        rows = 0
         for number, line in enumerate(split_lines(self._text), 1):
             if line.strip(BLANK):
                 rows += 1
@@ -42,7 +42,7 @@ class Table:
                     self.has_empty_last_column, line = True, line[:-1]
                 yield number, line
             elif line.strip(" \xa0"):
-                self.empty_rows.append(rows)
+                self.empty_rows.add(rows)
 
     def read(self) -> NDArray[Any]:
         """It always has two axes."""

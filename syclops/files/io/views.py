@@ -173,7 +173,6 @@ class Section(Tensor):
             )
         shape = (*stored.shape[:axis], length, *stored.shape[axis + 1 :])
         super().__init__(stored.label, stored.dtype.numpy, shape)
-        self.may_lack_unit_axes = stored.may_lack_unit_axes
         self._stored = stored
         self._axis = axis
         self._start = start

@@ -19,10 +19,11 @@ def needs_translating(converted: Contents, original: Contents) -> bool:
     """Not if both are GGUF, or if the other side is only arrays under GGUF's own names."""
     if converted.architecture is None or original.architecture is not None:
         return False
-    names = GGUFNames(converted.architecture)
     unpaired = [name for name in original.tensors if name not in converted.tensors]
     shares_no_name = len(unpaired) == len(original.tensors) > 1
-    return shares_no_name or original.configuration is not None or any(map(names.of, unpaired))
+    if shares_no_name or original.configuration is not None:
+        return True
+    return any(map(GGUFNames(converted.architecture).of, unpaired))
 
 
 def translate(converted: Contents, original: Contents) -> dict[str, Translation]:

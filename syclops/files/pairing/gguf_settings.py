@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from syclops.files.pairing.architectures import MAX_BLOCKS, Conversion
+from syclops.files.pairing.architectures import (
+    MAX_BLOCKS,
+    ROPE_BASE,
+    Conversion,
+    Defaults,
+    Following,
+)
 
 Settings = dict[str, Any]
 # Keys of GGUF that are copied from config.json, each with the names that it has there.
@@ -39,8 +45,9 @@ _COPIED = {
     "logit_scale": ("logits_scaling",),
     "decoder_start_token_id": ("decoder_start_token_id",),
 }
+_ORIGINAL_CONTEXT = {"rope.scaling.original_context_length": ("original_max_position_embeddings",)}
 _COPIED_FOR_YARN = {
-    "rope.scaling.original_context_length": ("original_max_position_embeddings",),
+    **_ORIGINAL_CONTEXT,
     "rope.scaling.yarn_attn_factor": ("attention_factor", "attn_factor"),
     "rope.scaling.yarn_beta_fast": ("beta_fast",),
     "rope.scaling.yarn_beta_slow": ("beta_slow",),
@@ -57,8 +64,6 @@ _PATTERN = "attention.sliding_window_pattern"
 _ALSO_USED = re.compile(
     r"model_type|text_config|tie_word_embeddings|rope_\w+|partial_rotary_factor"
 )
-_DEFAULT_ROPE_BASE = 10_000.0  # llama.cpp's
-_OLMO_EPSILON = 1e-5
 _MOST_ROTATED = 1 << 16  # values of a head
 
 
@@ -70,12 +75,11 @@ def stated(settings: Mapping[str, Any], conversion: Conversion) -> Settings:
     if found.get("attention.causal") is True:
         del found["attention.causal"]
     if conversion.has_rope:
-        found.setdefault("rope.freq_base", _DEFAULT_ROPE_BASE)
+        found.setdefault("rope.freq_base", ROPE_BASE)
         # Its factors are what make longrope, and not all converters name it.
         if found.get("rope.scaling.type") in ("none", "longrope"):
             del found["rope.scaling.type"]
-    if "gemma3_text" in conversion.model_types:
-        found.setdefault("rope.freq_base_swa", _DEFAULT_ROPE_BASE)
+    _add_defaults(found, conversion.assumes)
     if conversion.window_period:
         found[_PATTERN] = _sliding_layers(found.get(_PATTERN, conversion.window_period), found)
     _add_implied_sizes(found, conversion)
@@ -85,20 +89,14 @@ def stated(settings: Mapping[str, Any], conversion: Conversion) -> Settings:
 def called_for(config: Mapping[str, Any], conversion: Conversion, has: Settings) -> Settings:
     """What a GGUF file of this model must have. `has` tells which optional keys to give."""
     wanted = _copied(_COPIED, config)
-    for key in ("vocab_size", *(() if conversion.has_window else ("attention.sliding_window",))):
-        if key not in has:  # llama.cpp does without it
-            wanted.pop(key, None)
-    if conversion.usual_context:
-        wanted.setdefault("context_length", conversion.usual_context)
+    # llama.cpp does without these.
+    if "vocab_size" not in has:
+        wanted.pop("vocab_size", None)
+    if "attention.sliding_window" not in has and not conversion.has_window:
+        wanted.pop("attention.sliding_window", None)
+    _add_defaults(wanted, conversion.writes)
     if config.get("is_causal") is False or config.get("use_bidirectional_attention") is True:
         wanted["attention.causal"] = False
-    match config.get("model_type"):
-        case "gpt2" if isinstance(width := wanted.get("embedding_length"), int):
-            wanted.setdefault("feed_forward_length", 4 * width)
-        case "olmo":
-            wanted["attention.layer_norm_epsilon"] = _OLMO_EPSILON
-        case "t5" | "mt5" if "attention.layer_norm_epsilon" in wanted:
-            wanted["attention.layer_norm_rms_epsilon"] = wanted["attention.layer_norm_epsilon"]
     if conversion.window_period:
         pattern = config.get("sliding_window_pattern", conversion.window_period)
         if isinstance(kinds := config.get("layer_types"), list):
@@ -106,7 +104,7 @@ def called_for(config: Mapping[str, Any], conversion: Conversion, has: Settings)
         wanted[_PATTERN] = _sliding_layers(pattern, wanted)
     _add_implied_sizes(wanted, conversion)
     if conversion.has_rope:
-        wanted |= _rope(config, wanted)
+        wanted |= _rope(config, conversion, wanted)
     return {key: _as_stored(value) for key, value in wanted.items()}
 
 
@@ -135,6 +133,14 @@ def _copied(names_by_key: Mapping[str, tuple[str, ...]], config: Mapping[str, An
     return copied
 
 
+def _add_defaults(settings: Settings, defaults: Defaults) -> None:
+    for key, default in defaults.items():
+        if not isinstance(default, Following):
+            settings.setdefault(key, default)
+        elif isinstance(followed := settings.get(default.key), int | float):
+            settings.setdefault(key, default.times * followed)
+
+
 def _add_implied_sizes(settings: Settings, conversion: Conversion) -> None:
     """Both formats leave out a size that follows from the others."""
     heads, width = settings.get("attention.head_count"), settings.get("embedding_length")
@@ -144,21 +150,20 @@ def _add_implied_sizes(settings: Settings, conversion: Conversion) -> None:
         settings.setdefault("attention.value_length", width // heads)
         if conversion.has_rope:
             settings.setdefault("rope.dimension_count", settings["attention.key_length"])
-    if "t5" in conversion.model_types and "block_count" in settings:
-        settings.setdefault("decoder_block_count", settings["block_count"])
 
 
-def _rope(config: Mapping[str, Any], sizes: Settings) -> Settings:
+def _rope(config: Mapping[str, Any], conversion: Conversion, sizes: Settings) -> Settings:
     """Newer configurations nest these, by the kind of layer if there are two."""
     nested = _dictionary(config.get("rope_parameters") or config.get("rope_scaling"))
     loose_keys = "rope_theta", "partial_rotary_factor", "original_max_position_embeddings"
     rope = {key: config.get(key) for key in loose_keys}
     rope |= _dictionary(nested.get("full_attention", nested))
-    local = {**config, "nested": _dictionary(nested.get("sliding_attention")).get("rope_theta")}
     wanted = _copied({"rope.freq_base": ("rope_theta",)}, rope)
-    wanted |= _copied({"rope.freq_base_swa": ("nested", "rope_local_base_freq")}, local)
-    if config.get("model_type") == "phi3":
-        wanted |= _copied({"rope.scaling.original_context_length": loose_keys[2:]}, rope)
+    wanted |= _copied({"rope.freq_base_swa": ("rope_local_base_freq",)}, config)
+    sliding = _dictionary(nested.get("sliding_attention"))
+    wanted |= _copied({"rope.freq_base_swa": ("rope_theta",)}, sliding)
+    if conversion.keeps_original_context:
+        wanted |= _copied(_ORIGINAL_CONTEXT, rope)
 
     kind = rope.get("rope_type", rope.get("type")) or "default"
     try:
@@ -170,7 +175,8 @@ def _rope(config: Mapping[str, Any], sizes: Settings) -> Settings:
             wanted |= _longrope(rope, sizes["context_length"])
         elif kind != "default":
             wanted |= {"rope.scaling.type": kind, "rope.scaling.factor": rope["factor"]}
-            wanted |= _copied(_COPIED_FOR_YARN, rope) if kind == "yarn" else {}
+            if kind == "yarn":
+                wanted |= _copied(_COPIED_FOR_YARN, rope)
     except (ArithmeticError, KeyError, TypeError, ValueError):
         # The numbers that it needs are missing or are no numbers, so no GGUF file can agree.
         wanted["rope.scaling.type"] = f"{kind}, with settings that make no sense"
