@@ -18,6 +18,7 @@ from syclops.comparison.measure.local import lines
 from syclops.selfcheck.agreement import Case, disagreement
 from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary
 from tests.mutation import ROUNDING_LIMITS
+from tests.shared import LENGTHS
 from tests.test_compare_command import run
 
 both = pytest.mark.parametrize("library", [syclops, host_ref])
@@ -74,6 +75,16 @@ def test_against_the_reference(check):
     actual = changed(honest, np.s_[:, 4], honest[:, 4] * F32(1.00001))
     check("compare", actual, expected, baseline=honest)
     check("compare", actual.T, expected.T, baseline=honest.T, mask=mask((17, 18), 0.95))
+
+
+@pytest.mark.parametrize("length", [length for length in LENGTHS if 14 < length < 66])
+def test_lines_around_the_length_of_a_tile(check, length):
+    expected = normal(2, length)
+    honest = F32(expected)
+    actual = changed(honest, (-1, -1), 9)
+    check("compare", actual, expected, baseline=honest)
+    check("compare", actual.T.copy(), expected.T.copy(), baseline=honest.T.copy())
+    check("compare", actual[-1], expected[-1], ulp=0.75)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pytest
 import safetensors.numpy
 import safetensors.torch
 import torch
+import torch.distributed.checkpoint
 from PIL import Image
 
 import syclops
@@ -250,3 +251,13 @@ def test_the_shapes_of_a_graphs_inputs(tmp_path):
         model.graph.input.append(onnx.helper.make_tensor_value_info("x", 1, shape))
         onnx.save(model, path)
     assert [judged(tmp_path / "a.onnx", tmp_path / f"{n}.onnx")[1] for n in "bc"] == [[], ["graph"]]
+
+
+@pytest.mark.filterwarnings("ignore:torch.distributed is")
+def test_a_distributed_checkpoint_is_not_read_in_part(tmp_path):
+    for name, last in (("a", 1.0), ("b", 2.0)):
+        state = {"first": torch.ones(4), "last": torch.full((4,), last)}
+        torch.distributed.checkpoint.save(state, checkpoint_id=tmp_path / name, no_dist=True)
+    done = run(*(tmp_path / name / "__0_0.distcp" for name in "ab"))
+    assert (done.exit_code, "dcp_to_torch_save" in done.stderr) == (2, True)
+    assert run(tmp_path / "a", tmp_path / "b").exit_code == 2
