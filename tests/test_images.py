@@ -1,5 +1,7 @@
 """An image gives all its stored numbers, and two that show different things do not pass."""
 
+import logging
+
 import numpy as np
 import pytest
 import tifffile
@@ -46,13 +48,38 @@ def test_each_level_of_a_pyramid_is_compared(tmp_path):
     assert (done.exit_code, "FAIL  series0.level1" in done.stdout) == (1, True)
 
 
-def test_a_tiff_that_lost_pages_is_refused(tmp_path):
+def cut_tiff(tmp_path):
     frames = [Image.fromarray(RGBA[..., band].copy()) for band in range(4)]
     frames[0].save(path := tmp_path / "x.tif", save_all=True, append_images=frames[1:])
     with tifffile.TiffFile(path) as tiff:
         end = tiff.pages[2].offset
     path.write_bytes(path.read_bytes()[:end])
+    return path
+
+
+def test_a_tiff_that_lost_pages_is_refused(tmp_path):
+    path = cut_tiff(tmp_path)
     assert "damaged or incomplete" in run(path, path).stderr
+
+
+def test_lost_pages_are_noticed_where_logging_is_silenced(tmp_path, monkeypatch):
+    path, log = cut_tiff(tmp_path), tifffile.logger()
+    monkeypatch.setattr(log, "level", logging.CRITICAL)
+    monkeypatch.setattr(log, "disabled", True)
+    monkeypatch.setattr(log, "filters", [lambda record: False])
+    logging.disable(logging.CRITICAL)
+    try:
+        assert "damaged or incomplete" in run(path, path).stderr
+        assert (log.level, log.disabled, len(log.filters)) == (logging.CRITICAL, True, 1)
+        assert log.manager.disable == logging.CRITICAL
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def test_a_second_jpeg_on_one_side_fails(tmp_path):
+    one, two = saved(tmp_path / "one.jpg", RGBA[..., :3].copy()), tmp_path / "two.jpg"
+    two.write_bytes(one.read_bytes() * 2)
+    assert [run(*pair).exit_code for pair in ((one, two), (two, one), (two, two))] == [1, 1, 0]
 
 
 @pytest.mark.parametrize(("first", "second", "status"), [(0, 255, 1), (7, 9, 1), (255, 255, 0)])

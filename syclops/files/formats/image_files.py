@@ -16,7 +16,7 @@ from syclops._arrays.axes import Shape
 from syclops.files import facts
 from syclops.files.contents import Contents, Other, deferred
 from syclops.files.errors import BadFile, library_errors
-from syclops.files.facts import Fact
+from syclops.files.facts import Fact, Family
 from syclops.files.formats.pictures import MAX_PIXELS, PLAIN_COLOURS, TOO_LARGE, Pixels, meaning
 from syclops.files.io.sources import FileBytes, Stream, start_of
 from syclops.files.io.tensors import Ambiguity, Tensor
@@ -78,7 +78,9 @@ def _besides_pixels(image: ImageFile, file: FileBytes) -> list[Other]:
     if image.format == "JPEG":
         _, joint, rest = start_of(file, file.size).partition(_ONE_JPEG_AFTER_ANOTHER)
         if joint:
-            others.append(Fact("later images", "part of the file", facts.value_of_bytes(rest)))
+            # An MPO lists its images, and they are read as frames or previews. These are not.
+            later = facts.value_of_bytes(rest)
+            others.append(Fact("later images", "part of the file", later, Family.ANY))
     return others
 
 

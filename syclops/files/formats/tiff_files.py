@@ -88,22 +88,37 @@ class _Complaints(logging.Handler):
 
 
 @contextlib.contextmanager
+def _complaints() -> Iterator[list[str]]:
+    """What tifffile logs meanwhile, even in a program that has silenced its log."""
+    log, handler = tifffile.logger(), _Complaints()
+    level, disabled, filters = log.level, log.disabled, log.filters
+    disabled_up_to = log.manager.disable
+    log.setLevel(logging.WARNING)
+    log.disabled, log.filters = False, []
+    logging.disable(min(disabled_up_to, logging.INFO))
+    log.addHandler(handler)
+    try:
+        yield handler.messages
+    finally:
+        log.removeHandler(handler)
+        logging.disable(disabled_up_to)
+        log.disabled, log.filters = disabled, filters
+        log.setLevel(level)
+
+
+@contextlib.contextmanager
 def _open(file: FileBytes) -> Iterator[tifffile.TiffFile]:
     """tifffile only logs that it has dropped a page or made one up, so its log is watched."""
-    stream, complaints = io.BufferedReader(Stream(file)), _Complaints()
-    tifffile.logger().addHandler(complaints)
-    try:
-        # A TIFF of OME's may name other files, and those are left alone.
-        with (
-            library_errors(),
-            warnings.catch_warnings(action="ignore"),
-            tifffile.TiffFile(stream, _multifile=False) as tiff,
-        ):
-            yield tiff
-    finally:
-        tifffile.logger().removeHandler(complaints)
-    if complaints.messages:
-        complaint = first_line(Exception(complaints.messages[0]))
+    # A TIFF of OME's may name other files, and those are left alone.
+    with (
+        _complaints() as complaints,
+        library_errors(),
+        warnings.catch_warnings(action="ignore"),
+        tifffile.TiffFile(io.BufferedReader(Stream(file)), _multifile=False) as tiff,
+    ):
+        yield tiff
+    if complaints:
+        complaint = first_line(Exception(complaints[0]))
         raise BadFile(f"it is damaged or incomplete ({complaint}); save it again with tifffile")
 
 
