@@ -8,6 +8,9 @@ LLAMA_CPP ?= 0.3.38
 # On a GPU each worker may hold 1.1 GiB of kernels, and the card may have only 8.
 WORKERS ?= -n auto --maxprocesses 4
 
+# ONNX Runtime would otherwise send telemetry.
+export ORT_DISABLE_TELEMETRY = 1
+
 .PHONY: demo test lint pytest soak ports bench replay gpu-driver pocl runtimes
 
 demo: $(VENV)/.demo
@@ -70,7 +73,9 @@ runtimes:
 	$(PYTHON) -m runtimes $(ARGS)
 
 $(VENV)/.ports: $(VENV)/.dev Makefile
-	$(BIN)/pip install --quiet onnxruntime onnxscript sentencepiece
+	$(BIN)/pip install --quiet sentencepiece pydot scikit-learn tabulate
+	@# As with OpenVINO, we leave out its telemetry.
+	$(BIN)/pip install --quiet --no-deps nncf
 	touch $@
 
 # The converter that our table of GGUF architectures is checked against. It is not installed.

@@ -25,6 +25,7 @@ ROOT = Path(__file__).parent
 LONGEST_TESTS = "test_gpu_path.py", "test_selfcheck.py"
 CACHE = Path(os.environ.setdefault("SYCLOPS_CACHE_DIR", str(ROOT / ".kernel_cache")))
 CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("POCL_CACHE_DIR", str(CACHE / "pocl"))
 # dpnp's own kernels are kept too.
 os.environ.setdefault("SYCL_CACHE_PERSISTENT", "1")

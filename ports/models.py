@@ -1,6 +1,7 @@
 """Models with their inputs, and ways to run them. The tiny ones have random weights."""
 
 import copy
+import itertools
 
 import huggingface_hub
 import safetensors.torch
@@ -12,6 +13,7 @@ from ports.resnet import ResNet18
 MINILM, MINILM_ONNX = "sentence-transformers/all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 DISTILGPT2 = "distilbert/distilgpt2"
+DISTILBERT = "distilbert/distilbert-base-uncased"
 SENTENCES = [
     "A port is right when its error is no larger than that of an honest run in the same precision.",
     "Padding is not data.",
@@ -76,3 +78,45 @@ def broken_logits(logits):
         "constant in each row": logits.mean(-1, keepdim=True).expand_as(logits),
         "one token zeroed": zeroed,
     }
+
+
+def with_folded_batch_norm(model):
+    """A copy in which each batch norm is folded into the convolution that stands before it."""
+    port = copy.deepcopy(model)
+    for parent in list(port.modules()):
+        for (first, conv), (second, norm) in itertools.pairwise(list(parent.named_children())):
+            if isinstance(conv, torch.nn.Conv2d) and isinstance(norm, torch.nn.BatchNorm2d):
+                setattr(parent, first, torch.nn.utils.fuse_conv_bn_eval(conv, norm))
+                setattr(parent, second, torch.nn.Identity())
+    return port
+
+
+def distilbert(tokens=None):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(DISTILBERT)
+    texts = [" ".join(SENTENCES * 4)] if tokens else SENTENCES
+    given = tokenizer(texts, padding=True, return_tensors="pt")
+    inputs = {name: given[name][:, :tokens] for name in ("input_ids", "attention_mask")}
+    return transformers.AutoModel.from_pretrained(DISTILBERT).eval(), inputs
+
+
+def small_qwen3():
+    """With random weights, and with biases so that one can be lost."""
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 2000, "hidden_size": 256, "intermediate_size": 768, "head_dim": 32}
+    heads = {"num_hidden_layers": 4, "num_attention_heads": 8, "num_key_value_heads": 4}
+    config = transformers.Qwen3Config(
+        **sizes, **heads, attention_bias=True, initializer_range=0.05, use_cache=False
+    )
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.1 * torch.randn_like(parameter) * (parameter.ndim == 1)
+    mask = torch.arange(48) < torch.tensor([[48], [30]])
+    return model, {"input_ids": torch.randint(2000, (2, 48)), "attention_mask": mask.long()}
+
+
+def resnet50():
+    model = transformers.AutoModelForImageClassification.from_pretrained("microsoft/resnet-50")
+    noise = torch.randn(1, 3, 20, 20, generator=torch.Generator().manual_seed(0))
+    pixels = torch.nn.functional.interpolate(noise, 160, mode="bicubic")
+    return model.eval(), {"pixel_values": pixels}

@@ -18,6 +18,7 @@ from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import needs_coarse_sizes
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.figures import ROW_NEEDS, Needs
+from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance
 from syclops.comparison.rules.verdict import Ruling, decide, without_values
 from syclops.comparison.tally import Energy, QuickTally, RowTally, Tally, add_fields
@@ -95,6 +96,12 @@ def judge(
         # The user counts the axes of the array as it was given, without that of the parts.
         criteria = criteria._replace(axis=single_axis(criteria.axis, len(subject.own_shape)))
     return _judge_values(subject, fold, criteria, tally)
+
+
+def passed_without_values(reason: str) -> Comparison:
+    """For something that has no values of its own to be judged."""
+    criteria = Criteria.parse(Options())
+    return Comparison(without_values(criteria, Measurement(), Ruling(True, reason)))
 
 
 def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | None) -> Comparison:

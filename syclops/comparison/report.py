@@ -11,8 +11,8 @@ from syclops.comparison.diagnose.inquiry import MOST_BYTES_READ, can_diagnose, f
 from syclops.comparison.diagnose.suspects import Finding
 from syclops.comparison.pairing.ledger import Ledger, Outcome
 from syclops.comparison.pairing.pairs import Pair
-from syclops.comparison.render import summary, text
-from syclops.comparison.render.summary import Diagnosis, Summary
+from syclops.comparison.render import modules, summary, text
+from syclops.comparison.render.summary import Diagnosis, PortFacts, Summary
 from syclops.comparison.result import Comparison
 
 _PLOTTED = 6
@@ -25,9 +25,10 @@ class Report(Mapping[str, Comparison]):
     arrays of a few paths, to diagnose and plot them; a pickle does not.
     """
 
-    def __init__(self, ledger: Ledger, pairs: Mapping[str, Pair]):
+    def __init__(self, ledger: Ledger, pairs: Mapping[str, Pair], port: PortFacts | None = None):
         self.ledger = ledger
         """What became of each thing in the inputs."""
+        self._port = port
         self._comparisons = {entry.name: entry.result for entry in ledger.compared()}
         notable = summary.notable_paths(self._summary, _PLOTTED)
         self._pairs = {path: pairs[path] for path in notable if path in pairs}
@@ -56,12 +57,17 @@ class Report(Mapping[str, Comparison]):
         return {**vars(self), **diagnosed, "_pairs": {}}
 
     def __str__(self) -> str:
-        return "\n".join(summary.all_lines(self._summary, self._diagnosis))
+        return "\n".join(self._all_lines())
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return text.as_html(self.passed, summary.all_lines(self._summary, self._diagnosis))
+        return text.as_html(self.passed, self._all_lines())
+
+    def _all_lines(self) -> list[str]:
+        if self._port:
+            return [self.verdict, *self.lines()]
+        return summary.all_lines(self._summary, self._diagnosis)
 
     @property
     def passed(self) -> bool:
@@ -110,7 +116,7 @@ class Report(Mapping[str, Comparison]):
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as strict JSON."""
-        return {
+        document: dict[str, Any] = {
             "passed": self.passed,
             "first_failure": self.first_failure,
             "findings": [finding._asdict() for finding in self.findings],
@@ -120,9 +126,15 @@ class Report(Mapping[str, Comparison]):
             "errors": self.errors,
             "not_compared": self.not_compared,
         }
+        if self._port:
+            remarks = [self._port.caveat, *self._port.remarks, *self._port.on_first_failure]
+            document["remarks"] = list(filter(None, remarks))
+        return document
 
     def lines(self, *, worst_first: bool = False, every_row: bool = False) -> list[str]:
         """The text without its headline: the table, a few failures, and what to look at first."""
+        if self._port and not (worst_first or every_row):
+            return modules.body(self._summary, self._port, self._diagnosis)
         return summary.body(
             self._summary, self._diagnosis, worst_first=worst_first, every_row=every_row
         )
@@ -148,6 +160,7 @@ class Report(Mapping[str, Comparison]):
             left_out=self.left_out,
             errors=self.errors,
             not_compared=self.not_compared,
+            port=self._port,
         )
 
     @functools.cached_property

@@ -1,41 +1,70 @@
-"""Keeping every module's output."""
+"""What a port computed, in one form for every kind of port."""
 
-import contextlib
-import functools
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+import dataclasses
+import enum
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
 import torch
 
-from syclops.torch.values import plain_copy
+# What a model returned, by dotted paths. Numbers are tensors too.
+Results = dict[str, torch.Tensor | str]
 
 
-def hookable_modules(model: torch.nn.Module) -> dict[str, torch.nn.Module]:
-    named = model.named_modules()
-    return {
-        name: module for name, module in named if not isinstance(module, torch.jit.ScriptModule)
-    }
+class Call(NamedTuple):
+    """One call of a module. The model itself is the module ""."""
+
+    module: str
+    earlier_calls: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.module}@{self.earlier_calls}" if self.earlier_calls else self.module
 
 
-def call_name(module: str, earlier_calls: int) -> str:
-    return f"{module}@{earlier_calls}" if earlier_calls else module
+WHOLE_MODEL = Call("")
 
 
-@contextlib.contextmanager
-def record(model: torch.nn.Module) -> Iterator[dict[str, Any]]:
-    """Give a dict that gets a copy of each module's output, in the order in which they finish.
+class Place(NamedTuple):
+    """One tensor that goes into a call, or comes out of it."""
 
-    The model itself is named "". Later calls of a module add "@1", "@2" and so on. `torch.save` of
-    the dict is a file for `syclops compare`.
-    """
-    outputs, calls = dict[str, Any](), Counter[str]()
+    call: Call
+    is_input: bool
+    path: str  # within the arguments, or within the output
 
-    def keep(name: str, module: torch.nn.Module, arguments: object, output: object) -> None:
-        outputs[call_name(name, calls[name])] = plain_copy(output)
-        calls[name] += 1
+    def __str__(self) -> str:
+        if self.is_input:
+            return f"input {self.path} of {self.call}"
+        return str(self.call._replace(module=f"output {self.path}".strip()))
 
-    with contextlib.ExitStack() as hooks:
-        for name, module in hookable_modules(model).items():
-            hooks.enter_context(module.register_forward_hook(functools.partial(keep, name)))
-        yield outputs
+
+class Kind(enum.Enum):
+    MODULE = enum.auto()
+    GRAPH = enum.auto()
+    DUMP = enum.auto()
+
+
+@dataclasses.dataclass
+class Recording:
+    kind: Kind
+    dtype: torch.dtype  # the port's main precision
+    values: dict[Place, torch.Tensor] = dataclasses.field(default_factory=dict)
+    results: Results | None = None  # of the run that was watched; None if it has none
+    plain_results: Results | None = None  # of the run with nothing attached
+    call_counts: Mapping[str, int] = dataclasses.field(default_factory=dict)  # where they are known
+    weight: Callable[[str], torch.Tensor | None] = lambda name: None  # by the reference's name
+    error: Exception | None = None  # what the port raised
+    raised_in: str = ""
+    # What a user would look for in the port: the key of a dump, or the node of a graph.
+    labels: dict[Place, str] = dataclasses.field(default_factory=dict)
+
+
+def containers_of(module: str) -> Iterator[str]:
+    """The module itself, and then each that holds it. The last is the model, ""."""
+    while module:
+        yield module
+        module = module.rpartition(".")[0]
+    yield ""
+
+
+def is_within(module: str, container: str) -> bool:
+    return container in containers_of(module)

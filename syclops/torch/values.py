@@ -1,78 +1,159 @@
-"""The tensors inside modules' arguments, outputs and state."""
+"""The tensors inside modules' arguments and outputs."""
 
-import copy
 import dataclasses
-import types
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TypeVar
+import enum
+from collections.abc import Callable, Iterator, Mapping
 
+import numpy as np
 import torch
 
+from syclops._arrays.operands import is_instance
+from syclops.comparison.pairing.attributes import attributes
+from syclops.comparison.pairing.names import unused_name
 from syclops.comparison.pairing.outputs import as_container
+from syclops.comparison.pairing.trees import MAX_DEPTH
+from syclops.comparison.words import printable
+from syclops.torch.recording import Results
 
-T = TypeVar("T")
-Path = tuple[object, ...]
+Copier = Callable[[torch.Tensor], torch.Tensor]
 
 
-def plain_copy(value: object) -> object:
-    """As dicts, tuples and host tensors, which any reader takes. Other objects become None."""
-    if isinstance(value, torch.Tensor):
-        return value.detach().to("cpu", copy=True)
-    value = as_container(value, None)
-    if isinstance(value, Mapping):
-        return {key: plain_copy(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return tuple(map(plain_copy, value))
-    return value if isinstance(value, int | float | str) else None
+def joined(path: str, key: object) -> str:
+    return f"{path}.{key}" if path else str(key)
 
 
 def replace_tensors(
-    value: object, change: Callable[[Path, torch.Tensor], torch.Tensor], path: Path = ()
+    value: object, change: Callable[[str, torch.Tensor], torch.Tensor], path: str = ""
 ) -> object:
     """Tuples are rebuilt. Other containers are changed in place, since others may refer to them."""
     if isinstance(value, torch.Tensor):
         return change(path, value)
     if isinstance(value, tuple):
-        items = [replace_tensors(item, change, (*path, i)) for i, item in enumerate(value)]
+        keys = getattr(value, "_fields", range(len(value)))
+        items = [replace_tensors(item, change, joined(path, key)) for key, item in zip(keys, value)]
         if all(new is old for new, old in zip(items, value)):
             return value
         rebuild: Callable[..., object] = type(value)
         return rebuild(*items) if hasattr(value, "_fields") else rebuild(items)
     if isinstance(value, dict | list):
         for key, item in list(value.items() if isinstance(value, dict) else enumerate(value)):
-            if (new := replace_tensors(item, change, (*path, key))) is not item:
+            if (new := replace_tensors(item, change, joined(path, key))) is not item:
                 value[key] = new
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         for field in dataclasses.fields(value):
-            new = replace_tensors(getattr(value, field.name), change, (*path, field.name))
-            object.__setattr__(value, field.name, new)
+            item = getattr(value, field.name)
+            if (new := replace_tensors(item, change, joined(path, field.name))) is not item:
+                object.__setattr__(value, field.name, new)
     return value
 
 
-def tensors_within(value: object, seen: set[int] | None = None) -> Iterator[torch.Tensor]:
-    """Also those in any object's attributes, such as a model's or a cache's."""
-    seen = set() if seen is None else seen
-    if id(value) in seen or isinstance(value, type | types.ModuleType | types.FunctionType):
-        return
-    seen.add(id(value))
+def tensors_in(value: object) -> dict[str, torch.Tensor]:
+    """By their paths. Those that only an object's attributes hold, such as a cache's, are not."""
+    found = {}
+
+    def note(path: str, tensor: torch.Tensor) -> torch.Tensor:
+        found[path] = tensor
+        return tensor
+
+    replace_tensors(value, note)
+    return found
+
+
+def as_dense(tensor: torch.Tensor) -> torch.Tensor | None:
+    """Its elements as an ordinary tensor, which is a view if it can be. None for a sparse one."""
+    if tensor.is_nested:
+        is_packed = tensor.layout is torch.strided and tensor.is_contiguous()
+        return tensor.values() if is_packed else None
+    if tensor.is_quantized:
+        return tensor.dequantize()
+    return tensor if tensor.layout is torch.strided else None
+
+
+def host_copy(tensor: torch.Tensor) -> torch.Tensor:
+    dense = as_dense(tensor)
+    if dense is None and tensor.is_nested:
+        dense = torch.cat([part.flatten() for part in tensor.unbind()])
+    elif dense is None:
+        dense = tensor.to_dense()
+    return dense.detach().to("cpu", copy=True)
+
+
+def from_numpy(array: np.ndarray | np.generic) -> torch.Tensor:
+    """A copy. torch takes bfloat16 and float8 from NumPy only as their bits."""
+    array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    dtype = getattr(torch, array.dtype.name, None)
+    if not isinstance(dtype, torch.dtype):
+        raise TypeError(f"torch has no dtype {array.dtype}")
+    if array.dtype.isbuiltin == 1:
+        return torch.from_numpy(array)
+    return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
+
+
+def plain_copy(value: object, copy: Copier = host_copy, depth: int = 0) -> object:
+    """As dicts, tuples, host tensors, numbers and text, which any reader takes.
+
+    Raises:
+        TypeError: If it holds something that may hide a result.
+    """
+    if depth > MAX_DEPTH:
+        raise TypeError(f"its containers nest more than {MAX_DEPTH} deep, or contain themselves")
     if isinstance(value, torch.Tensor):
-        yield value
-        return
-    items: Iterable[object] = value if isinstance(value, list | tuple) else ()
-    if isinstance(value, Mapping):
-        items = value.values()
-    for item in [*items, *getattr(value, "__dict__", {}).values()]:
-        yield from tensors_within(item, seen)
+        return copy(value)
+    if isinstance(value, np.ndarray | np.generic):
+        return plain_copy(value.tolist()) if value.dtype.kind in "SUTO" else from_numpy(value)
+    if isinstance(value, enum.Enum | bytes):
+        return repr(value)
+    if value is None or isinstance(value, int | float | complex | str):
+        return value
+    if isinstance(value, torch.dtype | torch.device):
+        return None  # a setting, which a port may change
+    if is_instance(value, "dpnp", "ndarray"):
+        return from_numpy(value.asnumpy())  # type: ignore[attr-defined]
+    container = as_container(value, {})
+    if isinstance(container, list | tuple):
+        return tuple(plain_copy(item, copy, depth + 1) for item in container)
+    if isinstance(container, Mapping):
+        return {key: plain_copy(item, copy, depth + 1) for key, item in container.items()}
+    if hasattr(value, "__array__"):
+        return plain_copy(np.asarray(value))
+    if stored := attributes(value):
+        return plain_copy(stored, copy, depth + 1)
+    raise TypeError(f"it holds a {printable(type(value).__name__)}, which cannot be compared")
 
 
-def converted(
-    value: T, device: torch.device, dtype_for: Callable[[torch.Tensor], torch.dtype]
-) -> T:
-    """A deep copy on a device, whose float tensors have other dtypes."""
-    copies: dict[int, object] = {}
-    for tensor in tensors_within(value):
-        dtype = dtype_for(tensor) if tensor.is_floating_point() else tensor.dtype
-        new = tensor.detach().to(device, dtype, copy=True)
-        is_parameter = isinstance(tensor, torch.nn.Parameter)
-        copies[id(tensor)] = torch.nn.Parameter(new, requires_grad=False) if is_parameter else new
-    return copy.deepcopy(value, copies)
+def results_of(output: object, copy: Copier = host_copy) -> Results:
+    """Everything in a model's output."""
+    try:
+        tree = plain_copy(output, copy)
+    except TypeError as error:
+        raise TypeError(f"the model's output is refused: {error}") from None
+    results: Results = {}
+    for path, leaf in _leaves(tree, ""):
+        results[unused_name(path, results)] = leaf
+    return results
+
+
+def _leaves(tree: object, path: str) -> Iterator[tuple[str, torch.Tensor | str]]:
+    if isinstance(tree, torch.Tensor | str):
+        yield path, tree
+    elif isinstance(tree, dict):
+        for key, item in tree.items():
+            yield from _leaves(item, joined(path, key))
+    elif isinstance(tree, tuple) and set(map(type, tree)) not in ({int}, {float}):
+        for index, item in enumerate(tree):
+            yield from _leaves(item, joined(path, index))
+    elif tree is not None:
+        yield path, from_numpy(np.array(tree))
+
+
+def kind_of(tensor: torch.Tensor) -> str:
+    """Tensors of one kind stand for the same thing in any precision."""
+    if tensor.is_floating_point():
+        return "float"
+    if tensor.is_complex():
+        return "complex"
+    return "bool" if tensor.dtype == torch.bool else "integer"
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")

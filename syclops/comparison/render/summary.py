@@ -1,6 +1,7 @@
 """A whole report in words."""
 
 import heapq
+import itertools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,14 @@ _DETAILED_FAILURES = 3
 _BRIEF_DETAILS = 5  # lines, for each failure but the first
 
 
+class PortFacts(NamedTuple):
+    """What a report on the modules of a port says besides their verdicts."""
+
+    caveat: str  # for the headline
+    remarks: tuple[str, ...]  # on how it was judged
+    on_first_failure: tuple[str, ...]
+
+
 class Summary(NamedTuple):
     """What a report shows, as it was read from the ledger."""
 
@@ -24,6 +33,7 @@ class Summary(NamedTuple):
     left_out: Mapping[str, str]
     errors: Mapping[str, str]
     not_compared: int
+    port: PortFacts | None = None
 
     @property
     def first_failure(self) -> str | None:
@@ -52,6 +62,8 @@ def notable_paths(summary: Summary, count: int) -> list[str]:
 
 
 def headline(summary: Summary) -> str:
+    if summary.port:
+        return _headline_of_port(summary, summary.port)
     count = len(summary.verdicts)
     if summary.passed:
         return f"PASSED: {count:,} of {count:,} tensors match"
@@ -64,6 +76,17 @@ def headline(summary: Summary) -> str:
     if summary.errors:
         return f"INCOMPLETE: {line}; {len(summary.errors):,} more could not be read"
     return f"FAILED: {line}"
+
+
+def _headline_of_port(summary: Summary, facts: PortFacts) -> str:
+    count = len(summary.verdicts)
+    failures = sum(not verdict.passed for verdict in summary.verdicts.values())
+    line = f"{failures:,} of {count:,} modules differ"
+    if summary.passed:
+        line = f"PASSED: {count:,} of {count:,} modules match"
+    else:
+        line = f"INCOMPLETE: {line}" if summary.errors else f"FAILED: {line}"
+    return f"{line}; {facts.caveat}" if facts.caveat else line
 
 
 def all_lines(summary: Summary, diagnosis: Diagnosis | None) -> list[str]:
@@ -116,30 +139,43 @@ def _failures(summary: Summary) -> list[str]:
     return lines
 
 
-def closing_lines(summary: Summary, diagnosis: Diagnosis | None) -> list[str]:
-    lines = _left_out(summary.left_out)
-    lines += [f"could not read {printable(message)}" for message in summary.errors.values()]
+def closing_lines(
+    summary: Summary, diagnosis: Diagnosis | None, most_width: int | None = None
+) -> list[str]:
+    """With `most_width`, lists of what was left out are cut to about so many characters."""
+    lines = _left_out(summary.left_out, most_width)
+    start = "not judged:" if summary.port else "could not read"
+    lines += [f"{start} {printable(message)}" for message in summary.errors.values()]
     if (path := summary.first_failure) is not None:
         note = f" ({printable(summary.notes[path])})" if path in summary.notes else ""
         lines.append(f"first failure: {table.title(path)}{note}")
-    if diagnosis is None:
-        return lines
-    if diagnosis.exceeded_bytes:
+    if diagnosis and diagnosis.exceeded_bytes:
         size = f"{diagnosis.exceeded_bytes >> 20} MiB"
-        return [*lines, f"diagnosis: it is over {size}; load it and call syclops.diagnose"]
-    return lines + (_findings(diagnosis) or ["diagnosis: none of the usual bugs explains it alone"])
+        lines.append(f"diagnosis: it is over {size}; load it and call syclops.diagnose")
+    elif diagnosis:
+        lines += _findings(diagnosis) or ["diagnosis: none of the usual bugs explains it alone"]
+    return [*lines, *map(printable, summary.port.on_first_failure)] if summary.port else lines
 
 
 def _findings(diagnosis: Diagnosis | None) -> list[str]:
     return [f"diagnosis: {finding}" for finding in diagnosis.findings] if diagnosis else []
 
 
-def _left_out(reasons: Mapping[str, str]) -> list[str]:
+def _left_out(reasons: Mapping[str, str], most_width: int | None) -> list[str]:
     """One line for each reason."""
     names_by_reason: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         names_by_reason.setdefault(reason, []).append(name)
     return [
-        printable(f"left out ({reason}): {', '.join(names)}")
+        printable(f"left out ({reason}): {_listed(names, most_width)}")
         for reason, names in names_by_reason.items()
     ]
+
+
+def _listed(names: list[str], most_width: int | None) -> str:
+    if most_width is None:
+        return ", ".join(names)
+    ends = itertools.accumulate(len(name) + 2 for name in names)
+    count = max(1, sum(end <= most_width * 3 // 4 for end in ends))
+    more = f" and {len(names) - count:,} more" if count < len(names) else ""
+    return ", ".join(names[:count]) + more

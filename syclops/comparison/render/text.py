@@ -46,6 +46,12 @@ def explain(verdict: Verdict, *, briefly: bool = False) -> list[str]:
     return [f"{word}: {headline}", *(f"  {line}" for line in details)]
 
 
+@in_default_mode
+def advice_lines(verdict: Verdict) -> list[str]:
+    """Those that a brief explanation of a failure lacks."""
+    return [f"  {line}" for line in advice(verdict)] if verdict.measured.shape is not None else []
+
+
 def _subject(verdict: Verdict) -> str:
     measured = verdict.measured
     text = f"actual {measured.dtypes[0]}, expected {measured.dtypes[1]}, shape {measured.shape}"

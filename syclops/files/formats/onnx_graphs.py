@@ -8,6 +8,7 @@ from onnx import AttributeProto, NodeProto, TensorProto, helper
 
 from syclops.files.contents import Usage
 from syclops.files.errors import BadFile, library_errors
+from syclops.files.formats.scope_names import scope_in_onnx_name
 
 Body = onnx.GraphProto | onnx.FunctionProto
 AnyTensor = TensorProto | onnx.SparseTensorProto
@@ -161,7 +162,9 @@ def usages(graph: onnx.GraphProto) -> dict[str, Usage]:
         if node.op_type in ("MatMul", "Gemm") and len(node.input) > 1 and node.input[1] in weights:
             name, is_swapped = weights[node.input[1]]
             takes_transpose = any(each.name == "transB" and each.i for each in node.attribute)
-            found.setdefault(name, Usage(_scope(node), is_transposed=is_swapped == takes_transpose))
+            found.setdefault(
+                name, Usage(scope_of(node) or "", is_transposed=is_swapped == takes_transpose)
+            )
         elif node.input and node.input[0] in weights and node.output:
             name, is_swapped = weights[node.input[0]]
             if node.op_type in _KEEPING_THE_LAYOUT:
@@ -170,7 +173,7 @@ def usages(graph: onnx.GraphProto) -> dict[str, Usage]:
                 weights[node.output[0]] = name, not is_swapped
         elif node.op_type in ("Conv", "ConvTranspose") and len(node.input) > 1:
             for name in node.input[1:]:
-                found.setdefault(name, Usage(_scope(node), is_transposed=False))
+                found.setdefault(name, Usage(scope_of(node) or "", is_transposed=False))
     return found
 
 
@@ -179,18 +182,11 @@ def _swaps_two_axes(node: NodeProto) -> bool:
     return node.op_type == "Transpose" and orders in ([], [[1, 0]])
 
 
-def _scope(node: NodeProto) -> str:
+def scope_of(node: NodeProto) -> str | None:
     """The path of the module that a node came from, as either of torch's exporters records it."""
     for entry in node.metadata_props:
         if entry.key == "pkg.torch.onnx.name_scopes":
             # As "['', 'encoder', 'encoder.query', 'linear']", where the last is the node's own.
             scopes = re.findall(r"'([^']*)'", text_of(entry.value))
             return scopes[-2] if len(scopes) > 1 else ""
-    if not text_of(node.name).startswith("/"):
-        return ""
-    # As "/blocks/blocks.0/query/MatMul", where an item of a Sequential repeats its name.
-    _, *steps, _ = node.name.split("/")
-    followers = [*steps[1:], ""]
-    return ".".join(
-        step for step, after in zip(steps, followers) if not after.startswith(f"{step}.")
-    )
+    return scope_in_onnx_name(text_of(node.name))

@@ -1,0 +1,1 @@
+"""Running the reference and the baseline so that they follow what a port computed."""

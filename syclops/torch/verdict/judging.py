@@ -1,0 +1,142 @@
+"""Giving each check its verdict, through the comparator."""
+
+import functools
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import torch
+
+from syclops.comparison.judge import judge
+from syclops.comparison.measure.pieces import fold_here
+from syclops.comparison.pairing.ledger import Ledger, Waiting
+from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, SameText, Subject, Unpaired
+from syclops.comparison.pairing.sides import IN_MEMORY, take_side
+from syclops.comparison.plan import Baselines, Job, Selection, make_plan
+from syclops.comparison.result import Comparison
+from syclops.comparison.rules import baseline as baseline_rules
+from syclops.comparison.rules.criteria import Criteria
+from syclops.comparison.rules.options import Options, Override
+from syclops.comparison.rules.verdict import decide
+from syclops.torch.replay.reference_run import Check
+from syclops.torch.replay.replayer import Replay
+from syclops.typing import ArrayInput
+
+# Where the reference runs no wider than the baseline, the baseline shows none of its own error.
+_WITHOUT_A_WIDER_REFERENCE = {2: 4, 4: 16, 8: 16}  # by the bytes of a value
+# A float32 baseline that is this far off has been quantised, and does not err by its sums' order.
+_COARSE_ERROR = 2**-10
+
+
+class Terms(NamedTuple):
+    """What the user asked for."""
+
+    mask: ArrayInput | None
+    limits: Mapping[str, float] | None
+    overrides: list[Override]
+    has_own_baseline: bool
+
+
+class Judged(NamedTuple):
+    result: Comparison
+    pair: Pair | None
+
+
+class Judge:
+    def __init__(self, terms: Terms, modules: Collection[str], port_dtype: torch.dtype):
+        self.terms = terms
+        self._modules = modules
+        self._port_dtype = port_dtype
+
+    def judge(
+        self, checks: Sequence[Check], replay: Replay, company: Sequence[Check] = ()
+    ) -> dict[Check, Judged]:
+        """`company` has been judged already. Whether a mask fits depends on all the arrays."""
+        verdicts: dict[Check, Judged] = {}
+        has_failed_on_nan = False
+        for check, job in zip(checks, self._jobs([*checks, *company], replay)):
+            criteria, subject = job.criteria, job.subject
+            if has_failed_on_nan:  # the reference has followed the port's NaNs from there
+                criteria = criteria._replace(tolerance=criteria.tolerance._replace(equal_nan=True))
+            if check.is_weight and isinstance(subject, Pair):
+                subject = Pair(subject.sides._replace(mask=None), subject.device)
+                criteria = criteria._replace(offers_mask=False, mask_fits_by_chance=False)
+            result = self._judge(subject, criteria, replay)
+            verdicts[check] = Judged(result, subject if isinstance(subject, Pair) else None)
+            nan_mismatches = result.verdict.measured.tally.counts.nan_mismatches
+            has_failed_on_nan = has_failed_on_nan or bool(nan_mismatches)
+        return verdicts
+
+    def _judge(self, subject: Subject, criteria: Criteria, replay: Replay) -> Comparison:
+        open_limits = criteria.left_to_the_baseline
+        if not isinstance(subject, Pair) or subject.sides.baseline is None or not replay.baseline:
+            return judge(subject, fold_here, criteria)
+        criteria = criteria.for_baseline(subject.sides.baseline.dtype)
+        size = replay.reference.version.dtype.itemsize
+        if size <= self._port_dtype.itemsize and size <= subject.sides.baseline.dtype.size:
+            wider = {
+                name: criteria.limits[name] * _WITHOUT_A_WIDER_REFERENCE[size]
+                for name in open_limits
+            }
+            criteria = criteria._replace(limits={**criteria.limits, **wider})
+        result = judge(subject, fold_here, criteria)
+        verdict, local = result.verdict, result.verdict.measured.local
+        if (
+            self.terms.has_own_baseline
+            and local
+            and baseline_rules.usual_square(local) > _COARSE_ERROR**2
+        ):
+            narrow = {name: baseline_rules.NARROW_LIMITS[name] for name in open_limits}
+            criteria = verdict.criteria._replace(limits={**verdict.criteria.limits, **narrow})
+            if not verdict.flaws or baseline_rules.zeros_would_pass(local, verdict.criteria.limits):
+                return Comparison(decide(criteria, verdict.measured))
+        return result
+
+    def _jobs(self, checks: Sequence[Check], replay: Replay) -> list[Job]:
+        entries, baselines = [], []
+        for number, check in enumerate(checks):
+            name = f"{check.maker}#{number}, {check.subject}"
+            opener = functools.partial(_open, check, check.actual)
+            entries.append(Waiting(name, opener, spellings=(check.maker,)))
+            if isinstance(check.baseline, torch.Tensor) and replay.baseline:
+                rounded = self._rounded(check, check.baseline, replay.baseline.version.result_dtype)
+                baselines.append(Waiting(name, functools.partial(_open, check, rounded)))
+        # An override may name a module that has no check of its own.
+        entries += [Waiting(name, SameText) for name in self._modules]
+        options = Options(
+            mask=self.terms.mask,
+            limits=self.terms.limits,
+            baseline=Baselines(Ledger(baselines)) if replay.baseline else None,
+        )
+        selection = Selection(overrides=self.terms.overrides)
+        return make_plan(Ledger(entries), options, selection, IN_MEMORY, None).jobs
+
+    def _rounded(
+        self, check: Check, baseline: torch.Tensor, dtype: torch.dtype | None
+    ) -> torch.Tensor:
+        """The baseline's dtype sets the floors. It is never narrower than the port's main one."""
+        if not baseline.is_floating_point():
+            return baseline
+        if dtype is None and baseline.element_size() > self._port_dtype.itemsize:
+            is_narrow_in_port = getattr(check.actual, "dtype", None) == self._port_dtype
+            if is_narrow_in_port or torch.equal(baseline.to(self._port_dtype), baseline):
+                dtype = self._port_dtype
+        if dtype is None or dtype == baseline.dtype:
+            return baseline
+        rounded = baseline.to(dtype)
+        overflows = dtype == torch.float16 and bool((rounded.isinf() & baseline.isfinite()).any())
+        return baseline.bfloat16() if overflows and self._port_dtype != dtype else rounded
+
+
+def _open(check: Check, actual: torch.Tensor | str | None) -> Subject:
+    expected = check.expected
+    if actual is None:
+        return MISSING
+    if expected is None:
+        return EXTRA
+    if isinstance(actual, str) or isinstance(expected, str):
+        if isinstance(actual, str) and actual == expected:
+            return SameText()
+        return Unpaired(f"actual is {actual!r:.80}, but expected is {expected!r:.80}")
+    if check.both_blocked is not None:
+        actual, expected = (each.masked_fill(check.both_blocked, 0) for each in (actual, expected))
+    return Pair.of(take_side(actual), take_side(expected), None)

@@ -1,0 +1,44 @@
+"""One replay with its verdicts."""
+
+from typing import NamedTuple
+
+from syclops.torch.replay.reference_run import Check, Guide
+from syclops.torch.replay.replayer import Replay, Replayer
+from syclops.torch.verdict.choosing import Chosen
+from syclops.torch.verdict.judging import Judge, Judged
+from syclops.torch.verdict.outputs import Outputs, pair_outputs
+
+
+class Round(NamedTuple):
+    replay: Replay
+    outputs: Outputs
+    verdicts: dict[Check, Judged]  # in the order of execution
+
+    @property
+    def guide(self) -> Guide:
+        return self.replay.reference.guide
+
+    def failures(self) -> list[Check]:
+        return [check for check, judged in self.verdicts.items() if not judged.result]
+
+    def dependents(self, source: object) -> list[Check]:
+        """The checks whose values were computed from a place or a decision."""
+        return [check for check in self.verdicts if source in check.sources]
+
+    def all_pass(self, checks: list[Check]) -> bool:
+        return all(self.verdicts[check].result for check in checks)
+
+
+def play_round(replayer: Replayer, guide: Guide, judge: Judge, chosen: Chosen) -> Round:
+    replay = replayer.follow(guide)
+    reference, recording = replay.reference, guide.recording
+    checks = list(reference.checks.values())
+    for check in checks:
+        check.baseline = replay.baseline.values[check.place] if replay.baseline else None
+    outputs = Outputs([], [], [], 0)
+    if recording.results is not None and not reference.error:
+        outputs = pair_outputs(recording.results, recording.kind, replay, chosen)
+    checks += outputs.checks
+    wanted = [check for check in checks if check.maker in chosen.modules]
+    others = [check for check in checks if check.maker not in chosen.modules]
+    return Round(replay, outputs, judge.judge(wanted, replay, company=others))

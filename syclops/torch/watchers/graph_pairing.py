@@ -1,0 +1,106 @@
+"""Pairing the values of a graph with the tensors that the reference's modules take and give.
+
+Scopes and shapes decide, and values only break ties. A wrong pair cannot hide a fault, since all
+that is paired is then judged.
+"""
+
+from collections.abc import Mapping
+
+import torch
+
+from syclops.torch.models import modules_of
+from syclops.torch.recording import Place
+from syclops.torch.values import kind_of
+from syclops.torch.watchers.graph import Value
+from syclops.torch.watchers.scopes import Boundary
+
+# Of a distance, over the size of the reference's tensor. Unrelated ones are at 1.4 or so.
+_NEAR = 0.5
+
+
+def pair_values(
+    seen: Mapping[Place, torch.Tensor],
+    values: Mapping[Value, torch.Tensor],
+    boundaries: Mapping[str, Boundary],
+    model: torch.nn.Module,
+) -> dict[Place, Value]:
+    """`seen` is from a free run of the reference. A tensor that was handed on is one object there."""
+    groups: dict[tuple[str, bool, object], list[Place]] = {}
+    for place, tensor in seen.items():
+        groups.setdefault((place.call.module, place.is_input, _form(tensor)), []).append(place)
+    modules = modules_of(model)
+    # The graph has folded such a module into a neighbour, so it never holds its output.
+    folded_away = {
+        id(tensor)
+        for place, tensor in seen.items()
+        if not place.is_input
+        and place.call.module not in boundaries
+        and list(modules[place.call.module].parameters(recurse=False))
+    }
+    paired: dict[Place, Value] = {}
+    by_tensor: dict[int, Value] = {}
+    # Outputs first, and those of inner modules before their containers'.
+    for module, is_input, form in sorted(groups, key=lambda key: (key[1], -key[0].count("."))):
+        boundary = boundaries.get(module, Boundary())
+        offered = boundary.entries if is_input else boundary.exits
+        candidates = [
+            value for value in offered if value in values and _form(values[value]) == form
+        ]
+        places = groups[module, is_input, form]
+        if is_input:
+            places = [place for place in places if id(seen[place]) not in folded_away]
+        handed_on = {
+            p: by_tensor[id(seen[p])] for p in places if by_tensor.get(id(seen[p])) in candidates
+        }
+        others = {place: seen[place] for place in places if place not in handed_on}
+        spare = {value: values[value] for value in candidates if value not in handed_on.values()}
+        found = _assign(others, spare)
+        paired |= handed_on | found
+        if not is_input:
+            by_tensor |= {id(seen[place]): value for place, value in found.items()}
+    return paired
+
+
+def _form(tensor: torch.Tensor) -> object:
+    return tensor.shape, kind_of(tensor)
+
+
+def _assign(
+    wanted: dict[Place, torch.Tensor], offered: dict[Value, torch.Tensor]
+) -> dict[Place, Value]:
+    """All have one shape, and are in the order in which they were made."""
+    if len(wanted) == len(offered) == 1:
+        return dict(zip(wanted, offered))
+    paired: dict[Place, Value] = {}
+    # A few elements tell near from far, and a loop of many calls has many pairs to try.
+    samples = torch.cat(
+        [_sample(tensor) for tensor in [*wanted.values(), *offered.values()]] or [torch.ones(0, 1)]
+    )
+    ours, theirs = samples[: len(wanted)], samples[len(wanted) :]
+    distances = torch.cdist(ours, theirs) / ours.norm(dim=1, keepdim=True).clamp(min=1e-30)
+    places, candidates, taken = list(wanted), list(offered), set()
+    near = (distances < _NEAR).nonzero()
+    for row, column in near[distances[near[:, 0], near[:, 1]].argsort(stable=True)].tolist():
+        if places[row] not in paired and column not in taken:
+            paired[places[row]] = candidates[column]
+            taken.add(column)
+    # The rest are faulty, or come after a fault.
+    places = [place for place in places if place not in paired]
+    candidates = [value for column, value in enumerate(candidates) if column not in taken]
+    if len(places) == len(candidates):
+        return paired | dict(zip(places, candidates))
+    is_one_call = len({place.call for place in wanted}) == 1
+    if is_one_call and places and candidates and not paired and not places[0].is_input:
+        return {places[0]: candidates[-1]}
+    return paired
+
+
+def _sample(tensor: torch.Tensor) -> torch.Tensor:
+    flat = tensor.flatten()
+    sample = flat[:: len(flat) // 4096 | 1]
+    return (
+        (sample.real if sample.is_complex() else sample)
+        .double()
+        .nan_to_num()
+        .clamp(-1e4, 1e4)[None]
+    )

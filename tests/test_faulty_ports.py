@@ -1,0 +1,368 @@
+"""Ports that must fail, each at the module that is at fault."""
+
+import copy
+import types
+
+import pytest
+import torch
+from torch import nn
+
+from ports import bugs, models
+from syclops.torch import compare_modules
+from tests.toy_models import (
+    Calling,
+    Encoder,
+    as_loaded,
+    language_model,
+    linears,
+    randn,
+    small_resnet,
+    tokens,
+)
+
+
+def failures(*args, **options):
+    return list(compare_modules(*args, **options).failures)
+
+
+def ignoring_strides(x):
+    return nn.functional.silu(x.as_strided(x.shape, torch.empty(x.shape).stride()))
+
+
+def test_an_activation_that_ignores_the_strides_of_its_chunk():
+    model = language_model("phi3")
+    port = copy.deepcopy(model)
+    port.model.layers[1].mlp.activation_fn.forward = ignoring_strides
+    assert failures(port, model, tokens(2, 9)) == ["model.layers.1.mlp.activation_fn"]
+
+
+def test_the_strides_of_an_input_reach_the_port():
+    model = nn.Sequential(nn.SiLU())
+    port = copy.deepcopy(model)
+    port[0].forward = ignoring_strides
+    assert failures(port, model, randn(8, 64)) == []
+    assert failures(port, model, randn(8, 64)[:, :32]) == ["0"]
+
+
+@pytest.mark.parametrize("behind_torchs_back", [False, True])
+def test_two_layers_that_return_one_buffer(behind_torchs_back):
+    first, second = linears(2)
+    model = nn.Sequential(Calling(lambda m, x: m.a(x) * m.b(x), a=first, b=second), nn.Tanh())
+    port, buffer = copy.deepcopy(model), torch.empty(8, 32)
+
+    def into_buffer(module, args, output):
+        (buffer.numpy() if behind_torchs_back else buffer)[:] = output
+        return buffer
+
+    port[0].a.register_forward_hook(into_buffer)
+    port[0].b.register_forward_hook(into_buffer)
+    assert failures(port, model, randn(8, 32)) == ["0"]
+
+
+def wrong_fusion(graph, example_inputs):
+    for node in graph.graph.nodes:
+        if node.target is nn.functional.gelu or node.target is torch._C._nn.gelu:
+            node.target, node.kwargs = torch.relu, {}
+    graph.recompile()
+    return graph
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_wrong_fusion_of_the_compiler(in_place):
+    torch.compiler.reset()
+    model = Encoder(depth=1)
+    port = copy.deepcopy(model)
+    port = (
+        port.compile(backend=wrong_fusion) or port
+        if in_place
+        else torch.compile(port, backend=wrong_fusion)
+    )
+    report = compare_modules(port, model, tokens(2, 9))
+    assert list(report.failures) == [""]
+    assert "layers.0.mlp.1" in report
+    assert "only when layers are fused or unwatched" in str(report)
+
+
+def test_a_fused_kernel_that_hooks_switch_off():
+    torch.manual_seed(0)
+    model = nn.TransformerEncoderLayer(32, 2, 64, activation="gelu", batch_first=True).eval()
+    port = copy.deepcopy(model)
+    assert compare_modules(port, model, randn(2, 9, 32))
+    port.activation_relu_or_gelu = 1  # which only the fused kernel reads
+    report = compare_modules(port, model, randn(2, 9, 32))
+    assert not report
+    assert "only when layers are fused or unwatched" in str(report)
+    assert "differs: activation_relu_or_gelu is 1, not 2" in str(report)
+
+
+def test_rope_frequencies_that_were_rounded_with_the_weights():
+    model = language_model("llama", num_hidden_layers=1)
+    assert compare_modules(as_loaded(model, torch.bfloat16), model, tokens(1, 512))
+    report = compare_modules(copy.deepcopy(model).bfloat16(), model, tokens(1, 512))
+    assert list(report.failures) == ["model.rotary_emb"]
+    assert "differs: inv_freq is bfloat16, not float32" in str(report)
+
+
+def test_rounded_frequencies_that_are_stored_with_the_weights():
+    def rotate(module, x):
+        return x * (torch.arange(len(x))[:, None] * module.frequencies.float()).cos()
+
+    rope = Calling(rotate)
+    rope.register_buffer("frequencies", 0.9 ** torch.arange(32.0))
+    model = nn.Sequential(linears(1), rope)
+    assert compare_modules(as_loaded(model, torch.bfloat16), model, randn(512, 32))
+    assert failures(copy.deepcopy(model).bfloat16(), model, randn(512, 32)) == ["1"]
+
+
+def test_one_narrow_layer_does_not_become_the_baseline():
+    model = linears()
+    port = copy.deepcopy(model)
+    port[1].half().forward = lambda x: nn.Linear.forward(port[1], x.half()).float()
+    report = compare_modules(port, model, randn(8, 32))
+    assert list(report.failures) == ["1"]
+    assert "differs: weight is float16, not float32" in str(report)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda x: x.numpy(),
+        lambda x: torch.distributions.Categorical(logits=x),
+        lambda x: types.SimpleNamespace(inner=[{"logits": x}]),
+        lambda x: types.SimpleNamespace(loss=float(x.abs().sum())),
+        lambda x: x.tolist(),
+        lambda x: x.to_sparse(),
+        lambda x: f"class {x.argmax()}",
+    ],
+)
+def test_an_output_of_any_kind_is_compared(wrap):
+    model = Calling(lambda m, x: wrap(m.body(x) * m.scale), body=linears(), scale=1)
+    port = copy.deepcopy(model)
+    assert compare_modules(port, model, randn(8, 32))
+    port.scale = -100
+    assert failures(port, model, randn(8, 32)) == [""]
+
+
+@pytest.mark.parametrize("wrap", [lambda x: iter([x]), lambda x: lambda: x, lambda x: None])
+def test_an_output_that_cannot_be_compared_is_refused(wrap):
+    model = Calling(lambda m, x: wrap(m.body(x)), body=linears())
+    with pytest.raises(TypeError, match="the model's output is refused"):
+        compare_modules(model, model, randn(8, 32))
+
+
+def test_a_part_of_the_output_that_one_side_lacks():
+    model = Calling(lambda m, x: {"a": m.body(x), "b": x + 1}, body=linears())
+    port = Calling(lambda m, x: {"a": m.body(x)}, body=linears())
+    report = compare_modules(port, model, randn(8, 32))
+    assert not report
+    assert "ignore='output.b'" in str(report)
+    assert compare_modules(port, model, randn(8, 32), ignore="output.b")
+    assert not compare_modules(model, port, randn(8, 32))
+
+
+class Experts(nn.Module):
+    """Each expert is a module, and the choice never leaves this one."""
+
+    def __init__(self):
+        super().__init__()
+        self.experts, self.gate = nn.ModuleList(linears(4)), nn.Linear(32, 4)
+        self.gate.bias.data[3] = -100  # so that no token reaches the last
+
+    def forward(self, x):
+        shares, chosen = self.gate(x).softmax(-1).topk(2)
+        total = torch.zeros_like(x)
+        for number, expert in enumerate(self.experts):
+            slots, rows = torch.where(number == chosen.T)
+            if len(rows):
+                total.index_add_(0, rows, expert(x[rows]) * shares[rows, slots, None])
+        return total
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("expert", [1, 3])
+def test_a_negated_expert_whether_or_not_it_is_reached(expert, dtype):
+    model, x = nn.Sequential(Experts(), nn.Tanh()), randn(1024, 32)
+    port = copy.deepcopy(model).to(dtype)
+    report = compare_modules(port, model, x)
+    assert report, report
+    assert (
+        report.left_out["0.experts.3.weight"] == "no input reached it, so it was compared directly"
+    )
+    port[0].experts[expert].weight.data.neg_()
+    assert failures(port, model, x) == [f"0.experts.{expert}"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("expert", range(4))
+def test_a_negated_expert_among_those_of_one_tensor(expert, dtype):
+    model = language_model("mixtral", num_local_experts=4, num_hidden_layers=1)
+    port = as_loaded(model, dtype)
+    port.model.layers[0].mlp.experts.down_proj.data[expert].neg_()
+    assert failures(port, model, tokens(1, 1)) == ["model.layers.0.mlp.experts"]
+
+
+def test_a_row_of_embeddings_that_no_token_reached():
+    model = Encoder(depth=1)
+    port = copy.deepcopy(model)
+    port.embedding.weight.data[0] = 0
+    report = compare_modules(port, model, tokens(2, 9), mask=torch.ones(2, 9, dtype=torch.bool))
+    assert list(report.failures) == ["embedding"]
+    assert "index 0 of axis 0, where actual is zero" in str(report)
+
+
+@pytest.mark.parametrize(
+    "wrong", [lambda i: i.flip(0), lambda i: i[:, :1].expand(-1, 2), lambda i: (i + 1) % 8]
+)
+def test_a_wrong_choice_of_experts(wrong):
+    model = language_model("mixtral", num_hidden_layers=1)
+    port = as_loaded(model, torch.bfloat16)
+    router = port.model.layers[0].mlp.gate
+    router.register_forward_hook(lambda module, args, out: (*out[:2], wrong(out[2])))
+    assert failures(port, model, tokens(1, 64)) == ["model.layers.0.mlp.gate"]
+
+
+def test_an_ignored_module_is_judged_through_its_container():
+    model = Encoder()
+    port = copy.deepcopy(model)
+    bugs.lost_bias(port.layers[1].mlp[2])
+    assert failures(port, model, tokens(2, 9), ignore="layers.1.mlp.2") == ["layers.1.mlp"]
+    assert failures(port, model, tokens(2, 9), ignore="*.mlp") == ["layers.1"]
+    assert failures(port, model, tokens(2, 9), only="layers.1") == ["layers.1.mlp.2"]
+    assert compare_modules(port, model, tokens(2, 9), only=["layers.0", "head"])
+    allowed = {"layers.1.mlp.2": {"baseline": None, "limits": {"snr": 0}}}
+    assert compare_modules(port, model, tokens(2, 9), overrides=allowed)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize(
+    "noise",
+    [
+        torch.randn_like,
+        lambda x: torch.empty_like(x).uniform_(),
+        lambda x: torch.normal(x, 1.0),
+        lambda x: torch.randn(x.shape).to(x.dtype),
+        lambda x: nn.functional.dropout(x),
+    ],
+)
+def test_noise_does_not_become_the_baseline(noise, dtype):
+    sampler = Calling(lambda m, mean: m.scale * mean + 0.05 * noise(mean), scale=1)
+    model = nn.Sequential(linears(1), sampler)
+    port = copy.deepcopy(model).to(dtype)
+    assert compare_modules(port, model, randn(64, 32))
+    port[1].scale = 1.2
+    assert failures(port, model, randn(64, 32)) == ["1"]
+
+
+def test_a_layer_that_adds_nothing_beside_massive_activations():
+    model = Encoder()
+    model.embedding.weight.data[:, 3] = 3000
+    model.layers[1].norm = model.layers[1].second_norm = nn.Softsign()
+    port = copy.deepcopy(model).bfloat16()
+    assert compare_modules(port, model, tokens(2, 40))
+    port.layers[1].forward = lambda x: x
+    assert failures(port, model, tokens(2, 40)) == ["layers.1"]
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_a_wrong_causal_mask_is_charged_to_its_maker(attention, dtype):
+    model = language_model("llama")
+    port = as_loaded(model, dtype)
+    port.set_attn_implementation(attention)
+    given = {
+        "input_ids": tokens(2, 9),
+        "attention_mask": torch.arange(9) < torch.tensor([[9], [7]]),
+    }
+    assert compare_modules(port, model, kwargs=given)
+
+    def forward(*args, attention_mask, **kwargs):
+        return original(*args, attention_mask=attention_mask, **kwargs)
+
+    original = port.model.forward
+    port.model.forward = lambda **kwargs: original(
+        **kwargs | {"attention_mask": one_ahead(attention, dtype)}
+    )
+    report = compare_modules(port, model, kwargs=given, ignore="output.nothing")
+    assert list(report.failures) == ["model"], report
+    assert "input attention_mask of model.layers.0" in str(report)
+
+
+def one_ahead(attention, dtype):
+    seen = torch.ones(2, 1, 9, 9).tril(1).bool()
+    return (
+        seen if attention == "sdpa" else ~seen * torch.tensor(torch.finfo(dtype).min, dtype=dtype)
+    )
+
+
+def test_a_nan_gives_one_failure():
+    model = linears(4)
+    port = copy.deepcopy(model)
+    port[1].weight.data[0, 0] = torch.nan
+    assert failures(port, model, randn(8, 32)) == ["1"]
+
+
+def test_errors_that_add_up():
+    model = nn.Sequential(*(Calling(lambda m, x: x * m.scale, scale=1.0) for _ in range(60)))
+    model.append(linears(1))
+    port = copy.deepcopy(model).half()
+    for module in port[:60]:
+        module.scale = 1 + 2**-10 * 0.6
+    report = compare_modules(port, model, randn(64, 32))
+    assert list(report.failures) == [""]
+    assert "their errors add up" in str(report)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("bug", [bugs.transposed_weight, bugs.lost_bias])
+def test_a_fault_in_a_folded_convolution(bug, dtype):
+    model = small_resnet()
+    port = models.with_folded_batch_norm(model).to(dtype)
+    bug(port[1].conv2)
+    assert failures(port, model, randn(2, 3, 12, 12)) == ["1.conv2"]
+
+
+def test_a_batch_norm_that_was_dropped_and_not_folded():
+    model = small_resnet()
+    port = copy.deepcopy(model)
+    port[1].bn1 = nn.Identity()
+    report = compare_modules(port, model, randn(2, 3, 12, 12))
+    assert list(report.failures) == ["1.bn1"]
+    assert "differs: weight is missing" in str(report)
+
+
+def test_two_faults_in_a_row_are_both_named():
+    model = linears(4)
+    port = copy.deepcopy(model)
+    bugs.lost_bias(port[1])
+    bugs.lost_bias(port[2])
+    assert failures(port, model, randn(8, 32)) == ["1", "2"]
+
+
+def test_a_port_that_raises_brings_its_report():
+    model = linears(4)
+    port = copy.deepcopy(model)
+    bugs.lost_bias(port[0])
+    port[2] = nn.Linear(32, 31)
+    with pytest.raises(RuntimeError, match="shapes cannot be multiplied") as raised:
+        compare_modules(port, model, randn(8, 32))
+    report = raised.value.report
+    assert [bool(report[name]) for name in report] == [False, True, False]
+    assert "the port raised RuntimeError in 3" in raised.value.__notes__[0]
+
+
+def test_a_report_up_to_an_exception_never_passes():
+    model = linears()
+    port = copy.deepcopy(model)
+    port[2].forward = lambda x: 1 / 0
+    with pytest.raises(ZeroDivisionError) as raised:
+        compare_modules(port, model, randn(8, 32))
+    assert raised.value.report.verdict == "INCOMPLETE: 0 of 2 modules differ"
+
+
+def test_values_of_the_port_that_stop_the_reference():
+    picker = Calling(lambda m, x: x.argmax(-1) + m.offset, offset=0)
+    model = nn.Sequential(picker, nn.Embedding(32, 8))
+    port = nn.Sequential(copy.deepcopy(picker), nn.Embedding(200, 8))
+    port[0].offset = 100
+    report = compare_modules(port, model, randn(8, 32))
+    assert (report.passed, report.first_failure) == (False, "0")
