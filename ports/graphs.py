@@ -1,6 +1,5 @@
 """Converting torch models to graphs, and planting faults in those."""
 
-import ast
 import copy
 import io
 import tempfile
@@ -12,6 +11,8 @@ import openvino
 import openvino.opset13 as ops
 import torch
 from onnx import numpy_helper
+
+from syclops.files.formats.onnx_graphs import scope_of
 
 FLOAT32 = {"device_name": "CPU", "config": {"INFERENCE_PRECISION_HINT": "f32"}}
 
@@ -26,10 +27,22 @@ def to_onnx(model, inputs):
         return torch.onnx.export(model, (), kwargs=inputs, dynamo=True, verbose=False).model_proto
 
 
+class Positional(torch.nn.Module):
+    """The tracer would make inputs of the defaults of `forward`, and so change their meaning."""
+
+    def __init__(self, model, names):
+        super().__init__()
+        self.wrapped, self.names = model, list(names)
+        self.eval()
+
+    def forward(self, *tensors):
+        return self.wrapped(**dict(zip(self.names, tensors)))
+
+
 def to_onnx_by_tracing(model, inputs):
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(model, (), file, kwargs=inputs, dynamo=False)
+        torch.onnx.export(Positional(model, inputs), tuple(inputs.values()), file, dynamo=False)
     return onnx.load_from_string(file.getvalue())
 
 
@@ -65,12 +78,11 @@ class OpenvinoFaults:
         if softmaxes := self._nodes(module, "Softmax"):
             return _replace(softmaxes[0], ops.softmax(softmaxes[0].input_value(0), -2))
         [node] = self._nodes(module, "ScaledDotProductAttention")
-        query, key, value, mask, *scale = node.input_values()
-        width = query.get_partial_shape()[3].get_length()
-        scores = ops.matmul(query, key, False, True) * (
-            scale[0] if scale else np.float32(width**-0.5)
-        )
-        shares = ops.softmax(ops.select(mask, scores, np.float32(-1e4)), -2)
+        query, key, value, mask, scale = node.input_values()
+        scores = ops.multiply(ops.matmul(query, key, False, True), scale)
+        if mask.get_element_type() == openvino.Type.boolean:
+            scores = ops.select(mask, scores, np.float32(-1e4))
+        shares = ops.softmax(scores, -2)
         return _replace(node, ops.matmul(shares, value, False, False))
 
     def lost_residual(self, module):
@@ -89,7 +101,7 @@ class OpenvinoFaults:
         ]
 
     def _weight(self, module):
-        """A convolution has lost its name, and is found by the batch norm that was folded into it."""
+        """A convolution has lost its name, and is found by the batch norm that is folded in."""
         products = self._nodes(module, "MatMul") or [
             self._nodes(module, "Add")[0].input_value(0).get_node()
         ]
@@ -165,13 +177,7 @@ class OnnxFaults:
 
 
 def _module_of(node):
-    for entry in node.metadata_props:
-        if entry.key == "pkg.torch.onnx.name_scopes":
-            return ast.literal_eval(entry.value)[-2]
-    steps = node.name.split("/")[1:-1]
-    return ".".join(
-        step for step, after in zip(steps, [*steps[1:], ""]) if not after.startswith(f"{step}.")
-    )
+    return (scope_of(node) or "").removeprefix("wrapped.")
 
 
 def planted(graph, fault, module):

@@ -8,6 +8,7 @@ import syclops
 from syclops.selfcheck.samples import ordinary
 
 X = ordinary("float32", (6, 40, 40))
+RAMP = np.linspace(-1, 2, 40, dtype="float32")
 
 
 def with_region(index, value):
@@ -25,6 +26,8 @@ BUGS = [
     (X * np.float32(0.125), "scaled", "times 0.125"),
     (-X, "scaled", "times -1"),
     (X + np.float32(0.5), "offset", "plus 0.5"),
+    (X + RAMP, "channel_offset", "an offset for each channel of axis 2, from -1 to 2"),
+    (X * RAMP[:, None], "channel_scale", "a scale for each channel of axis 1, from -1 to 2"),
     (with_region(np.s_[..., -1], 0), "region", "index 39 of axis 2, where actual is zero"),
     (with_region(np.s_[:, 30:], 7), "region", "indices 30 to 39 of axis 1"),
     (X.astype(ml_dtypes.bfloat16).astype("f4"), "precision", "rounded to bfloat16"),
@@ -56,6 +59,9 @@ def test_a_mask_and_a_tolerance_count():
     actual, keep = X * 2, np.arange(6) < 5
     actual[5] = 0
     assert [f.kind for f in syclops.diagnose(actual, X, mask=keep)] == ["scaled"]
+    for changed, kind in [(X + RAMP, "channel_offset"), (X * RAMP, "channel_scale")]:
+        changed[5] = np.nan
+        assert [f.kind for f in syclops.diagnose(changed, X, mask=keep)] == [kind]
     noisy = X * 2 + ordinary("float32", X.shape, 1) / 1000
     assert syclops.diagnose(noisy, X) == ()
     assert [*map(str, syclops.diagnose(noisy, X, atol=0.01))] == ["actual is expected times 2"]

@@ -13,6 +13,7 @@ from tests.toy_models import (
     Calling,
     Encoder,
     as_loaded,
+    compiled,
     language_model,
     linears,
     randn,
@@ -72,11 +73,7 @@ def test_a_wrong_fusion_of_the_compiler(in_place):
     torch.compiler.reset()
     model = Encoder(depth=1)
     port = copy.deepcopy(model)
-    port = (
-        port.compile(backend=wrong_fusion) or port
-        if in_place
-        else torch.compile(port, backend=wrong_fusion)
-    )
+    port = compiled(port, in_place, backend=wrong_fusion)
     report = compare_modules(port, model, tokens(2, 9))
     assert list(report.failures) == [""]
     assert "layers.0.mlp.1" in report
@@ -201,6 +198,17 @@ def test_a_negated_expert_among_those_of_one_tensor(expert, dtype):
     assert failures(port, model, tokens(1, 1)) == ["model.layers.0.mlp.experts"]
 
 
+def test_a_negated_expert_whose_results_get_a_share_of_zero():
+    def mix(module, x):
+        shares = nn.functional.one_hot(x[:, :3].argmax(-1), 4).to(x.dtype)
+        return torch.einsum("te,eio,ti->to", shares, module.experts, x)
+
+    model = nn.Sequential(Calling(mix, experts=nn.Parameter(randn(4, 32, 32))))
+    port = copy.deepcopy(model)
+    port[0].experts.data[3].neg_()
+    assert failures(port, model, randn(8, 32)) == ["0"]
+
+
 def test_a_row_of_embeddings_that_no_token_reached():
     model = Encoder(depth=1)
     port = copy.deepcopy(model)
@@ -275,14 +283,11 @@ def test_a_wrong_causal_mask_is_charged_to_its_maker(attention, dtype):
     }
     assert compare_modules(port, model, kwargs=given)
 
-    def forward(*args, attention_mask, **kwargs):
-        return original(*args, attention_mask=attention_mask, **kwargs)
-
     original = port.model.forward
     port.model.forward = lambda **kwargs: original(
         **kwargs | {"attention_mask": one_ahead(attention, dtype)}
     )
-    report = compare_modules(port, model, kwargs=given, ignore="output.nothing")
+    report = compare_modules(port, model, kwargs=given)
     assert list(report.failures) == ["model"], report
     assert "input attention_mask of model.layers.0" in str(report)
 

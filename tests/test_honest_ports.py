@@ -16,6 +16,7 @@ from tests.toy_models import (
     Calling,
     Encoder,
     as_loaded,
+    compiled,
     language_model,
     linears,
     randn,
@@ -133,6 +134,14 @@ def test_a_baseline_of_the_users(kind):
         ]
 
 
+def test_a_table_with_a_scale_folded_in():
+    model = Encoder(depth=1)
+    port = copy.deepcopy(model)
+    port.embedding.weight.data *= 4
+    port.embedding.register_forward_hook(lambda module, args, output: output / 4)
+    assert "was not compared" in passing(port, model, tokens(2, 9)).left_out["embedding.weight"]
+
+
 def test_weights_that_are_only_stored_narrow():
     model = linears()
     port = copy.deepcopy(model).half()
@@ -223,9 +232,10 @@ def test_a_sparse_buffer():
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_torchscript_and_recurrent_layers():
-    torch.manual_seed(0)
-    model = nn.Sequential(torch.jit.script(linears()), nn.LSTM(32, 16))
-    passing(copy.deepcopy(model).bfloat16(), model, randn(8, 2, 32))
+    def make():
+        return nn.Sequential(torch.jit.script(linears()), nn.LSTM(32, 16))
+
+    passing(make().bfloat16(), make(), randn(8, 2, 32))
 
 
 @pytest.mark.parametrize("in_place", [False, True])
@@ -233,7 +243,7 @@ def test_a_compiled_port_is_seen_module_by_module(in_place):
     torch.compiler.reset()
     model, options = Encoder(depth=1), {"backend": "eager", "fullgraph": True}
     port = copy.deepcopy(model)
-    port = port.compile(**options) or port if in_place else torch.compile(port, **options)
+    port = compiled(port, in_place, **options)
     assert list(passing(port, model, tokens(2, 9))) == list(passing(model, model, tokens(2, 9)))
     bugs.lost_bias(port.head)
     assert list(compare_modules(port, model, tokens(2, 9)).failures) == ["head"]

@@ -46,6 +46,13 @@ def as_loaded(model, dtype):
     return port
 
 
+def compiled(model, in_place, **options):
+    if not in_place:
+        return torch.compile(model, **options)
+    model.compile(**options)
+    return model
+
+
 class Calling(nn.Module):
     """A module whose `forward` is a function of it and its inputs."""
 

@@ -8,7 +8,7 @@ import torch
 from syclops.comparison.report import Report
 from syclops.torch.models import Inputs, modules_of
 from syclops.torch.recording import Kind
-from syclops.torch.replay.replayer import Reference
+from syclops.torch.replay.reference import Reference
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.inquest import Baseline, Request, hold_inquest
 from syclops.torch.watchers.dumps import read_dump

@@ -40,6 +40,16 @@ def tensors_of(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     return {plain_name(name): tensor for name, tensor in [*parameters, *buffers]}
 
 
+def has_statistics(module: torch.nn.Module | None) -> bool:
+    """Those of a batch norm are buffers, but are loaded in the precision of the weights."""
+    return hasattr(module, "running_mean")
+
+
+def has_weights(module: torch.nn.Module) -> bool:
+    """Of its own. A norm may have only its statistics."""
+    return bool(list(module.parameters(recurse=False))) or has_statistics(module)
+
+
 def is_compiled(model: torch.nn.Module) -> bool:
     return any(
         _COMPILED in name.split(".") or module._compiled_call_impl is not None

@@ -146,6 +146,12 @@ def _leaves(tree: object, path: str) -> Iterator[tuple[str, torch.Tensor | str]]
         yield path, from_numpy(np.array(tree))
 
 
+def is_none_at(output: object, path: str) -> bool:
+    """As attention gives for its weights, unless they are asked for."""
+    items = dict(enumerate(output)) if isinstance(output, list | tuple) else output
+    return isinstance(items, dict) and any(str(k) == path and items[k] is None for k in items)
+
+
 def kind_of(tensor: torch.Tensor) -> str:
     """Tensors of one kind stand for the same thing in any precision."""
     if tensor.is_floating_point():

@@ -3,7 +3,7 @@
 #include "convert.cl"
 #include "functions/ball.cl"
 
-OUTLINE Number adjust(Number n, const Parameters *parameters) {
+OUTLINE Number adjust(Number n, Number scale, Number offset, const Parameters *parameters) {
     if (n.kind != FINITE) return n;
     if (parameters->digits) {
         bool inexact;
@@ -12,23 +12,26 @@ OUTLINE Number adjust(Number n, const Parameters *parameters) {
         return finite_number(round_to_unit(n, unit, parameters->rounding, &inexact), unit,
                              n.negative);
     }
-    Ball scale = ball_of(constant_number(parameters->scale));
-    return midpoint(plus(times(ball_of(n), scale), ball_of(constant_number(parameters->offset))));
+    return midpoint(plus(times(ball_of(n), ball_of(scale)), ball_of(offset)));
 }
 
 INLINE out_vbits apply(Cursor cursor, const Parameters *parameters, Faults *faults) {
     x_vbits x = x_load(cursor);
+    scale_vbits scale = scale_load(cursor);
+    offset_vbits offset = offset_load(cursor);
     vmask settled = NO_LANE;
     out_vbits result = 0;
 #if REAL_BITS == 64
     settled = parameters->digits ? NO_LANE : x_fits_real(x) & x_is_finite(x);
-    vreal scale = as_double(parameters->scale), offset = as_double(parameters->offset);
-    result = real_to_out(fma(x_real_value(x), scale, offset), &settled);
+    vreal value = fma(x_real_value(x), scale_real_value(scale), offset_real_value(offset));
+    result = real_to_out(value, &settled);
     if (ALL(settled)) return result;
 #endif
     UNPACK(out_uint, results, result);
     for (int lane = 0; lane < cursor.count; lane++) {
-        Number n = adjust(x_number(LANE(x_uint, x, lane)), parameters);
+        Number n = adjust(x_number(LANE(x_uint, x, lane)),
+                          scale_number(LANE(scale_uint, scale, lane)),
+                          offset_number(LANE(offset_uint, offset, lane)), parameters);
         results[lane] = number_to_out(n, cursor, lane, faults);
     }
     return VLOAD(results);

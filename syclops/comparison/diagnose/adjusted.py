@@ -8,20 +8,20 @@ from numpy.typing import NDArray
 
 from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
 from syclops._arrays.operands import take
-from syclops._arrays.rounding import exact, round_to_bits
 from syclops._kernel.declarations import Operation, Round, usual_conversion, widest_real
-from syclops._kernel.structs import LONG, ULONG, Struct
+from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call
 from syclops._skeletons.map import map_to_new
 from syclops._skeletons.work import Work
 from syclops.typing import DeviceChoice
 
-_PARAMETERS = Struct("Adjustment", scale=ULONG, offset=ULONG, digits=LONG, unit=LONG, rounding=LONG)
+_PARAMETERS = Struct("Adjustment", digits=LONG, unit=LONG, rounding=LONG)
 
 
 class Adjustment(NamedTuple):
-    scale: float = 1
-    offset: float = 0
+    # Each is one number, or one for each channel.
+    scale: float | NDArray[np.float64] = 1
+    offset: float | NDArray[np.float64] = 0
     # The format to round to, if `digits` is not zero.
     digits: int = 0
     unit_exponent: int = 0
@@ -33,29 +33,29 @@ def adjusted(
 ) -> NDArray[Any]:
     """The result is float32 or float64, unless a float is to keep its dtype."""
     parameters = _PARAMETERS.pack(
-        scale=round_to_bits(exact(adjustment.scale), FLOAT64),
-        offset=round_to_bits(exact(adjustment.offset), FLOAT64),
         digits=adjustment.digits,
         unit=adjustment.unit_exponent,
         rounding=adjustment.rounding,
     )
     operand = take(array)
+    scale, offset = (take(np.asarray(x, np.float64)) for x in (adjustment.scale, adjustment.offset))
     call = Call(device, operand)
     result = FLOAT32 if operand.dtype.is_float and FLOAT32.holds(operand.dtype) else FLOAT64
     if keep_dtype and operand.dtype.has_infinity:
         result = operand.dtype
     work = Work(_declare(result, widest_real(call.device.has_float64)), parameters)
-    return np.asarray(map_to_new(call, work, {"x": operand}, operand.shape))
+    operands = {"x": operand, "scale": scale, "offset": offset}
+    return np.asarray(map_to_new(call, work, operands, operand.shape))
 
 
 @functools.cache
 def _declare(result: DType, real: DType) -> Operation:
     return Operation(
         "comparison/diagnose/adjusted.cl",
+        operands=("x", "scale", "offset"),
         result=result,
         parameters=_PARAMETERS,
         defines=usual_conversion(result),
-        types={"constant": FLOAT64},
         real=real,
         can_fault=False,
     )

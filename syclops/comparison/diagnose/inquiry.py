@@ -13,7 +13,7 @@ from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.operands import take
 from syclops._arrays.rounding import to_float
 from syclops._skeletons.call import Call
-from syclops.comparison.diagnose import suspects
+from syclops.comparison.diagnose import channels, suspects
 from syclops.comparison.diagnose.probe import CLEARLY, LARGEST_ATOL, Sieve, probe_tolerance
 from syclops.comparison.diagnose.suspects import Alteration, Arrays, Finding, Rearrangement
 from syclops.comparison.judge import all_close, judge
@@ -80,7 +80,7 @@ def find_causes(pair: Pair, verdict: Verdict) -> tuple[Finding, ...]:
         findings += inquiry.first_alteration(suspects.scales(scale, device), clearly=True)
     if (offset := inquiry.likely_offset()) is not None:
         findings += inquiry.first_alteration(suspects.offsets(offset, device), clearly=True)
-    return tuple(findings or inquiry.region())
+    return tuple(findings or inquiry.region() or inquiry.per_channel())
 
 
 class _Indices(NamedTuple):
@@ -161,6 +161,21 @@ class _Inquiry:
         offset = (totals.actual - totals.expected) / count
         remaining = sums.squared_error - count * offset**2
         return to_float(offset) if remaining * CLEARLY**2 < sums.squared_error else None
+
+    def per_channel(self) -> list[Finding]:
+        """A scale or an offset for each index along one axis."""
+        if self._tally.counts.nonfinite_mismatches:
+            return []
+        for fit, axis in channels.candidates(self.arrays.actual.shape):
+            sample = channels.sample(self.arrays, axis)
+            on_sample = fit(sample, axis, self.device)
+            if on_sample is None or not self._may_agree(on_sample.change(sample)):
+                continue
+            if alteration := fit(self.arrays, axis, self.device):
+                changed = alteration.change(self.arrays)
+                if self._agrees(changed) and self._is_much_closer(changed):
+                    return [alteration.finding]
+        return []
 
     def region(self) -> list[Finding]:
         """A few indices or a range along some axes, outside which the arrays agree."""

@@ -16,6 +16,7 @@ from syclops.comparison.measure.pieces import Piece, fold_here
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.pairing.sides import Side
 from syclops.comparison.render.pictures import (
+    CHANNEL_CELLS,
     EXPONENT_CELLS,
     HEATMAP_CELLS,
     LOWEST_EXPONENT,
@@ -23,9 +24,10 @@ from syclops.comparison.render.pictures import (
     Grid,
     Picture,
     Pooled,
+    Ranges,
 )
 from syclops.comparison.rules.verdict import Verdict
-from syclops.extrema.functions import group_max
+from syclops.extrema.functions import group_max, group_min
 
 _THUMBNAIL_SIDE = 512
 
@@ -75,11 +77,20 @@ def _pool_box(pair: Pair, verdict: Verdict, sieve: Sieve, grid: Grid, box: Box) 
     )
     lengths = [grid.cell_count(axis, PROFILE_CELLS) for axis in range(len(shape))]
     expected = cast(arrays.expected, "float64", rounding="nearest", device=device)
+    channels = grid.cell_count(grid.channel_axis, CHANNEL_CELLS)
+    labels = np.broadcast_to(_cells(grid, grid.channel_axis, channels, box), shape)
+    actual = cast(arrays.actual, "float64", rounding="nearest", device=device)
+    signed = np.where(actual < expected, -errors, errors)
+    ranges = [
+        f(signed, labels, channels, where=is_measured, device=device)
+        for f in (group_min, group_max)
+    ]
     return Picture(
         grid,
         by_position=pool(positions, height * width),
         by_magnitude=pool(_exponent_cells(expected), EXPONENT_CELLS),
         along_axes=tuple([pool(_cells(grid, axis, n, box), n) for axis, n in enumerate(lengths)]),
+        by_channel=Ranges(*ranges),
     )
 
 

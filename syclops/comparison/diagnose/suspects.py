@@ -157,20 +157,20 @@ def precisions(arrays: Arrays, peak: Fraction, device: DeviceChoice) -> Iterator
         for verb, rounding in (("rounded", Round.NEAREST), ("truncated", Round.TRUNC)):
             finding = Finding("precision", f"actual is expected {verb} to {name}")
             narrowing = Adjustment(digits=digits, unit_exponent=unit_exponent, rounding=rounding)
-            yield Alteration(finding, functools.partial(_adjust, narrowing, device))
+            yield Alteration(finding, functools.partial(adjust, narrowing, device))
 
 
 def scales(estimate: float, device: DeviceChoice) -> Iterator[Alteration]:
     for scale in _shortest_first(estimate):
         finding = Finding("scaled", f"actual is expected times {scale:.8g}")
-        yield Alteration(finding, functools.partial(_adjust, Adjustment(scale=scale), device))
+        yield Alteration(finding, functools.partial(adjust, Adjustment(scale=scale), device))
 
 
 def offsets(estimate: float, device: DeviceChoice) -> Iterator[Alteration]:
     for offset in _shortest_first(estimate):
         sign = "plus" if offset > 0 else "minus"
         finding = Finding("offset", f"actual is expected {sign} {abs(offset):.8g}")
-        yield Alteration(finding, functools.partial(_adjust, Adjustment(offset=offset), device))
+        yield Alteration(finding, functools.partial(adjust, Adjustment(offset=offset), device))
 
 
 def _shortest_first(estimate: float) -> list[float]:
@@ -178,7 +178,7 @@ def _shortest_first(estimate: float) -> list[float]:
     return list(dict.fromkeys(float(f"{estimate:.{digits}g}") for digits in (2, 4, 6, 8, 17)))
 
 
-def _adjust(adjustment: Adjustment, device: DeviceChoice, arrays: Arrays) -> Arrays:
+def adjust(adjustment: Adjustment, device: DeviceChoice, arrays: Arrays) -> Arrays:
     """Give expected the suspected bug, and so the baseline too, whose dtype sets the floors."""
     baseline = arrays.baseline
     if baseline is not None:

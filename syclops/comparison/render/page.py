@@ -30,11 +30,12 @@ def make_page(
     """Each path in `pictures` gets a section. It has no picture if it is empty, or has changed."""
     heading, verdicts = escape(printable(title)), summary.verdicts
     style = "passed" if summary.passed else "failed"
+    remarks = map(printable, summary.port.remarks if summary.port else ())
     page = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f"<title>{heading}</title><style>{_STYLE}</style><h1>{heading}</h1>",
         f'<p class="{style}"><strong>{headline(summary)}</strong></p>',
-        *(f"<p>{escape(line)}</p>" for line in closing_lines(summary, diagnosis)),
+        *(f"<p>{escape(line)}</p>" for line in [*remarks, *closing_lines(summary, diagnosis)]),
     ]
     if len(verdicts) > 1:
         page.append(_image("Error against depth", plots.draw_depth(verdicts)))

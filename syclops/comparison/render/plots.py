@@ -18,6 +18,7 @@ from syclops.comparison.render.pictures import (
     Grid,
     Picture,
     Pooled,
+    Ranges,
     longest_axes,
 )
 from syclops.comparison.rules.verdict import Verdict
@@ -25,6 +26,7 @@ from syclops.comparison.rules.verdict import Verdict
 _BLUE, _RED, _GREY = "#2563a8", "#d1242f", "#8c959f"
 _MOST_RINGS = 30  # more marks than this would hide the heatmap
 _MOST_PROFILES = 4
+_LARGEST_DRAWN = 1e300
 
 
 def draw_depth(verdicts: Mapping[str, Verdict]) -> bytes:
@@ -51,15 +53,16 @@ def draw_depth(verdicts: Mapping[str, Verdict]) -> bytes:
 
 
 def draw(picture: Picture, verdict: Verdict) -> bytes:
-    """An overview of one tensor, and below it a profile along each axis if it has several."""
+    """An overview of one tensor, and below it its channels and each axis if it has several."""
     grid = picture.grid
     if grid.rows is None:
         figure = Figure(figsize=(12, 3.6), layout="constrained")
         _overview(figure, picture, verdict)
         return _png(figure)
-    figure = Figure(figsize=(12, 6), layout="constrained")
-    upper, lower = figure.subfigures(2, height_ratios=(3, 2), squeeze=False)[:, 0]
+    figure = Figure(figsize=(12, 8.4), layout="constrained")
+    upper, middle, lower = figure.subfigures(3, height_ratios=(3, 2, 2), squeeze=False)[:, 0]
     _overview(upper, picture, verdict)
+    _by_channel(middle.subplots(), grid, picture.by_channel)
     profiled = longest_axes(grid.shape, _MOST_PROFILES)
     [panels] = lower.subplots(1, len(profiled), squeeze=False, sharey=True)
     for axes, axis in zip(panels, profiled):
@@ -107,8 +110,13 @@ def _images(left: Axes, right: Axes, picture: Picture) -> None:
 def _heatmap(axes: Axes, grid: Grid, pooled: Pooled) -> None:
     cells = grid.cell_count(grid.rows, HEATMAP_CELLS), grid.cell_count(grid.columns, HEATMAP_CELLS)
     height, width = grid.shape[grid.rows or 0], grid.shape[grid.columns or 0]
+    levels = _log10(pooled.errors).reshape(cells)
+    highest = np.nanmax(levels, initial=-400)
     image = axes.imshow(
-        _log10(pooled.errors).reshape(cells),
+        levels,
+        # The colours span at least a power of ten, so that an even error shows no pattern.
+        vmin=np.nanmin(levels, initial=highest - 1),
+        vmax=highest,
         extent=(-0.5, width - 0.5, height - 0.5, -0.5),
         aspect="auto" if grid.channels is None else "equal",
         interpolation="nearest",
@@ -132,6 +140,19 @@ def _profile(axes: Axes, grid: Grid, axis: int, pooled: Pooled) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.label_outer()
     axes.grid(alpha=0.3)
+
+
+def _by_channel(axes: Axes, grid: Grid, ranges: Ranges) -> None:
+    """A lost bias shows as bars that have no height, away from zero."""
+    places = np.arange(ranges.lows.size) * grid.shape[grid.channel_axis or 0] // ranges.lows.size
+    is_drawn = ranges.lows <= ranges.highs
+    lows, highs = (np.clip(x[is_drawn], -_LARGEST_DRAWN, _LARGEST_DRAWN) for x in ranges)
+    axes.axhline(0, color=_GREY, linewidth=0.8)
+    axes.vlines(places[is_drawn], lows, highs, color=_BLUE, alpha=0.5)
+    axes.scatter(np.tile(places[is_drawn], 2), np.concatenate([lows, highs]), s=5, c=_BLUE)
+    axes.set_title("Lowest and highest difference in each channel", loc="left")
+    axes.set(xlabel=f"index along axis {grid.channel_axis}", ylabel="actual - expected")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _histogram(axes: Axes, verdict: Verdict) -> None:

@@ -165,7 +165,7 @@ def _left_out(reasons: Mapping[str, str], most_width: int | None) -> list[str]:
     """One line for each reason."""
     names_by_reason: dict[str, list[str]] = {}
     for name, reason in reasons.items():
-        names_by_reason.setdefault(reason, []).append(name)
+        names_by_reason.setdefault(reason, []).append(name or "(root)")
     return [
         printable(f"left out ({reason}): {_listed(names, most_width)}")
         for reason, names in names_by_reason.items()

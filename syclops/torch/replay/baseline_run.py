@@ -3,7 +3,7 @@
 import torch
 
 from syclops.torch.models import Inputs
-from syclops.torch.recording import Call, Place
+from syclops.torch.recording import WHOLE_MODEL, Call, Place
 from syclops.torch.replay.decisions import Imitator
 from syclops.torch.replay.following import Follower, Lead
 from syclops.torch.replay.operations import Handler
@@ -24,6 +24,9 @@ class BaselineRun(Follower):
 
     def handlers(self, inputs: Inputs) -> list[Handler]:
         return [Imitator(self.current_call, self._reference.leader)]
+
+    def value_at(self, place: Place) -> torch.Tensor | str | None:
+        return self.results.get(place.path) if place.call == WHOLE_MODEL else self.values.get(place)
 
     def leave(self, call: Call, output: object) -> object:
         output = super().leave(call, output)

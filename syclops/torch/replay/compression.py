@@ -1,6 +1,7 @@
 """Giving the reference's weights the errors that a graph's own compression must cause."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
@@ -28,14 +29,19 @@ class Precision:
     constants: torch.dtype  # that of most of its float constants
     weights: tuple[StoredWeight, ...] = ()
 
-    def storage_of(self, module: str, weight: torch.Tensor) -> StoredWeight | None:
-        """The nearest of its size. Exporters rename weights, and move them to a neighbour."""
-        alike = [stored for stored in self.weights if stored.size == weight.numel()]
-        for container in containers_of(module):
-            for stored in alike:
-                if container in containers_of(stored.scope):
-                    return stored if stored.bits and weight.ndim > 1 else None
-        return None
+    def quantised_among(self, weights: Mapping[str, torch.Tensor]) -> dict[str, StoredWeight]:
+        """Each pairs with the nearest of its size. Exporters rename weights, and move them."""
+        nearest: dict[tuple[str, int], StoredWeight] = {}
+        for stored in self.weights:
+            for container in containers_of(stored.scope):
+                nearest.setdefault((container, stored.size), stored)
+        found = {}
+        for name, weight in weights.items():
+            keys = [(container, weight.numel()) for container in containers_of(name)]
+            alike = next((nearest[key] for key in keys if key in nearest), None)
+            if alike and alike.bits and weight.ndim > 1:
+                found[name] = alike
+        return found
 
 
 def quantised(values: torch.Tensor, bits: int, groups: int, *, is_symmetric: bool) -> torch.Tensor:

@@ -66,7 +66,7 @@ class Dataflow:
         self._sources[memory_of(tensor)] = self.sources(tensor).union(sources)
 
     def start_anew(self, tensor: torch.Tensor, source: object) -> None:
-        """The tensor now holds a checked value. A part of a larger one keeps the sources of that."""
+        """The tensor now holds a checked value. Part of a larger one keeps that one's sources."""
         memory = memory_of(tensor)
         if isinstance(memory, torch.UntypedStorage) and memory.nbytes() <= tensor.nbytes:
             self._sources[memory] = frozenset()

@@ -15,6 +15,7 @@ from syclops.torch.recording import Call
 from syclops.torch.replay.dataflow import Dataflow
 from syclops.torch.replay.operations import Operation, Proceed, float_as, tensors_among, with_each
 
+OWN_BEST = -1  # in forced indices, for the rows that are left to the reference
 _CHOOSING = {"topk", "argmax", "argmin", "max", "min", "sort", "argsort"}
 # torch marks these as random for their dropout, whose mask is the same in every dtype.
 _RANDOM_ONLY_BY_DROPOUT = "attention", "dropout", "lstm", "gru", "rnn"
@@ -42,6 +43,10 @@ class Choice:
     axis: int
     baseline_scores: torch.Tensor | None = None
     baseline_best: torch.Tensor | None = None
+
+    def count_other_picks(self) -> int:
+        """The rows in which something else than the best was taken, whatever the order."""
+        return int((self.taken.sort(1).values != self.best.sort(1).values).any(1).sum())
 
     def in_rows(self, indices: torch.Tensor) -> torch.Tensor:
         """From the shape of `as_returned`, or any other of that size and order."""
@@ -134,12 +139,9 @@ class Leader(_Decider):
         result: Any,
     ) -> torch.Tensor | None:
         rows = _in_rows(best, axis)
-        forced = self._forced.get(decision)
-        if forced is not None and (
-            forced.shape != rows.shape or forced.max() >= scores.shape[axis]
-        ):
-            forced = None
-        taken = rows if forced is None else forced
+        taken, forced = rows, self._forced.get(decision)
+        if forced is not None and forced.shape == rows.shape and forced.max() < scores.shape[axis]:
+            taken = forced.where(forced != OWN_BEST, rows)
         prefers_large = operation.name in ("max", "argmax") or bool(
             operation.argument("largest") or operation.argument("descending")
         )
@@ -153,7 +155,7 @@ class Leader(_Decider):
             axis=axis,
         )
         self._mark(result, decision)
-        return forced
+        return None if taken is rows else taken
 
     def _mark(self, result: Any, decision: Decision) -> None:
         if self._dataflow:

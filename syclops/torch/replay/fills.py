@@ -32,7 +32,7 @@ def blocked_in_both(own: torch.Tensor, port: torch.Tensor) -> torch.Tensor | Non
 def in_form_of(
     mask: torch.Tensor, port_mask: torch.Tensor, dtype: torch.dtype
 ) -> torch.Tensor | None:
-    """The port's mask with the shape and the kind of the reference's. None if it has no such form."""
+    """The port's mask in the shape and the kind of the reference's. None if it has no such form."""
     try:
         port_mask = port_mask.expand(mask.shape)
     except RuntimeError:

@@ -17,7 +17,7 @@ from syclops.torch.replay.following import Follower, Lead
 from syclops.torch.replay.operations import Handler
 from syclops.torch.replay.versions import Version
 from syclops.torch.state import tensors_within
-from syclops.torch.values import host_copy, kind_of, results_of, tensors_in
+from syclops.torch.values import host_copy, is_none_at, kind_of, results_of, tensors_in
 
 
 @dataclasses.dataclass(eq=False)
@@ -38,6 +38,10 @@ class Check:
     # The places that it was handed on to, unchanged.
     repeats: list[Place] = dataclasses.field(default_factory=list)
     receivers: list[Call] = dataclasses.field(default_factory=list)  # watched or not
+
+    @property
+    def shapes_differ(self) -> bool:
+        return getattr(self.actual, "shape", None) != getattr(self.expected, "shape", None)
 
     @property
     def subject(self) -> str:
@@ -61,6 +65,7 @@ class ReferenceRun(Follower):
         self.checks: dict[Place, Check] = {}
         self.seen_modules: dict[str, int] = {}  # each with the number of checks up to its end
         self.used_places: set[Place] = set()  # of the recording
+        self.only_in_port: list[Place] = []  # of a dump, where the reference gives None
         self.result_sources: dict[int, Sources] = {}  # by the id of a tensor in `results`
         self.nan_count = 0  # of the tensors that hold any
         self.has_own_nan = False  # whether it had one before the port did
@@ -166,6 +171,9 @@ class ReferenceRun(Follower):
         results = results_of(output, self._copy_with_sources) if places else {}
         for place in places:
             expected, actual = results.get(place.path), self.guide.recording.values[place]
+            if expected is None and is_none_at(output, place.path):
+                self.used_places.add(place)
+                self.only_in_port.append(place)
             if not isinstance(expected, torch.Tensor):
                 continue
             self.used_places.add(place)

@@ -1,19 +1,19 @@
-"""Running the reference and the baseline, each in the best precision that works."""
+"""Running the reference and then the baseline, until both follow the port at the same places."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
 
-from syclops.torch.calls import Watcher
-from syclops.torch.models import Inputs
-from syclops.torch.recording import Kind, Recording
+from syclops.torch.recording import Kind
 from syclops.torch.replay.amendments import Amendments
 from syclops.torch.replay.baseline_run import BaselineRun
+from syclops.torch.replay.baselines import BaselineChoice
 from syclops.torch.replay.decisions import Decision
+from syclops.torch.replay.reference import Reference
 from syclops.torch.replay.reference_run import Guide, ReferenceRun
-from syclops.torch.replay.versions import Version, wide_versions
+from syclops.torch.replay.versions import Version
 
 UNEVEN = "called another number of times"
 NOT_IN_BASELINE = "not alike in the baseline"
@@ -24,80 +24,17 @@ class Replay(NamedTuple):
     baseline: BaselineRun | None
 
 
-class Reference:
-    """The reference in the widest precision that it runs in, and gives no NaN of its own in."""
-
-    def __init__(self, model: torch.nn.Module, inputs: Inputs, kind: Kind, port_dtype: torch.dtype):
-        self.inputs = inputs
-        self._versions = wide_versions(model, inputs)
-        self.version = self._versions[0]
-        self.why_not_wider = ""
-        self._alone = Guide(Recording(kind, port_dtype), chosen=())
-        self._free_run: ReferenceRun | None = None
-
-    def free_run(self, choices: Mapping[Decision, torch.Tensor] | None = None) -> ReferenceRun:
-        """A run that follows nothing, but for these choices."""
-        if self._free_run is None:
-            self._free_run, _ = self._find_version(with_watcher=False)
-        if not choices:
-            return self._free_run
-        guide = dataclasses.replace(self._alone, amendments=Amendments(choices=choices))
-        run = self._run(self.version, guide)
-        return self._free_run if run.error else run
-
-    def scout(self) -> Watcher:
-        """What its modules take and give in a free run."""
-        self._free_run, watcher = self._find_version(with_watcher=True)
-        return watcher
-
-    def follow(self, guide: Guide) -> ReferenceRun:
-        run = self._run(self.version, guide)
-        if run.error or run.has_own_nan or (run.nan_count and not run.checks):
-            self.free_run()  # which tells whether the precision is at fault, or the port's values
-            if self.version is not run.version:
-                return self._run(self.version, guide)
-        return run
-
-    def _run(self, version: Version, guide: Guide, also: Sequence[Watcher] = ()) -> ReferenceRun:
-        run = ReferenceRun(version, guide)
-        run.run(self.inputs, also)
-        return run
-
-    def _find_version(self, *, with_watcher: bool) -> tuple[ReferenceRun, Watcher]:
-        tried: list[tuple[ReferenceRun, Watcher]] = []
-        for version in self._versions:
-            watcher = Watcher()
-            run = self._run(version, self._alone, [watcher] if with_watcher else [])
-            tried.append((run, watcher))
-            if not run.error and not run.nan_count:
-                break
-            version.release()
-        working = [(run, watcher) for run, watcher in tried if not run.error]
-        if not working:
-            assert run.error is not None
-            run.error.add_note("syclops: this was raised by the reference, and not by the port")
-            raise run.error
-        best, watcher = min(working, key=lambda attempt: attempt[0].nan_count)
-        self.version = best.version
-        if best.version.dtype != torch.float64:
-            error = tried[0][0].error
-            cause = f"raises {type(error).__name__}: {error}" if error else "gives NaN"
-            self.why_not_wider = f"in float64 it {cause}"
-        return best, watcher
-
-
 class Replayer:
-    def __init__(self, reference: Reference, baselines: Callable[[Version], list[Version]]):
-        """`baselines` gives those to try, in order, beside a version of the reference."""
+    def __init__(self, reference: Reference, baseline: BaselineChoice):
         self.reference = reference
-        self._make_baselines = baselines
+        self._choice = baseline
         self._baselines: list[Version] | None = None
 
     def follow(self, guide: Guide) -> Replay:
         """Whatever one of the runs cannot follow is left out of all, and so judged later."""
         while True:
             reference = self.reference.follow(guide)
-            if uneven := _uneven_modules(reference, guide.recording.call_counts):
+            if uneven := _uneven_in_port(reference):
                 guide = amended(guide, Amendments(modules_left_out=dict.fromkeys(uneven, UNEVEN)))
                 continue
             baseline = self._baseline_run(reference)
@@ -109,9 +46,19 @@ class Replayer:
         reference = self.reference.free_run(choices)
         return Replay(reference, self._baseline_run(reference))
 
+    def with_rounded_tables(self, replay: Replay) -> Replay | None:
+        """The same run of the reference beside a coarser baseline, if the port may be as coarse."""
+        finer = replay.baseline
+        version = self._choice.with_rounded_tables(finer.version) if finer else None
+        if version is None:
+            return None
+        run = BaselineRun(version, replay.reference)
+        run.run(self.reference.inputs)
+        return None if run.error else Replay(replay.reference, run)
+
     def _baseline_run(self, reference: ReferenceRun) -> BaselineRun | None:
         if self._baselines is None:
-            self._baselines = self._make_baselines(reference.version)
+            self._baselines = self._choice.versions(reference.version, self.reference.inputs)
         first_error = None
         for number, version in enumerate(self._baselines):
             run = BaselineRun(version, reference)
@@ -132,6 +79,18 @@ class Replayer:
 
 def amended(guide: Guide, amendments: Amendments) -> Guide:
     return dataclasses.replace(guide, amendments=guide.amendments | amendments)
+
+
+def _uneven_in_port(reference: ReferenceRun) -> list[str]:
+    recording = reference.guide.recording
+    uneven = _uneven_modules(reference, recording.call_counts)
+    if recording.kind is not Kind.DUMP:
+        return uneven
+    # A dump may just lack some calls. Other shapes show that the work was split in another way.
+    misshapen = {
+        place.call.module for place, check in reference.checks.items() if check.shapes_differ
+    }
+    return [name for name in uneven if name in misshapen]
 
 
 def _uneven_modules(reference: ReferenceRun, call_counts: Mapping[str, int]) -> list[str]:

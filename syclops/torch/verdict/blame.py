@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Collection, Iterable
 
-from syclops.torch.models import modules_of
-from syclops.torch.recording import containers_of, is_within
+from syclops.torch.models import has_weights, modules_of
+from syclops.torch.recording import Kind, containers_of, is_within
 from syclops.torch.replay.dataflow import Stretch, stretches_among
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.verdict.rounds import Round
@@ -14,7 +14,8 @@ from syclops.torch.verdict.rounds import Round
 class Fault:
     module: str
     check: Check  # the first that shows it
-    suspects: set[Stretch]  # the code that it may lie in
+    # The code that it may lie in.
+    suspects: set[Stretch] = dataclasses.field(default_factory=set)
     echoes: list[Check] = dataclasses.field(default_factory=list)  # later checks that it explains
 
     def other_suspects(self) -> list[str]:
@@ -32,6 +33,8 @@ def find_faults(current: Round) -> list[Fault]:
         module = _maker(check, stretches, watched)
         # Code that fed a check which passed is no suspect, unless it is the module's own.
         suspects = {each for each in stretches if each not in cleared or each.call.module == module}
+        if current.guide.recording.kind is Kind.GRAPH and check.lead:
+            module = _vanished_module(suspects, module, current) or module
         earlier = next((fault for fault in faults if _explains(fault, check, suspects)), None)
         if earlier is None:
             faults.append(Fault(module, check, suspects))
@@ -48,6 +51,23 @@ def _maker(check: Check, stretches: set[Stretch], watched: Collection[str]) -> s
     return inner if is_handed_up and inner and is_within(inner, check.maker) else check.maker
 
 
+def _vanished_module(suspects: set[Stretch], container: str, current: Round) -> str | None:
+    """One with weights of which the graph has no node, though it has nodes of others like it."""
+    run = current.replay.reference
+    modules = modules_of(run.version.model)
+    seen_classes = {type(modules[name]) for name in run.seen_modules}
+    names = {each.call.module for each in suspects} & set(current.guide.chosen)
+    names -= {*run.seen_modules, *(place.call.module for place in run.used_places)}
+    vanished = [
+        name
+        for name in names
+        if is_within(name, container)
+        and type(modules[name]) in seen_classes
+        and has_weights(modules[name])
+    ]
+    return vanished[0] if len(vanished) == 1 else None
+
+
 def _explains(fault: Fault, check: Check, suspects: set[Stretch]) -> bool:
     travels_on = fault.check.lead is None and fault.check.place in check.sources
     return travels_on or bool(fault.suspects & suspects)
@@ -61,8 +81,8 @@ def _narrow(fault: Fault, suspects: set[Stretch], current: Round, watched: Colle
     container = _common_container(shared, watched)
     modules = modules_of(current.replay.reference.version.model)
     unwatched = [modules[each.call.module] for each in shared if each.call.module not in watched]
-    has_weights = any(list(module.parameters(recurse=False)) for module in unwatched)
-    if container is not None and (has_weights or container == fault.echoes[-1].maker):
+    is_in_a_layer = any(map(has_weights, unwatched))
+    if container is not None and (is_in_a_layer or container == fault.echoes[-1].maker):
         fault.module, fault.suspects = container, shared
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 import torch
 
 from syclops.comparison.functions import allclose, diagnose
-from syclops.torch.models import modules_of, tensors_of
+from syclops.torch.models import has_statistics, modules_of, tensors_of
 from syclops.torch.recording import Recording, containers_of
 from syclops.torch.state import is_ordinary
 from syclops.torch.values import dtype_name, joined, kind_of
@@ -63,15 +63,17 @@ def describe_differences(
     for number, name in enumerate(differing):
         how = _how_they_differ(theirs[name], ours[name]) if number < _MOST_DIAGNOSED else ""
         lines.append(f"{short(name)}: {how}" if how else short(name))
-    lines += [
-        f"{short(name)} is {dtype_name(theirs[name].dtype)}, not {dtype_name(ours[name].dtype)}"
-        for name in ours
-        if name in theirs
-        and name not in differing
-        and _was_narrowed(theirs[name], ours[name], recording.dtype)
-    ]
+    modules = modules_of(reference)
+    for name in (name for name in ours if name in theirs and name not in differing):
+        tensor, dtype = ours[name], theirs[name].dtype
+        owner = modules.get(name.rpartition(".")[0])
+        is_weight = isinstance(tensor, torch.nn.Parameter) or has_statistics(owner)
+        # A weight is meant to have the port's main precision, but a table may need all of its own.
+        is_narrower = dtype.is_floating_point and dtype.itemsize < tensor.itemsize
+        if is_narrower and not (is_weight and dtype == recording.dtype):
+            lines.append(f"{short(name)} is {dtype_name(dtype)}, not {dtype_name(tensor.dtype)}")
     port_modules = modules_of(port)
-    for name, module in modules_of(reference).items():
+    for name, module in modules.items():
         if belongs(name) and name in port_modules:
             prefix = "" if name == faulty else short(name)
             lines += _differing_attributes(prefix, port_modules[name], module)
@@ -87,13 +89,6 @@ def _how_they_differ(port: torch.Tensor, reference: torch.Tensor) -> str:
         return "it is all zeros"
     findings = diagnose(port.detach().cpu(), reference.detach().cpu())
     return str(findings[0]) if findings else "it has other values"
-
-
-def _was_narrowed(port: torch.Tensor, reference: torch.Tensor, main: torch.dtype) -> bool:
-    """A weight is meant to have the port's main precision, but a buffer may need all of its own."""
-    if not port.is_floating_point() or port.element_size() >= reference.element_size():
-        return False
-    return port.dtype != main or not isinstance(reference, torch.nn.Parameter)
 
 
 def _differing_attributes(

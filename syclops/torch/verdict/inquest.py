@@ -1,7 +1,7 @@
 """From a recording of a port to its report."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 import torch
@@ -12,16 +12,17 @@ from syclops.comparison.report import Report
 from syclops.comparison.rules.options import take_overrides
 from syclops.torch.models import modules_of
 from syclops.torch.recording import Recording
-from syclops.torch.replay import versions
+from syclops.torch.replay.baselines import BaselineChoice
 from syclops.torch.replay.compression import Precision
+from syclops.torch.replay.reference import Reference
 from syclops.torch.replay.reference_run import Guide
-from syclops.torch.replay.replayer import Reference, Replayer
-from syclops.torch.replay.versions import Version
+from syclops.torch.replay.replayer import Replayer
 from syclops.torch.values import from_numpy
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.judging import Judge, Terms
-from syclops.torch.verdict.reporting import Outcome, Reporter
-from syclops.torch.verdict.revisions import revised
+from syclops.torch.verdict.outcome import Outcome
+from syclops.torch.verdict.reporting import make_report
+from syclops.torch.verdict.revisions import last_round
 from syclops.torch.verdict.rounds import play_round
 from syclops.torch.verdict.weights import unreached_weights
 from syclops.torch.verdict.whole import judge_whole
@@ -49,38 +50,22 @@ def hold_inquest(
     precision: Precision | None = None,
 ) -> Report:
     """`port` is given if it is a torch module, and `precision` if it is a graph."""
-    model, chosen = reference.version.model, request.chosen
+    chosen, overrides = request.chosen, take_overrides(request.overrides)
     own_baseline = request.baseline if isinstance(request.baseline, torch.nn.Module) else None
-    replayer = Replayer(
-        reference, _baseline_maker(request.baseline, reference, recording, precision)
-    )
-    terms = Terms(
-        request.mask, request.limits, take_overrides(request.overrides), own_baseline is not None
-    )
-    judge = Judge(terms, modules_of(model), recording.dtype)
+    replayer = Replayer(reference, BaselineChoice(request.baseline, recording, precision))
+    terms = Terms(request.mask, request.limits, overrides, own_baseline is not None)
+    judge = Judge(terms, modules_of(reference.version.model), recording.dtype, replayer)
     mask = None if request.mask is None else from_numpy(to_host(take(request.mask))) != 0
 
     play = functools.partial(play_round, replayer, judge=judge, chosen=chosen)
-    last = revised(play(Guide(recording, chosen.modules, mask)), play)
+    last = last_round(Guide(recording, chosen.modules, mask), play)
     outcome = Outcome(last, chosen, port, reference.why_not_wider)
-    if not recording.error and not last.replay.reference.error:
-        outcome.weight_reasons, checks = unreached_weights(last, chosen, own_baseline)
-        outcome.weights = (
-            judge.judge(checks, last.replay, company=list(last.verdicts)) if checks else {}
-        )
-        if not last.failures() and all(judged.result for judged in outcome.weights.values()):
-            outcome.whole = judge_whole(last, replayer, judge, chosen)
-    return Reporter(outcome).report()
-
-
-def _baseline_maker(
-    baseline: Baseline, reference: Reference, recording: Recording, precision: Precision | None
-) -> Callable[[Version], list[Version]]:
-    def make(wide: Version) -> list[Version]:
-        if baseline is None:
-            return []
-        if isinstance(baseline, torch.nn.Module):
-            return versions.given_baselines(baseline, reference.inputs)
-        return versions.automatic_baselines(wide.model, recording, precision, wide.device)
-
-    return make
+    if recording.error or last.replay.reference.error:
+        return make_report(outcome)
+    outcome.weight_reasons, weights = unreached_weights(last, chosen, own_baseline)
+    if weights:
+        outcome.weights = judge.judge(weights, last.replay, company=list(last.verdicts))
+    if not last.failures() and all(judged.result for judged in outcome.weights.values()):
+        outcome.whole = judge_whole(last, replayer, judge, chosen)
+    outcome.needed_rounded_tables = judge.has_needed_rounded_tables
+    return make_report(outcome)

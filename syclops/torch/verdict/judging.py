@@ -2,10 +2,12 @@
 
 import functools
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 
+from syclops._arrays.rounding import Number
 from syclops.comparison.judge import judge
 from syclops.comparison.measure.pieces import fold_here
 from syclops.comparison.pairing.ledger import Ledger, Waiting
@@ -13,12 +15,11 @@ from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, SameText, Sub
 from syclops.comparison.pairing.sides import IN_MEMORY, take_side
 from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
-from syclops.comparison.rules import baseline as baseline_rules
+from syclops.comparison.rules.baseline import NARROW_LIMITS, usual_square
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
-from syclops.comparison.rules.verdict import decide
 from syclops.torch.replay.reference_run import Check
-from syclops.torch.replay.replayer import Replay
+from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.typing import ArrayInput
 
 # Where the reference runs no wider than the baseline, the baseline shows none of its own error.
@@ -42,15 +43,35 @@ class Judged(NamedTuple):
 
 
 class Judge:
-    def __init__(self, terms: Terms, modules: Collection[str], port_dtype: torch.dtype):
+    def __init__(
+        self, terms: Terms, modules: Collection[str], port_dtype: torch.dtype, replayer: Replayer
+    ):
         self.terms = terms
+        self.has_needed_rounded_tables = False
         self._modules = modules
         self._port_dtype = port_dtype
+        self._replayer = replayer
 
     def judge(
         self, checks: Sequence[Check], replay: Replay, company: Sequence[Check] = ()
     ) -> dict[Check, Judged]:
         """`company` has been judged already. Whether a mask fits depends on all the arrays."""
+        verdicts = self._judge_each(checks, replay, company)
+        failing = [check for check in checks if not verdicts[check].result and not check.is_weight]
+        coarser = self._replayer.with_rounded_tables(replay) if failing else None
+        if coarser is None or coarser.baseline is None:
+            return verdicts
+        twins = [replace(each, baseline=coarser.baseline.value_at(each.place)) for each in failing]
+        again = self._judge_each(twins, coarser, [*checks, *company])
+        for check, judged in zip(failing, again.values()):
+            if judged.result:
+                verdicts[check] = judged
+                self.has_needed_rounded_tables = True
+        return verdicts
+
+    def _judge_each(
+        self, checks: Sequence[Check], replay: Replay, company: Sequence[Check]
+    ) -> dict[Check, Judged]:
         verdicts: dict[Check, Judged] = {}
         has_failed_on_nan = False
         for check, job in zip(checks, self._jobs([*checks, *company], replay)):
@@ -60,35 +81,27 @@ class Judge:
             if check.is_weight and isinstance(subject, Pair):
                 subject = Pair(subject.sides._replace(mask=None), subject.device)
                 criteria = criteria._replace(offers_mask=False, mask_fits_by_chance=False)
-            result = self._judge(subject, criteria, replay)
+            result = self._judge_one(subject, criteria, replay.reference.version.dtype)
             verdicts[check] = Judged(result, subject if isinstance(subject, Pair) else None)
             nan_mismatches = result.verdict.measured.tally.counts.nan_mismatches
             has_failed_on_nan = has_failed_on_nan or bool(nan_mismatches)
         return verdicts
 
-    def _judge(self, subject: Subject, criteria: Criteria, replay: Replay) -> Comparison:
-        open_limits = criteria.left_to_the_baseline
-        if not isinstance(subject, Pair) or subject.sides.baseline is None or not replay.baseline:
+    def _judge_one(self, subject: Subject, criteria: Criteria, wide: torch.dtype) -> Comparison:
+        if not isinstance(subject, Pair) or subject.sides.baseline is None:
             return judge(subject, fold_here, criteria)
-        criteria = criteria.for_baseline(subject.sides.baseline.dtype)
-        size = replay.reference.version.dtype.itemsize
-        if size <= self._port_dtype.itemsize and size <= subject.sides.baseline.dtype.size:
-            wider = {
-                name: criteria.limits[name] * _WITHOUT_A_WIDER_REFERENCE[size]
-                for name in open_limits
-            }
-            criteria = criteria._replace(limits={**criteria.limits, **wider})
+        unset, dtype = criteria.left_to_the_baseline, subject.sides.baseline.dtype
+        criteria = criteria.for_baseline(dtype)
+        if wide.itemsize <= min(self._port_dtype.itemsize, dtype.size):
+            factor = _WITHOUT_A_WIDER_REFERENCE[wide.itemsize]
+            criteria = _with_limits(
+                criteria, {name: criteria.limits[name] * factor for name in unset}
+            )
         result = judge(subject, fold_here, criteria)
-        verdict, local = result.verdict, result.verdict.measured.local
-        if (
-            self.terms.has_own_baseline
-            and local
-            and baseline_rules.usual_square(local) > _COARSE_ERROR**2
-        ):
-            narrow = {name: baseline_rules.NARROW_LIMITS[name] for name in open_limits}
-            criteria = verdict.criteria._replace(limits={**verdict.criteria.limits, **narrow})
-            if not verdict.flaws or baseline_rules.zeros_would_pass(local, verdict.criteria.limits):
-                return Comparison(decide(criteria, verdict.measured))
+        local = result.verdict.measured.local
+        if self.terms.has_own_baseline and local and usual_square(local) > _COARSE_ERROR**2:
+            narrow = _with_limits(criteria, {name: NARROW_LIMITS[name] for name in unset})
+            return result if narrow.limits == criteria.limits else judge(subject, fold_here, narrow)
         return result
 
     def _jobs(self, checks: Sequence[Check], replay: Replay) -> list[Job]:
@@ -125,6 +138,10 @@ class Judge:
         rounded = baseline.to(dtype)
         overflows = dtype == torch.float16 and bool((rounded.isinf() & baseline.isfinite()).any())
         return baseline.bfloat16() if overflows and self._port_dtype != dtype else rounded
+
+
+def _with_limits(criteria: Criteria, limits: Mapping[str, Number]) -> Criteria:
+    return criteria._replace(limits={**criteria.limits, **limits})
 
 
 def _open(check: Check, actual: torch.Tensor | str | None) -> Subject:

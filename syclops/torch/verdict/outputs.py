@@ -58,7 +58,7 @@ def pair_outputs(results: Results, kind: Kind, replay: Replay, chosen: Chosen) -
 
 
 def partner_paths(actual: Results, expected: Results, kind: Kind) -> dict[str, str]:
-    """For paths of the reference, the port's. By name, and then by position if one side has none."""
+    """For paths of the reference, the port's. By name, or by position if one side has none."""
     partners = {path: path for path in expected if path in actual}
     spare = [path for path in actual if path not in partners]
     wanted = [path for path in expected if path not in partners]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import torch
 
 from syclops.comparison.diagnose.probe import CLEARLY
-from syclops.torch.models import modules_of
-from syclops.torch.recording import WHOLE_MODEL, Call, Kind, Place
+from syclops.torch.models import has_weights, modules_of
+from syclops.torch.recording import Call, Kind, Place, Recording
 from syclops.torch.replay.amendments import Amendments
 from syclops.torch.replay.reference_run import Check, Guide
 from syclops.torch.replay.replayer import amended
@@ -28,29 +28,33 @@ class Revision(NamedTuple):
     is_borne_out: Callable[[Round], bool]
 
 
-def revised(current: Round, play: Callable[[Guide], Round]) -> Round:
+def last_round(guide: Guide, play_once: Callable[[Guide], Round]) -> Round:
+    """The first, or that with all the revisions that were borne out."""
+
+    def with_seen_choices(current: Round) -> Round:
+        choices = dict(ties.seen_in_the_port(current))
+        return (
+            play_once(amended(current.guide, Amendments(choices=choices))) if choices else current
+        )
+
+    def play(revisions: list[Revision]) -> Round:
+        amendments = [each.amendments for each in revisions]
+        return with_seen_choices(play_once(functools.reduce(amended, amendments, current.guide)))
+
+    current = with_seen_choices(play_once(guide))
     for propose in _PROPOSERS:
         revisions = list(propose(current))
         if not revisions:
             continue
-        trial = play(_guide_with(current, revisions))
+        trial = play(revisions)
         has_stopped = trial.replay.reference.error is not None
         kept = [each for each in revisions if not has_stopped and each.is_borne_out(trial)]
         if len(kept) == len(revisions):
             current = trial
-        elif kept:
-            del trial
-            current = play(_guide_with(current, kept))
+        del trial  # a round holds copies of every activation
+        if 0 < len(kept) < len(revisions):
+            current = play(kept)
     return current
-
-
-def _guide_with(current: Round, revisions: list[Revision]) -> Guide:
-    return functools.reduce(amended, [each.amendments for each in revisions], current.guide)
-
-
-def _seen_choices(current: Round) -> Iterator[Revision]:
-    for decision, indices in ties.seen_in_the_port(current):
-        yield Revision(Amendments(choices={decision: indices}), lambda trial: True)
 
 
 def _unseen_choices(
@@ -78,33 +82,32 @@ def _folds(current: Round) -> Iterator[Revision]:
 
 
 def _emptied_receiver(current: Round, check: Check) -> Call | None:
-    """The call with weights that takes the value, if the port lacks it or it does nothing there."""
-    modules, values = (
-        modules_of(current.replay.reference.version.model),
-        current.guide.recording.values,
-    )
+    """The call that takes the value, if the port has lost its weights and does nothing there."""
+    modules, recording = modules_of(current.replay.reference.version.model), current.guide.recording
     for call in check.receivers:
         module = modules[call.module]
-        has_weights = bool([*module.parameters(recurse=False), *module.buffers(recurse=False)])
-        output = values.get(Place(call, False, ""))
-        is_idle = output is None or (
-            isinstance(check.actual, torch.Tensor) and has_same_bits(output, check.actual)
-        )
-        if has_weights and is_idle and call not in current.guide.amendments.folded:
+        if not has_weights(module) or call in current.guide.amendments.folded:
+            continue
+        output = recording.values.get(Place(call, False, ""))
+        if output is None:
+            return call
+        is_idle = isinstance(check.actual, torch.Tensor) and has_same_bits(output, check.actual)
+        if is_idle and _lacks_weights(recording, call.module, module):
             return call
     return None
 
 
+def _lacks_weights(recording: Recording, name: str, module: torch.nn.Module) -> bool:
+    own_names = [own for own, _ in [*module.named_parameters(name), *module.named_buffers(name)]]
+    return any(recording.weight(own) is None for own in own_names)
+
+
 def _is_a_fold(follower: Call, trial: Round) -> bool:
     """If what comes after it passes, it is a fold even if it is a faulty one."""
-    together = [
-        check
-        for check in trial.verdicts
-        if check.place.call == follower and not check.place.is_input
-    ]
-    if not together or together[0].lead is None:
-        return False
-    return trial.all_pass(together) or _leads_to_passes(together[0].place, trial)
+    for check in trial.verdicts:
+        if check.place.call == follower and not check.place.is_input and check.lead:
+            return trial.all_pass([check]) or _leads_to_passes(check.place, trial)
+    return False
 
 
 def _undone_differences(current: Round) -> Iterator[Revision]:
@@ -113,35 +116,31 @@ def _undone_differences(current: Round) -> Iterator[Revision]:
     for check in current.failures():
         users = current.dependents(check.place)
         may_be_idle = check.place.is_input and (check.is_mask or not users)
-        is_followed = check.lead is not None and check.place.call != WHOLE_MODEL
-        if not is_followed or check in taken or not (may_be_idle or failures.intersection(users)):
+        failing_users = set() if may_be_idle else failures.intersection(users)
+        if check.lead is None or check in taken or not (may_be_idle or failing_users):
             continue
         taken.update(users)
         repeats = dict.fromkeys(check.repeats, UNDONE)
         amendments = Amendments(places_left_out=repeats, not_followed={check.place: UNDONE})
         if _may_differ(current, check):
             amendments = Amendments(places_left_out={check.place: UNDONE, **repeats})
-        errors = (
-            {}
-            if may_be_idle
-            else {user.place: _error(current, user) for user in failures.intersection(users)}
-        )
+        errors = {user.place: _error(current, user) for user in failing_users}
         yield Revision(amendments, functools.partial(_is_undone, check.place, errors))
 
 
 def _may_differ(current: Round, check: Check) -> bool:
-    """Otherwise it still fails, and it is only spared a second failure."""
+    """Otherwise it still fails, and is only spared a second failure."""
     recording = current.guide.recording
-    if check.place.is_input or recording.kind is Kind.GRAPH:  # its pairing is our own guess
+    # An input may follow another convention, and the pairing of a graph is our own guess.
+    if check.place.is_input or recording.kind is Kind.GRAPH:
         return True
-    module = modules_of(current.replay.reference.version.model)[check.maker]
-    own_names = [name for name, _ in module.named_parameters(check.maker)]
-    if recording.kind is Kind.DUMP or not own_names:
+    if recording.kind is Kind.DUMP:
         return False
-    is_missing = any(recording.weight(name) is None for name in own_names)
-    return is_missing or any(
-        differing_tensors(dict(module.named_parameters(check.maker)), recording)
-    )
+    # An output may if its module has other weights, since they may have been folded.
+    module = modules_of(current.replay.reference.version.model)[check.maker]
+    weights = dict(module.named_parameters(check.maker))
+    is_missing = any(recording.weight(name) is None for name in weights)
+    return is_missing or any(differing_tensors(weights, recording))
 
 
 def _is_undone(place: Place, errors_before: dict[Place, float], trial: Round) -> bool:
@@ -160,7 +159,6 @@ def _error(current: Round, check: Check) -> float:
 
 
 _PROPOSERS: list[Callable[[Round], Iterator[Revision]]] = [
-    _seen_choices,
     functools.partial(_unseen_choices, ties.made_by_the_baseline),
     functools.partial(_unseen_choices, ties.runners_up),
     _folds,

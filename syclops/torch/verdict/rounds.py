@@ -1,6 +1,7 @@
 """One replay with its verdicts."""
 
-from typing import NamedTuple
+import dataclasses
+import functools
 
 from syclops.torch.replay.reference_run import Check, Guide
 from syclops.torch.replay.replayer import Replay, Replayer
@@ -9,7 +10,8 @@ from syclops.torch.verdict.judging import Judge, Judged
 from syclops.torch.verdict.outputs import Outputs, pair_outputs
 
 
-class Round(NamedTuple):
+@dataclasses.dataclass
+class Round:
     replay: Replay
     outputs: Outputs
     verdicts: dict[Check, Judged]  # in the order of execution
@@ -23,7 +25,15 @@ class Round(NamedTuple):
 
     def dependents(self, source: object) -> list[Check]:
         """The checks whose values were computed from a place or a decision."""
-        return [check for check in self.verdicts if source in check.sources]
+        return self._dependents.get(source, [])
+
+    @functools.cached_property
+    def _dependents(self) -> dict[object, list[Check]]:
+        dependents: dict[object, list[Check]] = {}
+        for check in self.verdicts:
+            for source in check.sources:
+                dependents.setdefault(source, []).append(check)
+        return dependents
 
     def all_pass(self, checks: list[Check]) -> bool:
         return all(self.verdicts[check].result for check in checks)

@@ -1,16 +1,17 @@
 """Choices between scores so close that an honest port may take either, as of experts."""
 
+import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import torch
 
-from syclops.torch.replay.decisions import Choice, Decision
+from syclops.torch.replay.decisions import OWN_BEST, Choice, Decision
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.verdict.rounds import Round
 
 # A row is taken to have made another choice if it errs so many times as much as most rows do.
-_OUTLYING = 8
+_OUTLYING = 4
 
 Proposal = tuple[Decision, torch.Tensor]  # rows of indices for the reference to take
 
@@ -39,18 +40,41 @@ def made_by_the_baseline(current: Round) -> Iterator[Proposal]:
 def runners_up(current: Round) -> Iterator[Proposal]:
     """In the rows that are wrong, the best that was not chosen replaces the worst that was."""
     for decision, choice, check in _doubted(current):
-        rows, count = choice.taken.shape
-        is_wrong = _outlying_rows(check, rows)
-        if is_wrong is None or count == choice.scores.shape[1]:
+        is_wrong = _outlying_rows(check, len(choice.taken))
+        if is_wrong is not None:
+            indices = _with_runner_up(choice).where(is_wrong[:, None], choice.taken)
+            yield from _where_tied(current, decision, indices)
+
+
+def without_tied_rows(check: Check, choices: Iterable[Choice], dtype: torch.dtype) -> Check:
+    """For a run whose choices cannot be seen: the baseline's values stand in for the few rows that
+    are far off and had a near tie."""
+    tied: dict[int, torch.Tensor] = {}  # by the number of rows
+    for choice in choices:
+        is_tied = _are_tied(choice, _with_runner_up(choice), _allowance(choice, dtype))
+        tied[len(is_tied)] = is_tied | tied.get(len(is_tied), False)
+    for rows, is_tied in tied.items():
+        is_wrong, actual, baseline = _outlying_rows(check, rows), check.actual, check.baseline
+        if (
+            is_wrong is None
+            or not isinstance(actual, torch.Tensor)
+            or not isinstance(baseline, torch.Tensor)
+        ):
             continue
-        merits = choice.scores if choice.prefers_large else -choice.scores
-        runner_up = merits.scatter(1, choice.taken, -math.inf).argmax(1, keepdim=True)
-        swapped = torch.cat([choice.taken[:, :-1], runner_up], dim=1)
-        if not choice.is_ordered:
-            swapped = choice.taken.scatter(
-                1, merits.gather(1, choice.taken).argmin(1, True), runner_up
+        if is_wrong.sum() <= rows / 4:
+            excused = (is_wrong & is_tied)[:, None]
+            mended = (
+                baseline.to(actual.dtype).reshape(rows, -1).where(excused, actual.reshape(rows, -1))
             )
-        yield from _where_tied(current, decision, swapped.where(is_wrong[:, None], choice.taken))
+            return dataclasses.replace(check, actual=mended.reshape(actual.shape))
+    return check
+
+
+def _with_runner_up(choice: Choice) -> torch.Tensor:
+    merits = choice.scores if choice.prefers_large else -choice.scores
+    runner_up = merits.scatter(1, choice.taken, -math.inf).argmax(1, keepdim=True)
+    worst = merits.gather(1, choice.taken).argmin(1, keepdim=True)
+    return choice.taken.scatter(1, worst, runner_up)
 
 
 def _doubted(current: Round) -> Iterator[tuple[Decision, Choice, Check]]:
@@ -62,18 +86,21 @@ def _doubted(current: Round) -> Iterator[tuple[Decision, Choice, Check]]:
 
 
 def _where_tied(current: Round, decision: Decision, indices: torch.Tensor) -> Iterator[Proposal]:
-    """The rows of indices whose scores are as good as the best, but for rounding."""
-    choice = current.replay.reference.leader.choices[decision]
+    """Those of the rows whose scores are as good as the best, but for rounding."""
+    choice, dtype = current.replay.reference.leader.choices[decision], current.guide.recording.dtype
+    allowance = _allowance(choice, dtype)
+    taken = indices.where(_are_tied(choice, indices, allowance)[:, None], choice.taken)
+    if not torch.equal(taken, choice.taken):
+        yield decision, taken.masked_fill((taken == choice.best).all(1, keepdim=True), OWN_BEST)
+
+
+def _are_tied(choice: Choice, indices: torch.Tensor, allowance: torch.Tensor) -> torch.Tensor:
     in_range = indices.clamp(0, choice.scores.shape[1] - 1)
     is_valid = (in_range == indices).all(1) & (indices.sort(1).values.diff(dim=1) != 0).all(1)
     scores, best = choice.scores.gather(1, in_range), choice.scores.gather(1, choice.best)
     if not choice.is_ordered:
         scores, best = scores.sort(1).values, best.sort(1).values
-    allowance = _allowance(choice, current.guide.recording.dtype)
-    is_tied = ((scores == best) | ((scores - best).abs() <= allowance)).all(1)
-    taken = indices.where((is_valid & is_tied)[:, None], choice.taken)
-    if not torch.equal(taken, choice.taken):
-        yield decision, taken
+    return is_valid & ((scores == best) | ((scores - best).abs() <= allowance)).all(1)
 
 
 def _allowance(choice: Choice, dtype: torch.dtype) -> torch.Tensor:

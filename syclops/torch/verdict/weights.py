@@ -1,15 +1,17 @@
-"""Weights that no input reached. A fault in one shows in no output, so they are compared directly."""
+"""Weights that no input reached. A fault there shows in no output, so they are compared as such."""
 
 from typing import NamedTuple
 
 import torch
 
-from syclops.torch.models import plain_name, tensors_of
+from syclops.torch.models import modules_of, plain_name, tensors_of
 from syclops.torch.recording import Call, Place
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.differences import are_alike, is_a_rounding_of
 from syclops.torch.verdict.rounds import Round
+
+_NOT_AT_ALL, _IN_PART = "no input reached it", "the inputs reached part of it"
 
 
 class Unreached(NamedTuple):
@@ -21,39 +23,57 @@ def unreached_weights(
     current: Round, chosen: Chosen, baseline: torch.nn.Module | None
 ) -> Unreached:
     """`baseline` is the user's own, if there is one."""
-    run, recording = current.replay.reference, current.guide.recording
-    model, unreached = run.version.model, Unreached({}, [])
-    tensors, baselines = tensors_of(model), {} if baseline is None else tensors_of(baseline)
-    stored = {plain_name(name) for name in model.state_dict(keep_vars=True)}
+    recording, unreached = current.guide.recording, Unreached({}, [])
+    tensors = tensors_of(current.replay.reference.version.model)
+    baselines = {} if baseline is None else tensors_of(baseline)
     # The weights of these are not meant to be the reference's.
-    remade = {
-        place.call.module
-        for place in current.guide.amendments.places_left_out
-        if not place.is_input
-    }
-    extents = dict.fromkeys(run.dataflow.unreached_weights(), "no input reached it")
-    extents |= dict.fromkeys(run.dataflow.partly_reached_weights(), "the inputs reached part of it")
-    for name, extent in extents.items():
+    remade = {p.call.module for p in current.guide.amendments.places_left_out if not p.is_input}
+    for name, extent in _extents(current).items():
         module, _, own_name = name.rpartition(".")
-        reference, port = tensors[name], recording.weight(name)
-        if name not in stored or not reference.is_floating_point() or not chosen.has(module):
+        if not chosen.has(module):
             continue
+        reference, port = tensors[name].detach(), recording.weight(name)
+        unreached.reasons[name] = f"{extent}, and it was not compared"
         if port is None or module in remade or not are_alike(port, reference):
-            unreached.reasons[name] = f"{extent}, and it was not compared"
             continue
+        if port.itemsize < recording.dtype.itemsize or not is_a_rounding_of(reference, port):
+            port = port.detach().cpu()
+            trusted = baselines.get(name)
+            if trusted is None or not are_alike(trusted, reference):
+                trusted = reference.to(max(recording.dtype, port.dtype, key=lambda d: d.itemsize))
+            trusted = trusted.detach().cpu()
+            if extent == _IN_PART and _has_another_form(port, trusted):
+                continue
+            place = Place(Call(module), False, own_name)
+            check = Check(place, module, port, reference.cpu(), baseline=trusted, is_weight=True)
+            unreached.checks.append(check)
         unreached.reasons[name] = f"{extent}, so it was compared directly"
-        if port.element_size() >= recording.dtype.itemsize and is_a_rounding_of(reference, port):
-            continue
-        trusted = baselines.get(name, reference)
-        trusted = trusted if are_alike(trusted, reference) else reference
-        dtype = max(recording.dtype, port.dtype, key=lambda each: each.itemsize)
-        check = Check(
-            Place(Call(module), False, own_name),
-            module,
-            port.detach().cpu(),
-            reference.detach().cpu(),
-        )
-        check.baseline = trusted.detach().to("cpu", dtype if baseline is None else trusted.dtype)
-        check.is_weight = True
-        unreached.checks.append(check)
     return unreached
+
+
+def _extents(current: Round) -> dict[str, str]:
+    run = current.replay.reference
+    model = run.version.model
+    modules, tensors = modules_of(model), tensors_of(model)
+    # Some code computes with all the experts of one tensor, and gives zeros to those not chosen.
+    stacks = [
+        name
+        for name, tensor in tensors.items()
+        if tensor.ndim == 3 and len(tensor) > 1 and run.leader.choices
+        if not hasattr(modules.get(name.rpartition(".")[0]), "kernel_size")
+    ]
+    extents = dict.fromkeys([*stacks, *run.dataflow.partly_reached_weights()], _IN_PART)
+    extents |= dict.fromkeys(run.dataflow.unreached_weights(), _NOT_AT_ALL)
+    stored = {plain_name(name) for name in model.state_dict(keep_vars=True)}
+    return {
+        name: extent
+        for name, extent in extents.items()
+        if name in stored and tensors[name].is_floating_point()
+    }
+
+
+def _has_another_form(port: torch.Tensor, trusted: torch.Tensor) -> bool:
+    """The part that was reached has been judged by its results. If that differs too, the port keeps
+    this weight in a form of its own, such as with a scale folded in."""
+    is_equal = (port == trusted.to(port.dtype)) & (port != 0)
+    return 2 * int(is_equal.reshape(len(port), -1).sum(1).max()) < port[0].numel()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 
+from syclops.comparison.result import Comparison
 from syclops.torch.recording import Results
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replayer
@@ -15,9 +16,14 @@ from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.judging import Judge, Judged
 from syclops.torch.verdict.outputs import pair_outputs
 from syclops.torch.verdict.rounds import Round
+from syclops.torch.verdict.ties import without_tied_rows
 
-ONLY_UNWATCHED = "every module passes while it is watched: the fault shows only when layers are fused or unwatched"
-ADDS_UP = "every module passes alone, but their errors add up to more than the output may have"
+_ONLY_UNWATCHED = "each module passes: the fault shows only when layers are fused or unwatched"
+_OR_TIES = ", or that run broke many near ties in another way"
+_ADDS_UP = "each module passes, but their errors add up to more than the output may have"
+_TOO_SENSITIVE = (
+    "each module passes, but in this precision the run without watching cannot be judged"
+)
 
 
 class WholeFailure(NamedTuple):
@@ -38,19 +44,28 @@ def judge_whole(
     # An override may allow a module an error of its own, which the output then has too.
     if is_same and (judge.terms.overrides or not recording.values or _errs_like_baseline(current)):
         return None
-    replay = replayer.run_freely(current.guide.amendments.choices)
+    choices = current.replay.reference.leader.choices
+    replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})
 
-    def first_failure(results: Results, *, was_watched: bool) -> tuple[Check, Judged] | None:
+    def first_failure(results: Results) -> tuple[Check, Judged] | None:
         checks = pair_outputs(results, recording.kind, replay, chosen).checks
+        if not is_same:
+            made = replay.reference.leader.choices.values()
+            checks = [without_tied_rows(check, made, recording.dtype) for check in checks]
         verdicts = judge.judge(checks, replay, company=list(current.verdicts))
-        fails = _fails_as_a_whole if was_watched else lambda judged: not judged.result
-        return next(((check, judged) for check, judged in verdicts.items() if fails(judged)), None)
+        failing = [check for check, judged in verdicts.items() if _fails(judged.result, is_same)]
+        return (failing[0], verdicts[failing[0]]) if failing else None
 
-    failure = first_failure(plain, was_watched=is_same)
+    failure = first_failure(plain)
     if failure is None:
         return None
-    also_when_watched = is_same or first_failure(watched, was_watched=False)
-    return WholeFailure(*failure, ADDS_UP if also_when_watched else ONLY_UNWATCHED)
+    check, judged = failure
+    has_only_a_poor_baseline = judged.result.reason and judged.result.shape is not None
+    if has_only_a_poor_baseline and not judged.result.broken_limits:
+        return WholeFailure(check, judged, _TOO_SENSITIVE)
+    if is_same or first_failure(watched):
+        return WholeFailure(check, judged, _ADDS_UP)
+    return WholeFailure(check, judged, _ONLY_UNWATCHED + (_OR_TIES if choices else ""))
 
 
 def _are_the_same(first: Results, second: Results) -> bool:
@@ -73,9 +88,10 @@ def _errs_like_baseline(current: Round) -> bool:
     )
 
 
-def _fails_as_a_whole(judged: Judged) -> bool:
-    """Each row has been judged in every module. Any one of them may magnify its honest errors."""
-    result = judged.result
-    if not result.verdict.criteria.has_baseline:
-        return not result and all(dtype.is_float for dtype in result.dtypes)
-    return bool(result.broken_limits.keys() - {"max_error_ratio"})
+def _fails(result: Comparison, was_watched: bool) -> bool:
+    """If it was, each row has been judged in every module. Any may magnify its honest errors."""
+    if not was_watched:
+        return not result
+    if result.verdict.criteria.has_baseline:
+        return bool(result.broken_limits.keys() - {"max_error_ratio"})
+    return not result and all(dtype.is_float for dtype in result.dtypes)

@@ -47,7 +47,12 @@ def read_dump(
         *values.values(),
         *(leaf for leaf in results.values() if isinstance(leaf, torch.Tensor)),
     ]
-    return Recording(Kind.DUMP, main_dtype(tensors), values, results or None, labels=labels)
+    # Of all the calls of a module, the last one comes last here.
+    counts = {
+        call.module: call.earlier_calls + 1 for call in sorted(place.call for place in values)
+    }
+    dtype = main_dtype(tensors)
+    return Recording(Kind.DUMP, dtype, values, results or None, call_counts=counts, labels=labels)
 
 
 def _call_and_path(key: str, modules: Collection[str]) -> tuple[Call, str]:

@@ -3,9 +3,10 @@
 import abc
 import inspect
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -66,43 +67,37 @@ class Graph(abc.ABC):
 
 def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> list[NDArray[Any]]:
     """An array for each input of the graph: by name, and the rest in the order of `forward`."""
-    given = _named_tensors(model, inputs)
-    # TorchScript numbers the names that it uses twice.
-    names = [
-        next(
-            (
-                n
-                for n in [*each.names, *(re.sub(r"\.\d+$", "", n) for n in each.names)]
-                if n in given
-            ),
-            None,
-        )
-        for each in graph.inputs
-    ]
-    names = [name if name not in names[:position] else None for position, name in enumerate(names)]
-    spare = [name for name in given if name not in names]
-    if None in names and names.count(None) != len(spare):
-        wanted = ", ".join(repr(min(each.names, default="")) for each in graph.inputs)
+    arguments = _named_arguments(model, inputs)
+    tensors = tensors_in(arguments)
+    # An exporter may make an input of a number, even of one that `forward` has as a default.
+    numbers = {name: value for name, value in arguments.items() if isinstance(value, int | float)}
+    unused = {name: from_numpy(np.array(value)) for name, value in numbers.items()} | tensors
+    by_name = [_pop_namesake(unused, each.names) for each in graph.inputs]
+    spare = [tensor for name, tensor in unused.items() if name in tensors]
+    if sum(tensor is None for tensor in by_name) > len(spare):
+        wanted = [min(each.names, default="") for each in graph.inputs]
         raise ValueError(
-            f"the graph takes {wanted}, but the tensors in args and kwargs are {list(given)}"
+            f"the graph takes {wanted}, but the tensors in args and kwargs are {list(tensors)}"
         )
-    tensors = [given[spare.pop(0) if name is None else name] for name in names]
-    return [_as_array(tensor, each.dtype) for tensor, each in zip(tensors, graph.inputs)]
+    feed = [spare.pop(0) if tensor is None else tensor for tensor in by_name]
+    return [_as_array(tensor, each.dtype) for tensor, each in zip(feed, graph.inputs)]
 
 
-def _named_tensors(model: torch.nn.Module, inputs: Inputs) -> Mapping[str, torch.Tensor]:
-    forward = modules_of(model)[""].forward
-    try:
-        parameters = inspect.signature(forward).parameters.values()
-    except ValueError:  # TorchScript has no signature
-        parameters = {}.values()
-    order = [
-        each.name for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
-    names = [*order, *(f"args_{i}" for i in range(len(inputs.args)))]
-    arguments = dict(zip(names, inputs.args))
-    arguments |= {name: inputs.kwargs[name] for name in order if name in inputs.kwargs}
-    return tensors_in(arguments | inputs.kwargs)
+def _pop_namesake(tensors: dict[str, torch.Tensor], names: Sequence[str]) -> torch.Tensor | None:
+    # TorchScript adds a number to a name that it uses twice.
+    spellings = [*names, *(re.sub(r"\.\d+$", "", name) for name in names)]
+    return next((tensors.pop(name) for name in spellings if name in tensors), None)
+
+
+def _named_arguments(model: torch.nn.Module, inputs: Inputs) -> dict[str, object]:
+    """In the order of `forward`, with its defaults."""
+    named = []
+    if not isinstance(model, torch.jit.ScriptModule):  # which has no signature
+        parameters = inspect.signature(modules_of(model)[""].forward).parameters.values()
+        named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    defaults: dict[str, object] = {each.name: each.default for each in named}
+    names = [*defaults, *(f"args_{position}" for position in range(len(inputs.args)))]
+    return defaults | dict(zip(names, inputs.args)) | inputs.kwargs
 
 
 def _as_array(tensor: torch.Tensor, dtype: str) -> NDArray[Any]:

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 
 import torch
 
-from syclops.torch.models import modules_of
-from syclops.torch.recording import Place
+from syclops.torch.models import has_weights, modules_of
+from syclops.torch.recording import Place, containers_of
 from syclops.torch.values import kind_of
 from syclops.torch.watchers.graph import Value
 from syclops.torch.watchers.scopes import Boundary
@@ -24,7 +24,7 @@ def pair_values(
     boundaries: Mapping[str, Boundary],
     model: torch.nn.Module,
 ) -> dict[Place, Value]:
-    """`seen` is from a free run of the reference. A tensor that was handed on is one object there."""
+    """`seen` is from a free run of the reference. There a tensor that is handed on is one object."""
     groups: dict[tuple[str, bool, object], list[Place]] = {}
     for place, tensor in seen.items():
         groups.setdefault((place.call.module, place.is_input, _form(tensor)), []).append(place)
@@ -35,9 +35,14 @@ def pair_values(
         for place, tensor in seen.items()
         if not place.is_input
         and place.call.module not in boundaries
-        and list(modules[place.call.module].parameters(recurse=False))
+        and has_weights(modules[place.call.module])
     }
+    makers: dict[Value, set[str]] = {}
+    for module, boundary in boundaries.items():
+        for value in boundary.exits:
+            makers.setdefault(value, set()).add(module)
     paired: dict[Place, Value] = {}
+    outputs: set[Value] = set()
     by_tensor: dict[int, Value] = {}
     # Outputs first, and those of inner modules before their containers'.
     for module, is_input, form in sorted(groups, key=lambda key: (key[1], -key[0].count("."))):
@@ -48,7 +53,9 @@ def pair_values(
         ]
         places = groups[module, is_input, form]
         if is_input:
-            places = [place for place in places if id(seen[place]) not in folded_away]
+            # An optimiser may share a step of one module with another, as between two norms.
+            around = set(containers_of(module))
+            candidates = [v for v in candidates if v in outputs or makers.get(v, set()) <= around]
         handed_on = {
             p: by_tensor[id(seen[p])] for p in places if by_tensor.get(id(seen[p])) in candidates
         }
@@ -57,8 +64,11 @@ def pair_values(
         found = _assign(others, spare)
         paired |= handed_on | found
         if not is_input:
+            outputs.update(found.values())
             by_tensor |= {id(seen[place]): value for place, value in found.items()}
-    return paired
+    return {
+        p: value for p, value in paired.items() if not (p.is_input and id(seen[p]) in folded_away)
+    }
 
 
 def _form(tensor: torch.Tensor) -> object:

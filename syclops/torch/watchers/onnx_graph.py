@@ -146,7 +146,7 @@ class OnnxGraph(Graph):
 
 
 def _read(path: Path, with_weights: bool) -> onnx.ModelProto:
-    """Weights in other files stay there, unless the user's options keep us from naming the folder."""
+    """Weights in other files stay there, unless we cannot name the folder to the session."""
     try:
         return onnx.load(path, load_external_data=with_weights)
     except DecodeError:

@@ -1,0 +1,32 @@
+"""All that was found out about a port."""
+
+import dataclasses
+
+import torch
+
+from syclops.torch.recording import Recording
+from syclops.torch.replay.reference_run import Check, ReferenceRun
+from syclops.torch.verdict.choosing import Chosen
+from syclops.torch.verdict.judging import Judged
+from syclops.torch.verdict.rounds import Round
+from syclops.torch.verdict.whole import WholeFailure
+
+
+@dataclasses.dataclass
+class Outcome:
+    last_round: Round
+    chosen: Chosen
+    port: torch.nn.Module | None  # None unless it is a torch module
+    why_not_wider: str  # if the reference did not run in float64
+    weights: dict[Check, Judged] = dataclasses.field(default_factory=dict)
+    weight_reasons: dict[str, str] = dataclasses.field(default_factory=dict)
+    whole: WholeFailure | None = None
+    needed_rounded_tables: bool = False
+
+    @property
+    def run(self) -> ReferenceRun:
+        return self.last_round.replay.reference
+
+    @property
+    def recording(self) -> Recording:
+        return self.last_round.guide.recording

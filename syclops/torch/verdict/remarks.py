@@ -1,0 +1,63 @@
+"""What a report says of how a port was judged, and of its first fault."""
+
+from collections.abc import Collection, Iterator
+
+from syclops.torch.models import modules_of
+from syclops.torch.recording import Kind
+from syclops.torch.replay.dataflow import stretches_among
+from syclops.torch.values import joined
+from syclops.torch.verdict.blame import Fault
+from syclops.torch.verdict.choosing import OUTPUT
+from syclops.torch.verdict.differences import describe_differences, source_of
+from syclops.torch.verdict.outcome import Outcome
+
+
+def caveat(outcome: Outcome) -> str:
+    """For the headline."""
+    run, kind = outcome.run, outcome.recording.kind
+    if kind is Kind.GRAPH and not outcome.recording.values:
+        return "the graph has no scopes, so only its outputs were judged"
+    if kind is Kind.DUMP and not outcome.last_round.outputs.compared:
+        sources = [run.result_sources.get(id(result)) for result in run.results.values()]
+        was_handed_on = all(each and not stretches_among(each) for each in sources)
+        return "" if sources and was_handed_on else "the model's own output was not recorded"
+    return ""
+
+
+def on_the_method(outcome: Outcome) -> Iterator[str]:
+    run, baseline = outcome.run, outcome.last_round.replay.baseline
+    if outcome.why_not_wider:
+        yield f"the reference ran in {run.version.description}, since {outcome.why_not_wider}"
+    yield f"baseline: {baseline.version.description if baseline else 'none'}"
+    if outcome.needed_rounded_tables:
+        yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
+    if count := sum(choice.count_other_picks() for choice in run.leader.choices.values()):
+        yield f"choices in which the port took another of near-equal scores: {count:,}"
+
+
+def on_fault(outcome: Outcome, fault: Fault, compared: Collection[str]) -> Iterator[str]:
+    yield from _on_check(outcome, fault)
+    reference, port = outcome.run.version.model, outcome.port
+    if port is not None:
+        lines = describe_differences(fault.module, compared, port, reference, outcome.recording)
+        for line in lines or ["no weight, buffer or attribute, so look at the code"]:
+            yield f"differs: {line}"
+    module = modules_of(reference if port is None else port).get(fault.module)
+    if module is not None and (source := source_of(module)):
+        yield f"the reference's source: {source}" if port is None else f"source: {source}"
+
+
+def _on_check(outcome: Outcome, fault: Fault) -> Iterator[str]:
+    check = fault.check
+    if outcome.whole and check is outcome.whole.check:
+        yield outcome.whole.explanation
+    if check.actual is None:
+        yield f"if the port is not meant to give it: ignore={joined(OUTPUT, check.place.path)!r}"
+    if check.place in outcome.last_round.guide.amendments.not_followed:
+        yield "what uses it agrees all the same; if it is meant to differ, ignore this module"
+    if check.sources & outcome.run.leader.draws.keys():
+        yield "the reference draws random numbers here, and the port must draw the same"
+    if others := fault.other_suspects():
+        yield f"or in unwatched code of: {', '.join(name or '(root)' for name in others)}"
+    if check.label and outcome.recording.kind is Kind.GRAPH:
+        yield f"node: {check.label}"

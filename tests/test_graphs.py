@@ -1,0 +1,228 @@
+"""OpenVINO and ONNX models, on the real runtimes."""
+
+import copy
+import functools
+import io
+
+import numpy as np
+import onnx
+import openvino
+import openvino.opset13 as ops
+import pytest
+import torch
+from torch import nn
+
+from ports import graphs
+from syclops.torch import compare_graph
+from tests.toy_models import Calling, Encoder, language_model, linears, randn, small_resnet, tokens
+
+IDS = {"ids": tokens(2, 24)}
+CONVERTERS = {
+    "OpenVINO": graphs.to_openvino,
+    "ONNX": graphs.to_onnx,
+    "traced ONNX": graphs.to_onnx_by_tracing,
+}
+FAULTS = {
+    "transposed_weight": "layers.1.attention.k",
+    "zeroed_row": "layers.0.mlp.0",
+    "lost_bias": "layers.1.attention.out",
+    "wrong_softmax_axis": "layers.0.attention",
+    "lost_residual": "layers.1",
+}
+
+
+@functools.cache
+def encoder(kind):
+    model = Encoder()
+    return CONVERTERS[kind](model, IDS), model
+
+
+def in_float32(graph):
+    return graphs.FLOAT32 if isinstance(graph, openvino.Model) else None
+
+
+def with_int8_weights(graph):
+    """As NNCF stores them."""
+    graph = graph.clone()
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() == "Constant" and len(node.get_output_shape(0)) == 2:
+            scale = np.abs(node.data).max(1, keepdims=True) / 127 + np.float32(1e-9)
+            steps = ops.constant(np.int8(np.round(node.data / scale)))
+            node.output(0).replace(ops.multiply(ops.convert(steps, "f32"), scale).output(0))
+    return graph
+
+
+@pytest.mark.parametrize("kind", CONVERTERS)
+def test_an_honest_graph_passes_and_stays_as_it_was(kind):
+    graph, model = encoder(kind)
+    report = compare_graph(graph, model, kwargs=IDS, runtime=in_float32(graph))
+    assert report.verdict == "PASSED: 27 of 27 modules match"
+    assert len(graph.outputs if kind == "OpenVINO" else graph.graph.output) == 1
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("kind", CONVERTERS)
+def test_the_faulty_module_is_named(kind, fault):
+    graph, model = encoder(kind)
+    broken = graphs.planted(graph, fault, FAULTS[fault])
+    report = compare_graph(broken, model, IDS["ids"], runtime=in_float32(graph))
+    assert list(report.failures) == [FAULTS[fault]], report
+
+
+@pytest.mark.parametrize("runtime", [None, graphs.FLOAT32, {"device_name": "CPU"}])
+@pytest.mark.parametrize(
+    ("compress", "words"),
+    [(graphs.with_float16_weights, "float16 weights"), (with_int8_weights, "8-bit weights")],
+)
+def test_the_baseline_has_the_graphs_compression(compress, words, runtime):
+    graph, model = encoder("OpenVINO")
+    report = compare_graph(compress(graph), model, kwargs=IDS, runtime=runtime)
+    assert report, report
+    assert words in str(report)
+    broken = compress(graphs.planted(graph, "zeroed_row", "head"))
+    assert list(compare_graph(broken, model, kwargs=IDS, runtime=runtime).failures) == ["head"]
+
+
+def test_weights_that_were_rounded_without_saying_so_fail():
+    model = Encoder()
+    graph = graphs.to_onnx_by_tracing(copy.deepcopy(model).half().float(), IDS)
+    assert not compare_graph(graph, model, kwargs=IDS)
+
+
+def test_onnx_runtimes_own_int8(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    graph, model = encoder("traced ONNX")
+    for fault, failures in [(None, []), ("transposed_weight", ["layers.1.attention.q"])]:
+        source = graphs.planted(graph, fault, *failures) if fault else copy.deepcopy(graph)
+        quantize_dynamic(source, tmp_path / "int8.onnx")
+        report = compare_graph(tmp_path / "int8.onnx", model, kwargs=IDS)
+        assert list(report.failures) == failures, report
+
+
+@pytest.mark.parametrize("kind", CONVERTERS)
+def test_folded_batch_norm_and_a_module_that_is_called_twice(kind):
+    model, inputs = small_resnet(), {"input": randn(2, 3, 12, 12)}
+    graph = CONVERTERS[kind](model, inputs)
+    assert compare_graph(graph, model, kwargs=inputs, runtime=in_float32(graph))
+    folded = "1.conv2" if kind == "traced ONNX" else "1.bn2"
+    for fault, site in [("transposed_weight", folded), ("lost_residual", "1")]:
+        broken = graphs.planted(graph, fault, site)
+        report = compare_graph(broken, model, kwargs=inputs, runtime=in_float32(graph))
+        assert list(report.failures) == [site], report
+
+
+def test_a_language_model_as_openvino_runs_it_by_default():
+    model, inputs = language_model("gpt_neox", use_cache=False), {"input_ids": tokens(1, 24)}
+    graph = graphs.with_float16_weights(graphs.to_openvino(model, inputs))
+    model.config.use_cache = True
+    report = compare_graph(graph, model, kwargs=inputs)
+    assert report, report
+    assert report.left_out["output.cache.0.keys"] == "the port does not give it"
+
+
+def test_paths_and_the_runtimes_arguments(tmp_path):
+    import onnxruntime
+
+    graph, model = encoder("ONNX")
+    onnx.save(copy.deepcopy(graph), tmp_path / "m.onnx", save_as_external_data=True)
+    openvino.save_model(encoder("OpenVINO")[0], tmp_path / "m.xml")
+    options = {"sess_options": onnxruntime.SessionOptions(), "providers": ["CPUExecutionProvider"]}
+    for name, runtime in [("m.onnx", None), ("m.onnx", options), ("m.xml", None)]:
+        assert (
+            len(report := compare_graph(str(tmp_path / name), model, kwargs=IDS, runtime=runtime))
+            == 27
+        )
+        assert report
+
+
+def test_a_graph_of_a_part_of_the_reference():
+    graph, model = encoder("ONNX")
+    broken = graphs.planted(graph, "lost_bias", "layers.0.mlp.2")
+    wrapper = Calling(lambda m, ids: m.inner(ids), inner=model)
+    assert list(compare_graph(broken, wrapper, IDS["ids"]).failures) == ["inner.layers.0.mlp.2"]
+
+
+def test_a_graph_without_scopes_is_judged_on_its_outputs():
+    graph, model = encoder("ONNX")
+    for fault in (None, "lost_bias"):
+        bare = graphs.planted(graph, fault, "layers.0.mlp.2") if fault else copy.deepcopy(graph)
+        for node in bare.graph.node:
+            del node.metadata_props[:]
+        report = compare_graph(bare, model, kwargs=IDS)
+        assert report.passed == (fault is None)
+        assert "no scopes, so only its outputs were judged" in report.verdict
+
+
+def test_a_fault_that_exposing_values_hides(monkeypatch):
+    import onnxruntime
+
+    graph, model = encoder("ONNX")
+    fused = graphs.planted(graph, "lost_bias", "layers.0.mlp.0").SerializeToString()
+    session = onnxruntime.InferenceSession
+
+    def with_a_wrong_fusion(source):
+        return session(fused if len(onnx.load(io.BytesIO(source)).graph.output) == 1 else source)
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", with_a_wrong_fusion)
+    report = compare_graph(graph, model, kwargs=IDS)
+    assert list(report.failures) == [""]
+    assert "only when layers are fused or unwatched" in str(report)
+
+
+def test_an_output_that_the_graph_lacks_fails():
+    model = Calling(lambda m, x: {"all": m.body(x), "sum": x.sum(1)}, body=linears())
+    graph = graphs.to_onnx_by_tracing(nn.Sequential(linears()), {"input": randn(8, 32)})
+    assert not compare_graph(graph, model, randn(8, 32))
+    assert compare_graph(graph, model, randn(8, 32), ignore="output.sum")
+
+
+def test_a_row_of_embeddings_that_no_token_reached():
+    model = Encoder()
+    port = copy.deepcopy(model)
+    port.embedding.weight.data[0] = 0
+    report = compare_graph(graphs.to_openvino(port, IDS), model, kwargs=IDS)
+    assert list(report.failures) == ["embedding"]
+
+
+def test_bad_arguments(tmp_path):
+    graph, model = encoder("ONNX")
+    (tmp_path / "cut.onnx").write_bytes(graph.SerializeToString()[:999])
+    with pytest.raises(ValueError, match="truncated"):
+        compare_graph(tmp_path / "cut.onnx", model, kwargs=IDS)
+    with pytest.raises(FileNotFoundError, match=r"none\.xml"):
+        compare_graph(tmp_path / "none.xml", model, kwargs=IDS)
+    with pytest.raises(TypeError, match="not yet compiled"):
+        compare_graph(openvino.compile_model(encoder("OpenVINO")[0], "CPU"), model, kwargs=IDS)
+    with pytest.raises(ValueError, match=r"the graph takes \['ids'\]"):
+        compare_graph(graph, model)
+    narrow = graphs.to_onnx_by_tracing(model, {"ids": IDS["ids"].int()})
+    with pytest.raises(OverflowError):
+        compare_graph(narrow, model, torch.full((2, 24), 2**32 + 5))
+
+
+LOADING = """
+import os, sys, syclops.torch, torch
+assert not {"openvino", "onnxruntime"} & set(sys.modules)
+def attempt(path):
+    try:
+        syclops.torch.compare_graph(path, torch.nn.ReLU())
+    except Exception as error:
+        print(error)
+for name in ("openvino", "onnxruntime"):
+    sys.modules[name] = None
+attempt("m.xml"), attempt("m.onnx")
+del sys.modules["openvino"], sys.modules["onnxruntime"]
+attempt("m.xml"), attempt("m.onnx")
+print("openvino" in sys.modules, os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+
+
+def test_the_runtimes_are_loaded_late_and_without_telemetry(python, tmp_path):
+    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('telemetry was imported')")
+    (tmp_path / "m.xml").touch()
+    (tmp_path / "m.onnx").touch()
+    done = python("-c", LOADING, cwd=tmp_path, ORT_DISABLE_TELEMETRY="true")
+    assert "pip install openvino" in done.stdout
+    assert "pip install onnxruntime" in done.stdout
+    assert done.stdout.endswith("True 1\n"), done.stderr
