@@ -43,6 +43,7 @@ def run_commands(text):
         assert doctest.OutputChecker().check_output(shown, done.stdout, LOOSELY), done.stdout
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace")  # OpenVINO converts with it
 @every_page
 def test_examples(page, python, tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

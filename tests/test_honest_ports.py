@@ -22,6 +22,7 @@ from tests.toy_models import (
     randn,
     small_resnet,
     tokens,
+    under,
 )
 
 DTYPES = [torch.float32, torch.float16, torch.bfloat16]
@@ -31,18 +32,6 @@ def passing(*args, **options):
     report = compare_modules(*args, **options)
     assert report, report
     return report
-
-
-def under(context, model):
-    """A copy whose `forward` runs in a context."""
-    port = copy.deepcopy(model)
-
-    def forward(*args, **kwargs):
-        with context():
-            return type(port).forward(port, *args, **kwargs)
-
-    port.forward = forward
-    return port
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -134,6 +123,17 @@ def test_a_baseline_of_the_users(kind):
         ]
 
 
+def test_a_poor_baseline_gets_tighter_limits():
+    def coarse(step):
+        return nn.Sequential(Calling(lambda m, x: (x / step).round() * step))
+
+    model, x = nn.Sequential(nn.Identity()), randn(64, 32)
+    passing(coarse(0.9), model, x, baseline=coarse(0.9))
+    for worse in (coarse(2.5), coarse(100)):
+        assert not compare_modules(worse, model, x, baseline=coarse(0.9))
+    assert not compare_modules(coarse(100), model, x, baseline=coarse(100))
+
+
 def test_a_table_with_a_scale_folded_in():
     model = Encoder(depth=1)
     port = copy.deepcopy(model)
@@ -222,6 +222,16 @@ def test_torchs_encoder_with_a_padding_mask(dtype):
     ]
 
 
+@pytest.mark.parametrize("context", [torch.no_grad, torch.inference_mode])
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_a_weight_that_is_widened_in_blocks(has_bias, context):
+    model = under(context, nn.Sequential(nn.Linear(64, 70001, has_bias)))
+    port = copy.deepcopy(model[0])
+    assert passing(nn.Sequential(port), model, randn(3, 64))["0"].error_ratio > 0.5
+    port.weight.data[-1] *= 1.01
+    assert not compare_modules(nn.Sequential(port), model, randn(3, 64))
+
+
 def test_a_sparse_buffer():
     graph = Calling(lambda m, x: torch.sparse.mm(m.edges, x))
     graph.register_buffer("edges", (randn(8, 8) > 0).float().to_sparse())
@@ -266,7 +276,8 @@ def test_dynamic_rope_is_left_as_it_was():
     )
 
 
-def test_no_state_is_left_changed():
+@pytest.mark.parametrize("shares_weights", [False, True])
+def test_no_state_is_left_changed(shares_weights):
     def restless(module, x):
         module.body[0].weight.mul_(2)
         module.body[1].weight.data = module.body[1].weight.data * 2
@@ -285,6 +296,8 @@ def test_no_state_is_left_changed():
         return copy.deepcopy([own, drawn, x, torch.get_rng_state(), np.random.get_state()[1:3]])
 
     port, model, x = make(), make(), randn(8, 32)
+    if shares_weights:
+        port.body = model.body
     before, python_state = state(port, model), random.getstate()
     passing(port, model, x)
     syclops.assert_close(state(port, model), before, atol=0, check_dtype=True)

@@ -53,6 +53,18 @@ def compiled(model, in_place, **options):
     return model
 
 
+def under(context, model):
+    """A copy whose `forward` runs in a context."""
+    port = copy.deepcopy(model)
+
+    def forward(*args, **kwargs):
+        with context():
+            return type(port).forward(port, *args, **kwargs)
+
+    port.forward = forward
+    return port
+
+
 class Calling(nn.Module):
     """A module whose `forward` is a function of it and its inputs."""
 

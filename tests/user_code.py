@@ -49,6 +49,7 @@ def comparisons_have_types(x: NDArray[np.float32]) -> None:
     syclops.dask.assert_close(syclops.dask.sum(da.ones(3)), 3, atol=0)
     model = torch.nn.Linear(1, 1)
     assert_type(syclops.torch.compare_modules(model, model, torch.ones(1)), syclops.Report)
+    assert_type(syclops.torch.compare_graph("m.xml", model, baseline=None), syclops.Report)
 
 
 def a_misspelt_choice_is_rejected(x: NDArray[np.float32]) -> None:

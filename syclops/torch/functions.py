@@ -68,7 +68,7 @@ def compare_modules(
         if baseline is actual_model:
             raise ValueError("the port cannot be its own baseline: it would excuse any fault")
         chosen = Chosen(modules, modules_of(actual_model), only, ignore)
-        recording, inputs = watch_module(actual_model, inputs)
+        recording, inputs = watch_module(actual_model, expected_model, inputs)
         port = actual_model
     else:
         raise TypeError(

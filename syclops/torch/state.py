@@ -8,7 +8,7 @@ import operator
 import random
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ import torch
 
 Undo = Callable[[], object]
 _WITHOUT_STATE = {type(None), bool, int, float, str, bytes}
+_BLOCK = 1 << 20
 _SEQUENCES = list, set, collections.deque
 
 
@@ -58,18 +59,36 @@ def _has_own_attributes(item: object) -> bool:
 class SavedState:
     """Attributes, containers, tensors and generators, to be put back after each run.
 
-    Without `with_parameters` the values of parameters are not copied, and the caller must see to
-    it that nothing writes to them.
+    With `guards_parameters` the caller sees to it that nothing writes to parameters. `twins` has
+    tensors of another model, by the ids of this one's. One that is its twin, rounded, can be put
+    back from that. Both spare a copy of the weights.
     """
 
-    def __init__(self, model: torch.nn.Module, *, with_parameters: bool):
+    def __init__(
+        self,
+        model: torch.nn.Module,
+        *,
+        guards_parameters: bool = False,
+        twins: Mapping[int, torch.Tensor] | None = None,
+    ):
         self._undos: list[Undo] = []
-        for item in reachable(model):
-            if isinstance(item, torch.Tensor):
-                keeps_values = with_parameters or not isinstance(item, torch.nn.Parameter)
-                self._undos.append(_save_tensor(item, keeps_values))
-            elif undo := _save_other(item):
-                self._undos.append(undo)
+        items = reachable(model)
+        tensors = [item for item in items if isinstance(item, torch.Tensor)]
+        if any(map(torch.nn.parameter.is_lazy, tensors)):
+            raise ValueError("a lazy module has no weights yet; run the model once first")
+        memories = {t.untyped_storage().data_ptr() for t in tensors if twins and is_ordinary(t)}
+        for tensor in tensors:
+            self._undos.append(_save_place(tensor))
+            is_guarded = guards_parameters and isinstance(tensor, torch.nn.Parameter)
+            if is_ordinary(tensor) and not is_guarded:
+                twin = twins.get(id(tensor)) if twins else None
+                is_apart = (
+                    twin is not None
+                    and is_ordinary(twin)
+                    and twin.untyped_storage().data_ptr() not in memories
+                )
+                self._undos.append(_save_values(tensor.data, twin if is_apart else None))
+        self._undos += filter(None, map(_save_other, items))
 
     @contextlib.contextmanager
     def kept(self) -> Iterator[None]:
@@ -106,21 +125,37 @@ def set_data(tensor: torch.Tensor, data: torch.Tensor) -> None:
         tensor.data = data
 
 
-def _save_tensor(tensor: torch.Tensor, keeps_values: bool) -> Undo:
-    if torch.nn.parameter.is_lazy(tensor):
-        raise ValueError("a lazy module has no weights yet; run the model once first")
+def _save_place(tensor: torch.Tensor) -> Undo:
+    """Which memory it is a view of."""
     data = tensor.data
-    values = data.to("cpu", copy=True) if keeps_values and is_ordinary(tensor) else None
 
     def undo() -> None:
         has_moved = is_ordinary(tensor) and not tensor.is_set_to(data)
-        if has_moved or tensor.dtype != data.dtype:
+        if has_moved or (tensor.dtype, tensor.device) != (data.dtype, data.device):
             set_data(tensor, data)
-        if values is not None and not has_same_bits(data.cpu(), values):
-            with torch.inference_mode():
-                data.copy_(values)
 
     return undo
+
+
+def _save_values(data: torch.Tensor, twin: torch.Tensor | None) -> Undo:
+    saved = twin.data if twin is not None and _holds(data, twin.data) else data.to("cpu", copy=True)
+
+    def undo() -> None:
+        if not _holds(data, saved):
+            with torch.inference_mode():
+                data.copy_(saved)
+
+    return undo
+
+
+def _holds(data: torch.Tensor, values: torch.Tensor) -> bool:
+    """Whether it is those values, rounded to its dtype. They are converted a few rows at a time."""
+    if data.shape != values.shape or data.is_complex() != values.is_complex():
+        return False
+    if data.numel() <= _BLOCK or len(data) == 1:
+        return has_same_bits(data.cpu(), values.to("cpu", data.dtype))
+    half = len(data) // 2
+    return _holds(data[:half], values[:half]) and _holds(data[half:], values[half:])
 
 
 def has_same_bits(first: torch.Tensor, second: torch.Tensor) -> bool:

@@ -79,8 +79,8 @@ def host_copy(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def from_numpy(array: np.ndarray | np.generic) -> torch.Tensor:
-    """A copy. torch takes bfloat16 and float8 from NumPy only as their bits."""
-    array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    """A view, if it can be. torch takes bfloat16 and float8 from NumPy only as their bits."""
+    array = np.require(array, array.dtype.newbyteorder("="), ["C", "A", "W", "E"])
     dtype = getattr(torch, array.dtype.name, None)
     if not isinstance(dtype, torch.dtype):
         raise TypeError(f"torch has no dtype {array.dtype}")
@@ -100,7 +100,9 @@ def plain_copy(value: object, copy: Copier = host_copy, depth: int = 0) -> objec
     if isinstance(value, torch.Tensor):
         return copy(value)
     if isinstance(value, np.ndarray | np.generic):
-        return plain_copy(value.tolist()) if value.dtype.kind in "SUTO" else from_numpy(value)
+        return (
+            plain_copy(value.tolist()) if value.dtype.kind in "SUTO" else from_numpy(value.copy())
+        )
     if isinstance(value, enum.Enum | bytes):
         return repr(value)
     if value is None or isinstance(value, int | float | complex | str):

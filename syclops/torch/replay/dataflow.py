@@ -9,10 +9,16 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from syclops.torch.recording import Call
 from syclops.torch.replay.operations import Operation, Proceed, memory_of, tensors_among
+from syclops.torch.replay.widening import PICKING
 
 # These read only some elements of a tensor.
-_PICKING = {"embedding", "_embedding_bag", "_embedding_bag_forward_only", "embedding_bag", "index",
-            "index_select", "gather", "take", "_grouped_mm"}  # fmt: skip
+_READING_PART = {
+    *PICKING,
+    "embedding_bag",
+    "_embedding_bag",
+    "_embedding_bag_forward_only",
+    "_grouped_mm",
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -83,5 +89,7 @@ class Dataflow:
     def _note_uses(self, operation: Operation, tensors: list[torch.Tensor]) -> None:
         for tensor in tensors:
             if (memory := id(memory_of(tensor))) in self._sizes:
-                is_whole = tensor.numel() >= self._sizes[memory] and operation.name not in _PICKING
+                is_whole = (
+                    tensor.numel() >= self._sizes[memory] and operation.name not in _READING_PART
+                )
                 (self._used_whole if is_whole else self._used_in_part).add(memory)

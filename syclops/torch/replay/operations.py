@@ -10,8 +10,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from syclops.torch.state import is_ordinary
 
-_WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
-
 
 class Operation(NamedTuple):
     function: Any
@@ -103,23 +101,6 @@ class Interception(TorchDispatchMode):
             yield
         finally:
             self._handle = handle
-
-
-def in_float64(proceed: Proceed, operation: Operation) -> Any:
-    """Where a model asks for float32, as most norms and softmaxes do, it gets float64."""
-    if operation.function is torch.ops.aten.view.dtype:
-        raise TypeError("it reads the bits of a tensor as another dtype")
-    untouched = operation.tensors() if operation.is_view else operation.written()
-
-    def widen(value: object) -> object:
-        if isinstance(value, torch.dtype):
-            return _WIDER.get(value, value)
-        if not isinstance(value, torch.Tensor) or value.dtype not in _WIDER:
-            return value
-        return value if any(value is each for each in untouched) else value.to(_WIDER[value.dtype])
-
-    result = proceed(operation.with_each(widen))
-    return result if operation.is_view else with_each(result, widen)
 
 
 def in_one_dtype(proceed: Proceed, operation: Operation) -> Any:

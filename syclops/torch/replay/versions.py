@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import torch
 
-from syclops.torch.models import CPU, Inputs, device_of, dtype_of, modules_of
+from syclops.torch.models import CPU, Inputs, device_of, dtype_of, main_dtype, modules_of
 from syclops.torch.replay.compression import with_quantised_input
-from syclops.torch.replay.operations import Handler, WriteGuard, in_float64
+from syclops.torch.replay.operations import Handler, WriteGuard
+from syclops.torch.replay.widening import InFloat64
 from syclops.torch.state import SavedState, set_data, tensors_within
 from syclops.torch.values import dtype_name
 
@@ -36,7 +37,7 @@ class Version:
     @contextlib.contextmanager
     def loaded(self) -> Iterator[list[Handler]]:
         """Give the handlers under which it must run."""
-        with SavedState(self.model, with_parameters=False).kept(), contextlib.ExitStack() as undo:
+        with SavedState(self.model, guards_parameters=True).kept(), contextlib.ExitStack() as undo:
             if self.convert:
                 self._load(self.convert)
             for name, module in modules_of(self.model).items():
@@ -66,20 +67,34 @@ class Version:
 
 
 def wide_versions(model: torch.nn.Module, inputs: Inputs) -> list[Version]:
-    """From the widest on. The first that works is used. Many GPUs have no float64."""
+    """From the best on. The first that works is used. Many GPUs have no float64."""
     given, device = dtype_of(model, inputs), device_of(model)
-    versions = [_widened(model, torch.float64, CPU, [in_float64])]
+    versions = []
+    # A model takes the fill of its masks from its weights' dtype, and float16's is a mere -65,504.
+    if given != torch.float16:
+        handler = InFloat64({torch.float32, given})
+        versions.append(_widened(model, torch.float64, CPU, [handler], with_parameters=False))
+    # Some code insists that weights and inputs have one dtype, and some that float32 is float32.
+    versions.append(_widened(model, torch.float64, CPU, [InFloat64({torch.float32})]))
     versions.append(_widened(model, torch.float64, CPU, []))
     if given != torch.float64:
         versions.append(_widened(model, torch.float32, device, []))
-    as_given = Version(model, given, device, dtype_name(given), input_dtype=given)
-    return [*versions, as_given]
+    return [*versions, Version(model, given, device, dtype_name(given), input_dtype=given)]
 
 
 def _widened(
-    model: torch.nn.Module, dtype: torch.dtype, device: torch.device, handlers: list[Handler]
+    model: torch.nn.Module,
+    dtype: torch.dtype,
+    device: torch.device,
+    handlers: list[Handler],
+    *,
+    with_parameters: bool = True,
 ) -> Version:
+    unchanged = () if with_parameters else (torch.float32, main_dtype(model.parameters()))
+
     def convert(tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.to(device, dtype) if tensor.is_floating_point() else tensor.to(device)
+        is_left = isinstance(tensor, torch.nn.Parameter) and tensor.dtype in unchanged
+        is_widened = tensor.is_floating_point() and not is_left
+        return tensor.to(device, dtype if is_widened else tensor.dtype)
 
     return Version(model, dtype, device, dtype_name(dtype), convert, handlers, input_dtype=dtype)

@@ -15,7 +15,7 @@ from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, SameText, Sub
 from syclops.comparison.pairing.sides import IN_MEMORY, take_side
 from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
-from syclops.comparison.rules.baseline import NARROW_LIMITS, usual_square
+from syclops.comparison.rules.baseline import NARROW_LIMITS, usual_square, zeros_would_pass
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
 from syclops.torch.replay.reference_run import Check
@@ -26,6 +26,7 @@ from syclops.typing import ArrayInput
 _WITHOUT_A_WIDER_REFERENCE = {2: 4, 4: 16, 8: 16}  # by the bytes of a value
 # A float32 baseline that is this far off has been quantised, and does not err by its sums' order.
 _COARSE_ERROR = 2**-10
+_TIGHTER_SHARES = 1, 0.5, 0.3  # of the limits, where the baseline is very poor
 
 
 class Terms(NamedTuple):
@@ -99,9 +100,19 @@ class Judge:
             )
         result = judge(subject, fold_here, criteria)
         local = result.verdict.measured.local
-        if self.terms.has_own_baseline and local and usual_square(local) > _COARSE_ERROR**2:
-            narrow = _with_limits(criteria, {name: NARROW_LIMITS[name] for name in unset})
-            return result if narrow.limits == criteria.limits else judge(subject, fold_here, narrow)
+        if local is None or not unset:
+            return result
+
+        def with_narrow_limits(share: float) -> Comparison:
+            limits = {name: NARROW_LIMITS[name] * share for name in unset}
+            return judge(subject, fold_here, _with_limits(criteria, limits))
+
+        is_quantised = self.terms.has_own_baseline and usual_square(local) > _COARSE_ERROR**2
+        if is_quantised and dtype.size > 2:
+            result = with_narrow_limits(1)
+        if zeros_would_pass(local, result.verdict.criteria.limits):
+            # A poor baseline can still vouch for a port that errs hardly more than it does.
+            return next(filter(None, map(with_narrow_limits, _TIGHTER_SHARES)), result)
         return result
 
     def _jobs(self, checks: Sequence[Check], replay: Replay) -> list[Job]:

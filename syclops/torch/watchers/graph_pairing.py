@@ -24,7 +24,7 @@ def pair_values(
     boundaries: Mapping[str, Boundary],
     model: torch.nn.Module,
 ) -> dict[Place, Value]:
-    """`seen` is from a free run of the reference. There a tensor that is handed on is one object."""
+    """`seen` is from a free run of the reference. A tensor that is handed on is one object."""
     groups: dict[tuple[str, bool, object], list[Place]] = {}
     for place, tensor in seen.items():
         groups.setdefault((place.call.module, place.is_input, _form(tensor)), []).append(place)

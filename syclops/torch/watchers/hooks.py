@@ -63,9 +63,15 @@ def record(model: torch.nn.Module) -> Iterator[dict[str, Any]]:
         yield outputs
 
 
-def watch_module(port: torch.nn.Module, inputs: Inputs) -> tuple[Recording, Inputs]:
+def watch_module(
+    port: torch.nn.Module, reference: torch.nn.Module, inputs: Inputs
+) -> tuple[Recording, Inputs]:
     """Run it with hooks, and with none. Also give the inputs as the port took them."""
-    dtype, state = dtype_of(port, inputs), SavedState(port, with_parameters=True)
+    namesakes = tensors_of(reference)
+    twins = {
+        id(own): namesakes[name] for name, own in tensors_of(port).items() if name in namesakes
+    }
+    dtype, state = dtype_of(port, inputs), SavedState(port, twins=twins)
     taken = inputs.copied(device_of(port), dtype)
     recording = _watch(port, state, taken, dtype)
     if recording.error and inputs.has_other_floats_than(dtype):

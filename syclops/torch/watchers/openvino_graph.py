@@ -64,16 +64,13 @@ class OpenvinoGraph(Graph):
         compiled = self._core.compile_model(self._model, **self._runtime)
         self._settings = self._settings or _settings_of(compiled)
         request = compiled.create_infer_request()
-        request.infer(
-            [_as_tensor(array, port) for array, port in zip(feed, compiled.inputs)],
-            share_outputs=True,
-        )
+        tensors = [_as_tensor(array, port) for array, port in zip(feed, compiled.inputs)]
+        request.infer(tensors, share_outputs=True)
         arrays: dict[Value, NDArray[Any]] = {}
         for number, result in enumerate(self._model.get_results()):
             tensor = request.get_output_tensor(number)
-            arrays[self._value(result.input_value(0))] = from_openvino(
-                tensor.data, tensor.element_type
-            ).copy()
+            array = from_openvino(tensor.data, tensor.element_type)
+            arrays[self._value(result.input_value(0))] = array.copy()  # it is the request's memory
         return [arrays.get(value) for value in wanted]
 
     def precision(self) -> Precision:
