@@ -55,7 +55,11 @@ class GraphWatcher:
         ]
         exposed = list(dict.fromkeys(crossing))
         if exposed:
-            self._watched = graph.run(feed, exposed)
+            try:
+                self._watched = graph.run(feed, exposed)
+            except Exception as error:
+                error.add_note("syclops: the graph runs, but not once its inner values are outputs")
+                raise
         arrays = dict(zip(exposed, self._watched[len(graph.outputs) :]))
         del self._watched[len(graph.outputs) :]
         self._values = {
