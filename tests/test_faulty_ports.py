@@ -299,6 +299,21 @@ def one_ahead(attention, dtype):
     )
 
 
+def test_padding_that_matters_after_all():
+    mask = torch.arange(8) < 6
+    model = nn.Sequential(linears(1), Calling(lambda m, x: x.sum(0)))
+    port = copy.deepcopy(model)
+    port[0].register_forward_hook(lambda module, args, output: output * mask[:, None])
+    assert not compare_modules(port, model, randn(8, 32), mask=mask)
+
+
+def test_a_finite_value_for_minus_infinity_in_a_result():
+    model = nn.Sequential(Calling(lambda m, x: x.masked_fill(x < 0, m.fill), fill=-torch.inf))
+    port = copy.deepcopy(model)
+    port[0].fill = -3e38
+    assert not compare_modules(port, model, randn(8, 32))
+
+
 def test_a_nan_gives_one_failure():
     model = linears(4)
     port = copy.deepcopy(model)

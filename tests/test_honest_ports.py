@@ -71,6 +71,11 @@ def test_padding_on_the_left(attention, dtype):
         passing(port, model, kwargs=given)
 
 
+def test_float16_values_as_low_as_a_masks_fill():
+    model = nn.Sequential(Calling(lambda m, x: x * 12000), nn.LayerNorm(32))
+    passing(copy.deepcopy(model).half(), model, randn(64, 32))
+
+
 def test_nans_in_the_padding_of_the_port():
     mask = torch.arange(8) < 6
     model = nn.Sequential(linears(1), Calling(lambda m, x: x + (x * mask[:, None]).sum(0)))

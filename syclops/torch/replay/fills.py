@@ -13,7 +13,11 @@ def lowest(tensor: torch.Tensor) -> float:
 
 
 def is_fill(value: float, dtype: torch.dtype) -> bool:
-    return value <= (_NARROW_FILL if dtype == torch.float16 else _FILL)
+    return value <= _highest_fill(dtype)
+
+
+def _highest_fill(dtype: torch.dtype) -> float:
+    return _NARROW_FILL if dtype == torch.float16 else _FILL
 
 
 def blocked(tensor: torch.Tensor) -> torch.Tensor:
@@ -23,10 +27,13 @@ def blocked(tensor: torch.Tensor) -> torch.Tensor:
 
 def blocked_in_both(own: torch.Tensor, port: torch.Tensor) -> torch.Tensor | None:
     """None unless the reference's own tensor holds fills."""
-    is_alike = own.shape == port.shape and port.is_floating_point()
-    return (
-        blocked(own).cpu() & blocked(port) if is_alike and is_fill(lowest(own), own.dtype) else None
-    )
+    if (
+        own.shape != port.shape
+        or not port.is_floating_point()
+        or not is_fill(lowest(own), own.dtype)
+    ):
+        return None
+    return (own <= _highest_fill(own.dtype)).cpu() & blocked(port)
 
 
 def in_form_of(

@@ -28,6 +28,7 @@ class Lead:
     # A value that was just computed is overwritten, so that its other users get it too, as the sum
     # does that goes both into a norm and around it.
     in_place: bool = False
+    is_mask: bool = False
 
 
 class Follower(CallStack):
@@ -107,7 +108,9 @@ class Follower(CallStack):
         lead = None if own is None else self.lead_at(place, own, is_first)
         if own is None or lead is None or tensor.is_quantized:
             return tensor
-        value = _with_fills_for(own, lead.value.to(own.device))
+        value = lead.value.to(own.device)
+        if lead.is_mask and own.is_floating_point():
+            value = _with_fills_for(own, value)
         if lead.keeps_own is not None:
             value = torch.where(lead.keeps_own.to(own.device), own, value.to(own.dtype))
         if not (lead.in_place and self._can_overwrite(own)):
@@ -126,8 +129,6 @@ class Follower(CallStack):
 
 def _with_fills_for(own: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
     """What the port has blocked gets the lowest value of the run's own dtype."""
-    if not own.is_floating_point() or not fills.is_fill(fills.lowest(value), value.dtype):
-        return value
     is_fill = fills.blocked(value) & (value > -math.inf)
     return value.to(own.dtype).masked_fill(is_fill, torch.finfo(own.dtype).min)
 

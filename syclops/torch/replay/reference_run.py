@@ -16,7 +16,7 @@ from syclops.torch.replay.decisions import Leader
 from syclops.torch.replay.following import Follower, Lead
 from syclops.torch.replay.operations import Handler
 from syclops.torch.replay.versions import Version
-from syclops.torch.state import tensors_within
+from syclops.torch.state import is_ordinary, tensors_within
 from syclops.torch.values import host_copy, is_none_at, kind_of, results_of, tensors_in
 
 
@@ -69,7 +69,7 @@ class ReferenceRun(Follower):
         self.result_sources: dict[int, Sources] = {}  # by the id of a tensor in `results`
         self.nan_count = 0  # of the tensors that hold any
         self.has_own_nan = False  # whether it had one before the port did
-        self._port_had_nan = False
+        self._has_met_nan = False
         self._recorded_calls: dict[Call, list[Place]] = {}
         for place in guide.recording.values:
             self._recorded_calls.setdefault(place.call, []).append(place)
@@ -102,18 +102,13 @@ class ReferenceRun(Follower):
                 self._check_the_rest(call, output)
             self._watched.pop()
         elif not self.guide.recording.values:
-            for tensor in tensors_in(output).values():
-                self.nan_count += (
-                    tensor.layout is torch.strided
-                    and not tensor.is_nested
-                    and math.isnan(fills.lowest(tensor))
-                )
+            self.nan_count += sum(map(has_nan, tensors_in(output).values()))
         self.dataflow.stretch = Stretch(self.running[-2])
         return output
 
     def copy_result(self, tensor: torch.Tensor) -> torch.Tensor:
         copy = self._copy_with_sources(tensor)
-        self.nan_count += math.isnan(fills.lowest(copy))
+        self.nan_count += has_nan(copy)
         return copy
 
     def has_followed(self, place: Place, tensor: torch.Tensor) -> None:
@@ -143,24 +138,20 @@ class ReferenceRun(Follower):
                 check.repeats.append(place)
             return None
         maker = recorded.call.module if is_folded else self._watched[-1].module
-        check = Check(
-            place,
-            maker,
-            actual,
-            host_copy(own),
-            sources,
-            is_mask=is_mask,
-            both_blocked=both_blocked,
-        )
+        check = Check(place, maker, actual, host_copy(own), sources, is_mask=is_mask)
+        check.both_blocked = both_blocked
         check.label = self.guide.recording.labels.get(recorded, "")
         self.checks[place] = check
         self._note_seen(place)
         is_alike = own.shape == actual.shape and kind_of(own) == kind_of(actual)
         if is_alike and place not in amendments.not_followed:
-            check.lead = Lead(actual, self._where_to_keep_own(check, actual), in_place=is_new)
+            check.lead = Lead(actual, self._where_to_keep_own(check, actual), is_new, is_mask)
         else:
             self.dataflow.add(own, [place])
-        self._note_nans(lowest, actual)
+        if math.isnan(lowest) and not self._has_met_nan:
+            self._has_met_nan = True
+            earlier = [each.actual for each in self.checks.values() if each is not check]
+            self.has_own_nan = not any(map(has_nan, earlier))
         return check.lead
 
     def _check_the_rest(self, call: Call, output: object) -> None:
@@ -246,14 +237,11 @@ class ReferenceRun(Follower):
         if not place.is_input:
             self.seen_modules[place.call.module] = len(self.checks)
 
-    def _note_nans(self, own_lowest: float, actual: torch.Tensor) -> None:
-        if math.isnan(own_lowest) and not self.has_own_nan:
-            earlier = [each.actual for each in self.checks.values()]
-            self._port_had_nan = self._port_had_nan or any(
-                isinstance(value, torch.Tensor) and math.isnan(fills.lowest(value))
-                for value in earlier[:-1]
-            )
-            self.has_own_nan = not self._port_had_nan
+
+def has_nan(value: object) -> bool:
+    return (
+        isinstance(value, torch.Tensor) and is_ordinary(value) and math.isnan(fills.lowest(value))
+    )
 
 
 def with_shape_of(own: torch.Tensor, dumped: torch.Tensor) -> torch.Tensor:

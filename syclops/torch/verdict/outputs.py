@@ -32,7 +32,7 @@ def pair_outputs(results: Results, kind: Kind, replay: Replay, chosen: Chosen) -
     for path, expected in reference.results.items():
         actual = results[partners[path]] if path in partners else None
         # An exported graph seldom returns its cache, and a dump holds what its maker chose.
-        is_optional = kind is Kind.DUMP or (kind is Kind.GRAPH and _CACHE.search(path))
+        is_optional = kind is Kind.DUMP or (kind is Kind.GRAPH and is_in_a_cache(path))
         if chosen.ignores_output(path):
             continue
         if actual is None and is_optional:
@@ -48,13 +48,19 @@ def pair_outputs(results: Results, kind: Kind, replay: Replay, chosen: Chosen) -
             is_handed_on = bool(sources) and not stretches_among(check.sources)
             if is_handed_on and allclose(actual, expected, atol=0):
                 continue
-            check.both_blocked = fills.blocked_in_both(expected, actual)
+            if (blocked := fills.blocked_in_both(expected, actual)) is not None:
+                # In a result, -inf may be the answer, as for the largest of nothing.
+                check.both_blocked = blocked & (expected.isfinite() | actual.isinf())
         checks.append(check)
     extra = [p for p in results if p not in partners.values() and not chosen.ignores_output(p)]
     if kind is Kind.DUMP:
         return Outputs(checks, lacking, extra, compared)
     checks += [Check(Place(WHOLE_MODEL, False, path), "", results[path], None) for path in extra]
     return Outputs(checks, lacking, [], compared)
+
+
+def is_in_a_cache(path: str) -> bool:
+    return bool(_CACHE.search(path))
 
 
 def partner_paths(actual: Results, expected: Results, kind: Kind) -> dict[str, str]:

@@ -14,7 +14,7 @@ from syclops.torch.replay.replayer import Replayer
 from syclops.torch.state import has_same_bits
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.judging import Judge, Judged
-from syclops.torch.verdict.outputs import pair_outputs
+from syclops.torch.verdict.outputs import is_in_a_cache, pair_outputs
 from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.ties import without_tied_rows
 
@@ -42,13 +42,19 @@ def judge_whole(
         return None
     is_same = _are_the_same(watched, plain)
     # An override may allow a module an error of its own, which the output then has too.
-    if is_same and (judge.terms.overrides or not recording.values or _errs_like_baseline(current)):
+    if is_same and (judge.terms.overrides or not recording.values):
+        return None
+    # The padding was followed but not judged. Only this run shows whether it matters after all.
+    has_padding = current.guide.mask is not None and not current.guide.mask.all()
+    if is_same and not has_padding and _errs_like_baseline(current):
         return None
     choices = current.replay.reference.leader.choices
     replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})
 
     def first_failure(results: Results) -> tuple[Check, Judged] | None:
         checks = pair_outputs(results, recording.kind, replay, chosen).checks
+        if has_padding:  # no mask fits a cache, which has been judged module by module
+            checks = [check for check in checks if not is_in_a_cache(check.place.path)]
         if not is_same:
             made = replay.reference.leader.choices.values()
             checks = [without_tied_rows(check, made, recording.dtype) for check in checks]

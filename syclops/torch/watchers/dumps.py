@@ -52,7 +52,8 @@ def read_dump(
         call.module: call.earlier_calls + 1 for call in sorted(place.call for place in values)
     }
     dtype = main_dtype(tensors)
-    return Recording(Kind.DUMP, dtype, values, results or None, call_counts=counts, labels=labels)
+    whole = results or None
+    return Recording(Kind.DUMP, dtype, values, whole, whole, call_counts=counts, labels=labels)
 
 
 def _call_and_path(key: str, modules: Collection[str]) -> tuple[Call, str]:
