@@ -386,3 +386,97 @@ def test_values_of_the_port_that_stop_the_reference():
     port[0].offset = 100
     report = compare_modules(port, model, randn(8, 32))
     assert (report.passed, report.first_failure) == (False, "0")
+
+
+def with_code(model, code):
+    port = copy.deepcopy(model)
+    port[0].function = code
+    return port
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        (lambda m, x: x.argmax(-1), lambda m, x: x.cumsum(-1).argmax(-1)),
+        (
+            lambda m, x: x.argsort(stable=True),
+            lambda m, x: (x - torch.arange(4) / 8).argsort(stable=True),
+        ),
+    ],
+)
+def test_equal_scores_must_keep_their_promised_order(right, wrong):
+    model, flags = nn.Sequential(Calling(right)), torch.tensor([[0.0, 0, 1, 1]] * 3)
+    assert failures(with_code(model, wrong), model, flags) == ["0"]
+
+
+def into_argument(sign):
+    return lambda m, x: x.mul_(sign * 2).abs()
+
+
+def into_attribute(sign):
+    return lambda m, x: (vars(m).update(cache=[sign * x.sin()]), x.abs())[1]
+
+
+@pytest.mark.parametrize(
+    ("code", "path"), [(into_argument, "args.0"), (into_attribute, "self.0.cache.0")]
+)
+def test_what_a_run_leaves_behind_is_judged(code, path):
+    model, x = nn.Sequential(Calling(code(1))), randn(8, 32)
+    assert failures(copy.deepcopy(model).half(), model, x.half()) == []
+    port = with_code(model, code(-1))
+    report = compare_modules(port, model, x)
+    assert len(report.failures) == 1
+    assert f"ignore='output.after:{path}'" in " ".join(str(report).split())
+    assert failures(port, model, x, ignore=f"output.after:{path}") == []
+
+
+def test_a_port_that_spoils_its_input_or_its_statistics():
+    model = nn.Sequential(Calling(lambda m, x: x.sin()), nn.BatchNorm1d(32))
+    spoiling = with_code(model, lambda m, x: (x.sin(), x.zero_())[0])
+    assert failures(spoiling, model, randn(8, 32)) == [""]
+    port = copy.deepcopy(model)
+    port[1].momentum = 0.2
+    assert failures(port, model, randn(8, 32)) == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        (lambda m, x: {3: x.sin()}, lambda m, x: {4: x.sin()}),
+        (lambda m, x: ({"low": x.sin()},), lambda m, x: ({"high": x.sin()},)),
+        (
+            lambda m, x: torch.distributions.Normal(x, 1.0),
+            lambda m, x: torch.distributions.Laplace(x, 1.0),
+        ),
+        (lambda m, x: (x.sin(), 1j), lambda m, x: (x.sin(), 2j)),
+    ],
+)
+def test_the_same_values_that_mean_something_else(right, wrong):
+    model, x = nn.Sequential(Calling(right)), randn(8, 32)
+    assert failures(copy.deepcopy(model), model, x) == []
+    assert failures(with_code(model, wrong), model, x) == [""]
+
+
+def test_an_empty_batch_is_refused():
+    model = linears()
+    with pytest.raises(ValueError, match="nothing to compare"):
+        compare_modules(copy.deepcopy(model), model, randn(0, 32))
+
+
+def test_an_autocast_around_the_call_does_not_widen_the_limits():
+    model = linears(1)
+    port = copy.deepcopy(model)
+    port[0].weight.data *= 1.01
+    with torch.autocast("cpu"):
+        assert failures(port, model, randn(64, 32)) == ["0"]
+        honest, baseline = copy.deepcopy(model), copy.deepcopy(model)
+        assert failures(honest, model, randn(64, 32), baseline=baseline) == []
+
+
+def test_a_shared_module_may_take_its_inputs_in_another_order_but_not_swap_them():
+    def difference(m, x):
+        return m.encode(x[0]) - m.encode(x[1])
+
+    model, x = nn.Sequential(Calling(difference, encode=linears())), randn(2, 8, 32)
+    assert failures(with_code(model, lambda m, x: -difference(m, x.flip(0))), model, x) == []
+    assert failures(with_code(model, lambda m, x: difference(m, x.flip(0))), model, x) == ["0"]

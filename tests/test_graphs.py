@@ -41,13 +41,13 @@ def in_float32(graph):
     return graphs.FLOAT32 if isinstance(graph, openvino.Model) else None
 
 
-def with_int8_weights(graph):
+def with_int8_weights(graph, highest=127, dtype=openvino.Type.i8):
     """As NNCF stores them."""
     graph = graph.clone()
     for node in graph.get_ordered_ops():
         if node.get_type_name() == "Constant" and len(node.get_output_shape(0)) == 2:
-            scale = np.abs(node.data).max(1, keepdims=True) / 127 + np.float32(1e-9)
-            steps = ops.constant(np.int8(np.round(node.data / scale)))
+            scale = np.abs(node.data).max(1, keepdims=True) / highest + np.float32(1e-9)
+            steps = ops.constant(np.int8(np.round(node.data / scale)), dtype)
             node.output(0).replace(ops.multiply(ops.convert(steps, "f32"), scale).output(0))
     return graph
 
@@ -226,3 +226,42 @@ def test_the_runtimes_are_loaded_late_and_without_telemetry(python, tmp_path):
     assert "pip install openvino" in done.stdout
     assert "pip install onnxruntime" in done.stdout
     assert done.stdout.endswith("True 1\n"), done.stderr
+
+
+def test_four_bit_weights_of_a_shared_layer():
+    layer = nn.Sequential(nn.Linear(64, 64), nn.ReLU())
+    model, x = nn.Sequential(layer, layer).eval(), randn(48, 64)
+
+    def judged(port):
+        graph = with_int8_weights(graphs.to_openvino(port, x), 7, openvino.Type.i4)
+        return compare_graph(graph, model, x, runtime=graphs.FLOAT32)
+
+    honest = judged(copy.deepcopy(model))
+    assert honest, honest
+    assert "check the graph before compression" in honest.verdict
+    broken = copy.deepcopy(model)
+    broken[0][0].weight.data *= 1.25
+    assert list(judged(broken).failures) == ["0.0"]
+
+
+def test_nodes_that_are_not_in_order():
+    graph, model = encoder("traced ONNX")
+    graph = copy.deepcopy(graph)
+    graph.graph.node.reverse()
+    assert compare_graph(graph, model, kwargs=IDS).verdict == "PASSED: 27 of 27 modules match"
+
+
+def test_two_activations_that_became_one_node():
+    model, x = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.ReLU6()).eval(), randn(8, 32)
+    assert compare_graph(graphs.to_onnx(model, {"input": x}), model, x)
+
+
+def test_an_unnamed_input_that_may_be_either_argument_is_refused():
+    class Second(nn.Module):
+        def forward(self, x, y):
+            return y.sin()
+
+    inputs = {"x": randn(8), "y": randn(8, seed=2)}
+    graph = graphs.to_onnx_by_tracing(Second(), inputs)
+    with pytest.raises(ValueError, match="name the graph's inputs"):
+        compare_graph(graph, Second(), kwargs=inputs)

@@ -307,3 +307,22 @@ def test_no_state_is_left_changed(shares_weights):
     passing(port, model, x)
     syclops.assert_close(state(port, model), before, atol=0, check_dtype=True)
     assert random.getstate() == python_state
+
+
+def test_a_module_under_vmap():
+    model = nn.Sequential(Calling(lambda m, x: torch.vmap(m.inner)(x), inner=linears()))
+    passing(copy.deepcopy(model), model, randn(8, 32))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_pixels_that_are_rounded_from_floats(dtype):
+    pixels = Calling(lambda m, x: (x.sigmoid() * 255).round().to(torch.uint8))
+    model = nn.Sequential(*linears(1), pixels)
+    passing(copy.deepcopy(model).to(dtype), model, randn(512, 32))
+
+
+def test_a_large_map_that_is_averaged_in_order():
+    model = nn.Sequential(Calling(lambda m, x: x.mean(-1)))
+    port = copy.deepcopy(model)
+    port[0].function = lambda m, x: torch.from_numpy(x.numpy().cumsum(-1)[:, -1] / x.shape[-1])
+    passing(port, model, randn(32, 112 * 112).abs())

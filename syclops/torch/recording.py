@@ -50,6 +50,8 @@ class Recording:
     values: dict[Place, torch.Tensor] = dataclasses.field(default_factory=dict)
     results: Results | None = None  # of the run that was watched; None if it has none
     plain_results: Results | None = None  # of the run with nothing attached
+    # Its arguments and its state as they were, under the paths that changes to them have.
+    before: Mapping[str, torch.Tensor] = dataclasses.field(default_factory=dict)
     call_counts: Mapping[str, int] = dataclasses.field(default_factory=dict)  # where they are known
     weight: Callable[[str], torch.Tensor | None] = lambda name: None  # by the reference's name
     error: Exception | None = None  # what the port raised

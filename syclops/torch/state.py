@@ -36,7 +36,7 @@ def reachable(root: object) -> list[object]:
         elif isinstance(item, torch.jit.ScriptModule):  # it keeps its tensors outside Python
             pending += [*item.parameters(), *item.buffers()]
             continue
-        if _has_own_attributes(item):
+        if has_own_attributes(item):
             pending.append(vars(item))
     return list(found.values())
 
@@ -45,7 +45,7 @@ def tensors_within(root: object) -> list[torch.Tensor]:
     return [item for item in reachable(root) if isinstance(item, torch.Tensor)]
 
 
-def _has_own_attributes(item: object) -> bool:
+def has_own_attributes(item: object) -> bool:
     """Not a logger, a thread or a compiler, whose state belongs to the whole process."""
     if isinstance(item, torch.nn.Module | types.SimpleNamespace):
         return True
@@ -116,7 +116,12 @@ def is_ordinary(tensor: torch.Tensor) -> bool:
     """Whether it is a plain block of memory."""
     is_plain = tensor.layout is torch.strided and not (tensor.is_nested or tensor.is_quantized)
     is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
-    return is_plain and not is_wrapper and not tensor.is_meta
+    return is_plain and not (is_wrapper or tensor.is_meta or is_transformed(tensor))
+
+
+def is_transformed(tensor: torch.Tensor) -> bool:
+    """Under `vmap` or `grad`, a tensor stands for values that it does not hold."""
+    return torch._C._functorch.is_functorch_wrapped_tensor(tensor)
 
 
 def set_data(tensor: torch.Tensor, data: torch.Tensor) -> None:

@@ -14,6 +14,7 @@ from syclops.comparison.pairing.outputs import as_container
 from syclops.comparison.pairing.trees import MAX_DEPTH
 from syclops.comparison.words import printable
 from syclops.torch.recording import Results
+from syclops.torch.state import is_transformed
 
 Copier = Callable[[torch.Tensor], torch.Tensor]
 
@@ -60,7 +61,9 @@ def tensors_in(value: object) -> dict[str, torch.Tensor]:
 
 
 def as_dense(tensor: torch.Tensor) -> torch.Tensor | None:
-    """Its elements as an ordinary tensor, which is a view if it can be. None for a sparse one."""
+    """Its elements as an ordinary tensor, which is a view if it can be. None if it has none."""
+    if is_transformed(tensor):
+        return None
     if tensor.is_nested:
         is_packed = tensor.layout is torch.strided and tensor.is_contiguous()
         return tensor.values() if is_packed else None
@@ -84,7 +87,7 @@ def from_numpy(array: np.ndarray | np.generic) -> torch.Tensor:
     dtype = getattr(torch, array.dtype.name, None)
     if not isinstance(dtype, torch.dtype):
         raise TypeError(f"torch has no dtype {array.dtype}")
-    if array.dtype.isbuiltin == 1:
+    if array.dtype.type.__module__ == "numpy":
         return torch.from_numpy(array)
     return torch.from_numpy(array.view(f"i{array.itemsize}")).view(dtype)
 
@@ -111,6 +114,8 @@ def plain_copy(value: object, copy: Copier = host_copy, depth: int = 0) -> objec
         return None  # a setting, which a port may change
     if is_instance(value, "dpnp", "ndarray"):
         return from_numpy(value.asnumpy())  # type: ignore[attr-defined]
+    if isinstance(value, torch.distributions.Distribution):
+        return plain_copy({"family": type(value).__name__, **attributes(value)}, copy, depth + 1)
     container = as_container(value, {})
     if isinstance(container, list | tuple):
         return tuple(plain_copy(item, copy, depth + 1) for item in container)
@@ -140,7 +145,8 @@ def _leaves(tree: object, path: str) -> Iterator[tuple[str, torch.Tensor | str]]
         yield path, tree
     elif isinstance(tree, dict):
         for key, item in tree.items():
-            yield from _leaves(item, joined(path, key))
+            # A number as a key, such as the id of a class, must not be taken for a position.
+            yield from _leaves(item, joined(path, f"({key})" if str(key).isdigit() else key))
     elif isinstance(tree, tuple) and set(map(type, tree)) not in ({int}, {float}):
         for index, item in enumerate(tree):
             yield from _leaves(item, joined(path, index))

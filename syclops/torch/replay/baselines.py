@@ -20,6 +20,7 @@ from syclops.torch.replay import compression
 from syclops.torch.replay.attention import with_plain_attention
 from syclops.torch.replay.compression import Precision
 from syclops.torch.replay.operations import in_one_dtype
+from syclops.torch.replay.sums import with_plain_sums
 from syclops.torch.replay.versions import Version
 from syclops.torch.values import dtype_name
 
@@ -37,7 +38,8 @@ class BaselineChoice(NamedTuple):
             return []
         if isinstance(self.baseline, torch.nn.Module):
             dtype, device = dtype_of(self.baseline, inputs), device_of(self.baseline)
-            given = Version(self.baseline, dtype, device, "the model that was given")
+            description = "the model that was given"
+            given = Version(self.baseline, dtype, device, description, is_the_users=True)
             # It may only store its weights narrow, and compute in the dtype of its inputs.
             return [dataclasses.replace(given, input_dtype=dtype, parameters={}), given]
         main = self.recording.dtype
@@ -72,7 +74,8 @@ class _Narrowing:
         self._arithmetic = arithmetic
         self._modules = modules_of(self._model)
         self._tensors = tensors_of(self._model)
-        self._names = {id(tensor): name for name, tensor in self._tensors.items()}
+        # A shared module goes by its first name.
+        self._names = {id(tensor): name for name, tensor in reversed(self._tensors.items())}
         self._constants = self._narrow_constants()
 
     def version(self) -> Version:
@@ -87,10 +90,11 @@ class _Narrowing:
             self._device,
             self._description(),
             self._convert,
-            handlers=[with_plain_attention, in_one_dtype],
+            handlers=[with_plain_attention, with_plain_sums, in_one_dtype],
             input_dtype=self._arithmetic,
             result_dtype=self._result_dtype(),
             input_groups=input_groups,
+            has_coarse_weights=any(stored.is_coarse for stored in self._quantised.values()),
         )
 
     def _narrow_constants(self) -> torch.dtype | None:

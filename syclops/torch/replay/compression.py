@@ -20,6 +20,10 @@ class StoredWeight(NamedTuple):
     # If the node quantises its input to 8 bits too: how many values share a scale. 0 means all.
     input_group: int | None = None
 
+    @property
+    def is_coarse(self) -> bool:
+        return self.bits is not None and self.bits <= 4
+
 
 @dataclasses.dataclass(frozen=True)
 class Precision:
@@ -35,12 +39,16 @@ class Precision:
         for stored in self.weights:
             for container in containers_of(stored.scope):
                 nearest.setdefault((container, stored.size), stored)
-        found = {}
+        # A shared weight has several names, and the graph may go by any of them.
+        matches: dict[int, list[tuple[str, int]]] = {}
         for name, weight in weights.items():
             keys = [(container, weight.numel()) for container in containers_of(name)]
-            alike = next((nearest[key] for key in keys if key in nearest), None)
-            if alike and alike.bits and weight.ndim > 1:
-                found[name] = alike
+            matches.setdefault(id(weight), []).extend(key for key in keys if key in nearest)
+        found = {}
+        for name, weight in weights.items():
+            best = max(matches[id(weight)], key=lambda key: len(key[0]), default=None)
+            if best and nearest[best].bits and weight.ndim > 1:
+                found[name] = nearest[best]
         return found
 
 

@@ -16,7 +16,8 @@ from syclops.torch.replay.dataflow import Dataflow
 from syclops.torch.replay.operations import Operation, Proceed, float_as, tensors_among, with_each
 
 OWN_BEST = -1  # in forced indices, for the rows that are left to the reference
-_CHOOSING = {"topk", "argmax", "argmin", "max", "min", "sort", "argsort"}
+_TAKING_FIRST = {"argmax", "argmin", "max", "min"}
+_CHOOSING = {*_TAKING_FIRST, "topk", "sort", "argsort"}
 # torch marks these as random for their dropout, whose mask is the same in every dtype.
 _RANDOM_ONLY_BY_DROPOUT = "attention", "dropout", "lstm", "gru", "rnn"
 
@@ -39,14 +40,15 @@ class Choice:
     taken: torch.Tensor  # the best, unless the port was found to have made another choice
     is_ordered: bool
     prefers_large: bool
+    takes_first: bool  # whether torch promises that of equal scores the earlier comes first
     as_returned: torch.Tensor  # `taken`, in the shape that the model got
     axis: int
     baseline_scores: torch.Tensor | None = None
     baseline_best: torch.Tensor | None = None
 
     def count_other_picks(self) -> int:
-        """The rows in which something else than the best was taken, whatever the order."""
-        return int((self.taken.sort(1).values != self.best.sort(1).values).any(1).sum())
+        """The rows in which something else than the best was taken, or in another order."""
+        return int((self.taken != self.best).any(1).sum())
 
     def in_rows(self, indices: torch.Tensor) -> torch.Tensor:
         """From the shape of `as_returned`, or any other of that size and order."""
@@ -151,6 +153,7 @@ class Leader(_Decider):
             taken=taken,
             is_ordered=operation.argument("sorted") is not False,
             prefers_large=prefers_large,
+            takes_first=operation.name in _TAKING_FIRST or bool(operation.argument("stable")),
             as_returned=_from_rows(taken, best.shape, axis),
             axis=axis,
         )

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import torch
 
 from syclops.torch.calls import CallStack
+from syclops.torch.changes import Changes
 from syclops.torch.models import Inputs, tensors_of
 from syclops.torch.recording import Call, Place, Results
 from syclops.torch.replay import fills
@@ -38,6 +39,7 @@ class Follower(CallStack):
         super().__init__()
         self.version = version
         self.results: Results = {}
+        self.before: dict[str, torch.Tensor] = {}  # as in a Recording
         self.error: Exception | None = None
         self._interception = Interception([])
         self._weights: set[int] = set()  # the ids of their memories
@@ -54,6 +56,8 @@ class Follower(CallStack):
             self._interception = Interception([*self.handlers(own_inputs), *handlers])
             for each in (self, *also):
                 stack.enter_context(each.attached(model, self._interception.paused))
+            changes = Changes(model, own_inputs)
+            self.before = changes.before
             try:
                 with self._interception:
                     output = model(*own_inputs.args, **own_inputs.kwargs)
@@ -61,6 +65,7 @@ class Follower(CallStack):
                 self.error = error
             else:
                 self.results = results_of(output, self.copy_result)
+                self.results |= changes.after(self.copy_result)
 
     def handlers(self, inputs: Inputs) -> list[Handler]:
         raise NotImplementedError

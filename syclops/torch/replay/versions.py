@@ -31,6 +31,8 @@ class Version:
     input_dtype: torch.dtype | None = None  # None to take them as they are
     result_dtype: torch.dtype | None = None  # to which its outputs are rounded
     input_groups: Mapping[str, int] = dataclasses.field(default_factory=dict)  # by module
+    has_coarse_weights: bool = False  # quantised to 4 bits or fewer
+    is_the_users: bool = False  # then an autocast around the call holds for it too
     # Converted once for all its runs. By the id of each parameter.
     parameters: dict[int, torch.Tensor] = dataclasses.field(default_factory=dict)
 
@@ -38,6 +40,8 @@ class Version:
     def loaded(self) -> Iterator[list[Handler]]:
         """Give the handlers under which it must run."""
         with SavedState(self.model, guards_parameters=True).kept(), contextlib.ExitStack() as undo:
+            if not self.is_the_users:
+                undo.enter_context(torch.autocast(self.device.type, enabled=False))
             if self.convert:
                 self._load(self.convert)
             for name, module in modules_of(self.model).items():

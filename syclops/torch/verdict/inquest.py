@@ -50,6 +50,7 @@ def hold_inquest(
     precision: Precision | None = None,
 ) -> Report:
     """`port` is given if it is a torch module, and `precision` if it is a graph."""
+    _refuse_emptiness(recording)
     chosen, overrides = request.chosen, take_overrides(request.overrides)
     own_baseline = request.baseline if isinstance(request.baseline, torch.nn.Module) else None
     replayer = Replayer(reference, BaselineChoice(request.baseline, recording, precision))
@@ -69,3 +70,10 @@ def hold_inquest(
         outcome.whole = judge_whole(last, replayer, judge, chosen)
     outcome.needed_rounded_tables = judge.has_needed_rounded_tables
     return make_report(outcome)
+
+
+def _refuse_emptiness(recording: Recording) -> None:
+    outputs = [value for place, value in recording.values.items() if not place.is_input]
+    given = [*(recording.results or {}).values(), *outputs]
+    if given and all(isinstance(each, torch.Tensor) and not each.numel() for each in given):
+        raise ValueError("all that the port computed is empty, so there is nothing to compare")

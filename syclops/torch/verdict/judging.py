@@ -20,12 +20,15 @@ from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replay, Replayer
+from syclops.torch.values import kind_of
 from syclops.typing import ArrayInput
 
 # Where the reference runs no wider than the baseline, the baseline shows none of its own error.
 _WITHOUT_A_WIDER_REFERENCE = {2: 4, 4: 16, 8: 16}  # by the bytes of a value
 # A float32 baseline that is this far off has been quantised, and does not err by its sums' order.
 _COARSE_ERROR = 2**-10
+# An error this large comes from the weights' steps, and so is much the same in any honest port.
+_ERROR_OF_COARSE_WEIGHTS = 2**-5
 _TIGHTER_SHARES = 1, 0.5, 0.3  # of the limits, where the baseline is very poor
 
 
@@ -82,17 +85,17 @@ class Judge:
             if check.is_weight and isinstance(subject, Pair):
                 subject = Pair(subject.sides._replace(mask=None), subject.device)
                 criteria = criteria._replace(offers_mask=False, mask_fits_by_chance=False)
-            result = self._judge_one(subject, criteria, replay.reference.version.dtype)
+            result = self._judge_one(subject, criteria, replay)
             verdicts[check] = Judged(result, subject if isinstance(subject, Pair) else None)
             nan_mismatches = result.verdict.measured.tally.counts.nan_mismatches
             has_failed_on_nan = has_failed_on_nan or bool(nan_mismatches)
         return verdicts
 
-    def _judge_one(self, subject: Subject, criteria: Criteria, wide: torch.dtype) -> Comparison:
+    def _judge_one(self, subject: Subject, criteria: Criteria, replay: Replay) -> Comparison:
         if not isinstance(subject, Pair) or subject.sides.baseline is None:
             return judge(subject, fold_here, criteria)
         unset, dtype = criteria.left_to_the_baseline, subject.sides.baseline.dtype
-        criteria = criteria.for_baseline(dtype)
+        criteria, wide = criteria.for_baseline(dtype), replay.reference.version.dtype
         if wide.itemsize <= min(self._port_dtype.itemsize, dtype.size):
             factor = _WITHOUT_A_WIDER_REFERENCE[wide.itemsize]
             criteria = _with_limits(
@@ -110,6 +113,11 @@ class Judge:
         is_quantised = self.terms.has_own_baseline and usual_square(local) > _COARSE_ERROR**2
         if is_quantised and dtype.size > 2:
             result = with_narrow_limits(1)
+        has_coarse_weights = (
+            replay.baseline is not None and replay.baseline.version.has_coarse_weights
+        )
+        if has_coarse_weights and usual_square(local) > _ERROR_OF_COARSE_WEIGHTS**2:
+            result = with_narrow_limits(0.5)
         if zeros_would_pass(local, result.verdict.criteria.limits):
             # A poor baseline can still vouch for a port that errs hardly more than it does.
             return next(filter(None, map(with_narrow_limits, _TIGHTER_SHARES)), result)
@@ -167,4 +175,15 @@ def _open(check: Check, actual: torch.Tensor | str | None) -> Subject:
         return Unpaired(f"actual is {actual!r:.80}, but expected is {expected!r:.80}")
     if check.both_blocked is not None:
         actual, expected = (each.masked_fill(check.both_blocked, 0) for each in (actual, expected))
+    if isinstance(check.baseline, torch.Tensor) and _are_integers_alike(
+        actual, expected, check.baseline
+    ):
+        # They may have been rounded from floats, which fell on the other side in the baseline too.
+        expected = actual.where(actual == check.baseline, expected)
     return Pair.of(take_side(actual), take_side(expected), None)
+
+
+def _are_integers_alike(actual: torch.Tensor, *others: torch.Tensor) -> bool:
+    return kind_of(actual) in ("integer", "bool") and all(
+        (other.dtype, other.shape) == (actual.dtype, actual.shape) for other in others
+    )

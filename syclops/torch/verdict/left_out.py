@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from syclops.comparison.pairing.ledger import Entry, NoResults, NotUnderstood, SetAside
+from syclops.torch.changes import is_a_change
 from syclops.torch.models import modules_of
 from syclops.torch.recording import Kind
 from syclops.torch.values import joined
 from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.outcome import Outcome
 
+_NOT_GIVEN = "the port does not give it"
 _THROUGH_CONTAINER = "; checked through its container"
 
 
@@ -29,7 +31,8 @@ def left_out(
         if module not in modules:
             yield NoResults(module, "only in the port" + _THROUGH_CONTAINER)
     for path in outcome.last_round.outputs.lacking:
-        yield NoResults(joined(OUTPUT, path), "the port does not give it")
+        reason = "state that the port does not show" if is_a_change(path) else _NOT_GIVEN
+        yield NoResults(joined(OUTPUT, path), reason)
     for place in outcome.run.only_in_port:
         yield NoResults(outcome.recording.labels[place], "the reference gives None there")
     for weight, reason in outcome.weight_reasons.items():

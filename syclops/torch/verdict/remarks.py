@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
+from syclops.torch.changes import is_a_change
 from syclops.torch.models import modules_of
 from syclops.torch.recording import Kind
 from syclops.torch.replay.dataflow import stretches_among
+from syclops.torch.replay.reference_run import has_nan
 from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
@@ -18,9 +20,13 @@ def caveat(outcome: Outcome) -> str:
     if kind is Kind.GRAPH and not outcome.recording.values:
         return "the graph has no scopes, so only its outputs were judged"
     if kind is Kind.DUMP and not outcome.last_round.outputs.compared:
-        sources = [run.result_sources.get(id(result)) for result in run.results.values()]
+        returned = [result for path, result in run.results.items() if not is_a_change(path)]
+        sources = [run.result_sources.get(id(result)) for result in returned]
         was_handed_on = all(each and not stretches_among(each) for each in sources)
         return "" if sources and was_handed_on else "the model's own output was not recorded"
+    baseline = outcome.last_round.replay.baseline
+    if baseline and baseline.version.has_coarse_weights and not outcome.last_round.failures():
+        return "such coarse weights hide small faults, so check the graph before compression too"
     return ""
 
 
@@ -39,7 +45,13 @@ def on_fault(outcome: Outcome, fault: Fault, compared: Collection[str]) -> Itera
     yield from _on_check(outcome, fault)
     reference, port = outcome.run.version.model, outcome.port
     if port is not None:
+        children = {name for name in compared if name and name.rpartition(".")[0] == fault.module}
+        compared_around = set(compared) - children
         lines = describe_differences(fault.module, compared, port, reference, outcome.recording)
+        # A module may spoil what its container uses, as by working in place.
+        lines = lines or describe_differences(
+            fault.module, compared_around, port, reference, outcome.recording
+        )
         for line in lines or ["no weight, buffer or attribute, so look at the code"]:
             yield f"differs: {line}"
     module = modules_of(reference if port is None else port).get(fault.module)
@@ -51,8 +63,13 @@ def _on_check(outcome: Outcome, fault: Fault) -> Iterator[str]:
     check = fault.check
     if outcome.whole and check is outcome.whole.check:
         yield outcome.whole.explanation
+    pattern = joined(OUTPUT, check.place.path)
     if check.actual is None:
-        yield f"if the port is not meant to give it: ignore={joined(OUTPUT, check.place.path)!r}"
+        yield f"if the port is not meant to give it: ignore={pattern!r}"
+    elif is_a_change(check.place.path):
+        yield f"the run leaves this behind; if it is meant to differ: ignore={pattern!r}"
+    if has_nan(check.actual) and has_nan(check.expected):
+        yield "if the NaNs are meant: overrides={'*': {'equal_nan': True}}"
     if check.place in outcome.last_round.guide.amendments.not_followed:
         yield "what uses it agrees all the same; if it is meant to differ, ignore this module"
     if check.sources & outcome.run.leader.draws.keys():

@@ -6,6 +6,7 @@ from syclops.comparison.judge import passed_without_values
 from syclops.comparison.pairing.ledger import Compared, Entry, Ledger
 from syclops.comparison.render.summary import PortFacts
 from syclops.comparison.report import Report
+from syclops.torch.changes import is_a_change
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.verdict import remarks
 from syclops.torch.verdict.blame import Fault, find_faults
@@ -84,7 +85,7 @@ def _note(outcome: Outcome, module: str, check: Check) -> str:
     place = check.place
     if outcome.whole and check is outcome.whole.check:
         return f"{place}, from end to end"
-    if place.is_input or check.is_weight:
+    if place.is_input or check.is_weight or is_a_change(place.path):
         return check.subject
     if place.call in outcome.last_round.guide.amendments.folded:
         return f"with {place.call} folded into it"

@@ -11,7 +11,7 @@ import torch
 
 from syclops.comparison.diagnose.probe import CLEARLY
 from syclops.torch.models import has_weights, modules_of
-from syclops.torch.recording import Call, Kind, Place, Recording
+from syclops.torch.recording import Call, Kind, Place, Recording, containers_of
 from syclops.torch.replay.amendments import Amendments
 from syclops.torch.replay.reference_run import Check, Guide
 from syclops.torch.replay.replayer import amended
@@ -69,6 +69,31 @@ def _leads_to_passes(source: object, trial: Round) -> bool:
     return trial.all_pass(trial.dependents(source))
 
 
+def _reordered_calls(current: Round) -> Iterator[Revision]:
+    """A module may be given its inputs in another order, as a shared encoder its two texts."""
+    values, reordered = current.guide.recording.values, set[str]()
+    counts = current.guide.recording.call_counts
+    for check in current.failures():
+        place, expected, module = check.place, check.expected, check.place.call.module
+        if not place.is_input or module in reordered or not isinstance(expected, torch.Tensor):
+            continue
+        calls = [Call(module, number) for number in range(counts.get(module, 0))]
+        given = [values.get(place._replace(call=call)) for call in calls if call != place.call]
+        if any(each is not None and _is_near(each, expected) for each in given):
+            reordered.add(module)
+    modules = modules_of(current.replay.reference.version.model)
+    within = [name for name in modules if reordered.intersection(containers_of(name))]
+    if within:
+        amendments = Amendments(modules_left_out=dict.fromkeys(within, "called in another order"))
+        yield Revision(amendments, lambda trial: not trial.failures())
+
+
+def _is_near(actual: torch.Tensor, expected: torch.Tensor) -> bool:
+    if actual.shape != expected.shape or expected.is_complex():
+        return False
+    return bool(torch.dist(actual.double(), expected.double()) <= expected.double().norm() / 16)
+
+
 def _folds(current: Round) -> Iterator[Revision]:
     """A module's output may be that of the next, as when batch norm is folded into it."""
     for check in current.failures():
@@ -115,7 +140,9 @@ def _undone_differences(current: Round) -> Iterator[Revision]:
     failures, taken = set(current.failures()), set[Check]()
     for check in current.failures():
         users = current.dependents(check.place)
-        may_be_idle = check.place.is_input and (check.is_mask or not users)
+        may_be_idle = check.place.is_input and (
+            check.is_mask or not users or _skips_a_step(current, check)
+        )
         failing_users = set() if may_be_idle else failures.intersection(users)
         if check.lead is None or check in taken or not (may_be_idle or failing_users):
             continue
@@ -126,6 +153,16 @@ def _undone_differences(current: Round) -> Iterator[Revision]:
             amendments = Amendments(places_left_out={check.place: UNDONE, **repeats})
         errors = {user.place: _error(current, user) for user in failing_users}
         yield Revision(amendments, functools.partial(_is_undone, check.place, errors))
+
+
+def _skips_a_step(current: Round, check: Check) -> bool:
+    """A graph may have fused the step before a module into it, as ReLU into ReLU6."""
+    recording = current.guide.recording
+    return recording.kind is Kind.GRAPH and any(
+        not place.is_input and recording.values.get(place) is check.actual
+        for place in check.sources
+        if isinstance(place, Place)
+    )
 
 
 def _may_differ(current: Round, check: Check) -> bool:
@@ -161,6 +198,7 @@ def _error(current: Round, check: Check) -> float:
 _PROPOSERS: list[Callable[[Round], Iterator[Revision]]] = [
     functools.partial(_unseen_choices, ties.made_by_the_baseline),
     functools.partial(_unseen_choices, ties.runners_up),
+    _reordered_calls,
     _folds,
     _undone_differences,
 ]

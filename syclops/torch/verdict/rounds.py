@@ -47,7 +47,7 @@ def play_round(replayer: Replayer, guide: Guide, judge: Judge, chosen: Chosen) -
         check.baseline = replay.baseline.values[check.place] if replay.baseline else None
     outputs = Outputs([], [], [], 0)
     if recording.results is not None and not reference.error:
-        outputs = pair_outputs(recording.results, recording.kind, replay, chosen)
+        outputs = pair_outputs(recording.results, replay, chosen)
     checks += outputs.checks
     wanted = [check for check in checks if check.maker in chosen.modules]
     others = [check for check in checks if check.maker not in chosen.modules]

@@ -97,10 +97,27 @@ def _where_tied(current: Round, decision: Decision, indices: torch.Tensor) -> It
 def _are_tied(choice: Choice, indices: torch.Tensor, allowance: torch.Tensor) -> torch.Tensor:
     in_range = indices.clamp(0, choice.scores.shape[1] - 1)
     is_valid = (in_range == indices).all(1) & (indices.sort(1).values.diff(dim=1) != 0).all(1)
+    if choice.takes_first:
+        is_valid &= ~_passes_over_an_equal(choice, in_range)
     scores, best = choice.scores.gather(1, in_range), choice.scores.gather(1, choice.best)
     if not choice.is_ordered:
         scores, best = scores.sort(1).values, best.sort(1).values
     return is_valid & ((scores == best) | ((scores - best).abs() <= allowance)).all(1)
+
+
+def _passes_over_an_equal(choice: Choice, indices: torch.Tensor) -> torch.Tensor:
+    """The rows that break the promised order of scores that no rounding tells apart."""
+    breaks = torch.ones(len(indices), dtype=torch.bool)
+    for scores in (choice.scores, choice.baseline_scores):
+        if scores is None:
+            continue
+        if indices.shape[1] == 1:
+            first_equal = (scores == scores.gather(1, indices)).byte().argmax(1)
+            breaks &= first_equal < indices[:, 0]
+        else:
+            by_score = indices.gather(1, scores.gather(1, indices).argsort(dim=1, stable=True))
+            breaks &= (by_score != scores.argsort(dim=1, stable=True)).any(1)
+    return breaks
 
 
 def _allowance(choice: Choice, dtype: torch.dtype) -> torch.Tensor:

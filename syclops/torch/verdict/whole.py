@@ -52,7 +52,7 @@ def judge_whole(
     replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})
 
     def first_failure(results: Results) -> tuple[Check, Judged] | None:
-        checks = pair_outputs(results, recording.kind, replay, chosen).checks
+        checks = pair_outputs(results, replay, chosen).checks
         if has_padding:  # no mask fits a cache, which has been judged module by module
             checks = [check for check in checks if not is_in_a_cache(check.place.path)]
         if not is_same:

@@ -74,10 +74,12 @@ def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> list[NDAr
     unused = {name: from_numpy(np.array(value)) for name, value in numbers.items()} | tensors
     by_name = [_pop_namesake(unused, each.names) for each in graph.inputs]
     spare = [tensor for name, tensor in unused.items() if name in tensors]
-    if sum(tensor is None for tensor in by_name) > len(spare):
+    # With more to spare than it needs, the order does not say which ones the exporter dropped.
+    if sum(tensor is None for tensor in by_name) not in (0, len(spare)):
         wanted = [min(each.names, default="") for each in graph.inputs]
         raise ValueError(
-            f"the graph takes {wanted}, but the tensors in args and kwargs are {list(tensors)}"
+            f"the graph takes {wanted}, but the tensors in args and kwargs are {list(tensors)}; "
+            "give as many, or name the graph's inputs as forward does"
         )
     feed = [spare.pop(0) if tensor is None else tensor for tensor in by_name]
     return [_as_array(tensor, each.dtype) for tensor, each in zip(feed, graph.inputs)]

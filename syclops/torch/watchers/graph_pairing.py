@@ -10,6 +10,7 @@ import torch
 
 from syclops.torch.models import has_weights, modules_of
 from syclops.torch.recording import Place, containers_of
+from syclops.torch.replay import fills
 from syclops.torch.values import kind_of
 from syclops.torch.watchers.graph import Value
 from syclops.torch.watchers.scopes import Boundary
@@ -67,8 +68,18 @@ def pair_values(
             outputs.update(found.values())
             by_tensor |= {id(seen[place]): value for place, value in found.items()}
     return {
-        p: value for p, value in paired.items() if not (p.is_input and id(seen[p]) in folded_away)
+        place: value
+        for place, value in paired.items()
+        if not (place.is_input and id(seen[place]) in folded_away)
+        and not _is_masked_early(place, values[value], seen[place])
     }
+
+
+def _is_masked_early(place: Place, value: torch.Tensor, own: torch.Tensor) -> bool:
+    """A module may hand on a bias that the graph has only with the mask applied."""
+    is_main = place.path in ("", "0")
+    has_fills = [fills.is_fill(fills.lowest(each), each.dtype) for each in (value, own)]
+    return not is_main and has_fills == [True, False]
 
 
 def _form(tensor: torch.Tensor) -> object:
@@ -89,6 +100,11 @@ def _assign(
     ours, theirs = samples[: len(wanted)], samples[len(wanted) :]
     distances = torch.cdist(ours, theirs) / ours.norm(dim=1, keepdim=True).clamp(min=1e-30)
     places, candidates, taken = list(wanted), list(offered), set()
+    # The calls of a shared layer may give values that are nearer to each other than to the graph's.
+    if len(places) == len(candidates) > 0:
+        in_order, nearest = distances.diagonal(), distances.amin(1)
+        if bool((in_order <= 2 * nearest).all()):
+            return dict(zip(places, candidates))
     near = (distances < _NEAR).nonzero()
     for row, column in near[distances[near[:, 0], near[:, 1]].argsort(stable=True)].tolist():
         if places[row] not in paired and column not in taken:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from syclops.torch.calls import Watcher
+from syclops.torch.changes import Changes
 from syclops.torch.models import (
     Inputs,
     device_of,
@@ -82,13 +83,14 @@ def watch_module(
     if recording.error:
         return recording, taken
     with state.kept():
-        args, kwargs = taken.copied(device_of(port), None)
+        args, kwargs = own_inputs = taken.copied(device_of(port), None)
+        changes = Changes(port, own_inputs)
         try:
             output = port(*args, **kwargs)
         except Exception as error:
             recording.error = error
         else:
-            recording.plain_results = results_of(output)
+            recording.plain_results = results_of(output) | changes.after()
     return recording, taken
 
 
@@ -98,13 +100,15 @@ def _watch(
     watcher = Watcher()
     recording = Recording(Kind.MODULE, dtype, watcher.values, weight=tensors_of(port).get)
     with state.kept(), watcher.attached(port):
-        args, kwargs = inputs.copied(device_of(port), None)
+        args, kwargs = own_inputs = inputs.copied(device_of(port), None)
+        changes = Changes(port, own_inputs)
+        recording.before = changes.before
         try:
             output = port(*args, **kwargs)
         except Exception as error:
             recording.error, recording.raised_in = error, watcher.running[-1].module
         else:
-            recording.results = results_of(output, watcher.copy)
+            recording.results = results_of(output, watcher.copy) | changes.after()
             recording.call_counts = watcher.call_counts
             if not recording.results:
                 raise TypeError("the model's output is refused: it holds nothing to compare")

@@ -1,5 +1,7 @@
 """An ONNX model as a graph, which ONNX Runtime runs."""
 
+import graphlib
+import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,7 +57,7 @@ class OnnxGraph(Graph):
         self.output_names = [(each.name,) for each in graph.output]
         self.nodes = []
         self._varying = set(self._input_names)
-        for node in graph.node:
+        for node in _in_order(graph.node):
             if inputs := [name for name in _inputs_of(node) if name in self._varying]:
                 outputs = tuple(filter(None, node.output))
                 self._varying.update(outputs)
@@ -151,6 +153,26 @@ def _read(path: Path, with_weights: bool) -> onnx.ModelProto:
         return onnx.load(path, load_external_data=with_weights)
     except DecodeError:
         raise ValueError(f"{path} is truncated, or not an ONNX model") from None
+
+
+def _in_order(nodes: Sequence[NodeProto]) -> Iterator[NodeProto]:
+    """Each after those that it uses. Some tools add theirs at the end, which the runtime takes."""
+    makers = {name: number for number, node in enumerate(nodes) for name in node.output if name}
+    sorter = graphlib.TopologicalSorter(
+        {
+            number: [
+                makers[name] for name in _inputs_of(node) if makers.get(name, number) != number
+            ]
+            for number, node in enumerate(nodes)
+        }
+    )
+    sorter.prepare()
+    ready: list[int] = []
+    while sorter.is_active():
+        for number in sorter.get_ready():
+            heapq.heappush(ready, number)
+        sorter.done(earliest := heapq.heappop(ready))
+        yield nodes[earliest]
 
 
 def _inputs_of(node: NodeProto) -> Iterator[str]:
