@@ -17,6 +17,7 @@ FAMILIES = (
     "statistics",
     "products",
     "functions",
+    "precisions",
     "comparing",
     "judging",
     "everyday",

@@ -35,15 +35,19 @@ def misrounded(outcome, ours, theirs):
     return outcome and outcome._replace(remark=f"torch misrounds {share:.1%}")
 
 
+def of_its_domain(name, x):
+    return abs(x) if name in ("log", "sqrt", "rsqrt") else x
+
+
 def unary(name, x, **options):
-    x = abs(x) if name in ("log", "sqrt", "rsqrt") else x
+    x = of_its_domain(name, x)
     out, tensor = np.empty_like(x), torch.from_numpy(x)
     peer = INTO.get(name) or getattr(torch, name)
     ours = functools.partial(getattr(syclops, name), x, out=out, **options)
     theirs = functools.partial(peer, tensor, out=torch.empty_like(tensor), **options)
-    most = 4 if name in ("sin", "cos", "erf", "hardswish", "gelu") else 2.5
+    target = 0.25 if name in ("sin", "cos", "hardswish") else 0.45
     case = ", ".join([name, *options.values()])
-    outcome = race(case, ours, {"torch": theirs}, agrees(name, x, **options), within(most))
+    outcome = race(case, ours, {"torch": theirs}, agrees(name, x, **options), faster(target))
     return misrounded(outcome, ours, theirs)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import mpmath
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from host_ref import _dtypes as dtypes
 from host_ref._dtypes import DType
@@ -163,24 +164,31 @@ def _softmax_row(kind: str, row: list[Any], dtype: DType) -> list[float]:
     return [evaluate(x) for x in row]
 
 
+def _axes(axis: Any, ndim: int) -> list[int]:
+    return sorted(normalize_axis_tuple(axis, ndim))
+
+
 def _each_row(
-    function: Callable[..., list[float]], arrays: list[Any], axis: int, dtype: DType, length: int
+    function: Callable[..., list[float]], arrays: list[Any], axis: Any, dtype: DType, sums_up: bool
 ) -> Any:
-    """Call a function with one row of each array at a time. It gives `length` results for each."""
-    moved = [np.moveaxis(array, axis, -1) for array in arrays]
-    outer = moved[0].shape[:-1]
+    """Call a function with one row of each array at a time. It gives a result for each element, or
+    just one if it sums the row up."""
+    axes = _axes(axis, arrays[0].ndim)
+    last = range(-len(axes), 0)
+    moved = [np.moveaxis(array, axes, last) for array in arrays]
+    outer = moved[0].shape[: moved[0].ndim - len(axes)]
     results = []
     for index in np.ndindex(outer):
-        rows = [list(array[index]) for array in moved]
+        rows = [list(array[(*index, ...)].flat) for array in moved]
         results += function(*rows, dtype)
-    return np.moveaxis(dtypes.build(results, dtype, (*outer, length)), -1, axis)
+    shape = (*outer, *[1] * len(axes)) if sums_up else moved[0].shape
+    return np.moveaxis(np.asarray(dtypes.build(results, dtype, shape)), last, axes)[()]
 
 
-def _softmax(kind: str, x: Any, axis: int = -1, *, where: Any = None, dtype: Any = None) -> Any:
+def _softmax(kind: str, x: Any, axis: Any = -1, *, where: Any = None, dtype: Any = None) -> Any:
     values, x_dtype = masked(x, where)
-    length = 1 if kind == "logsumexp" else np.moveaxis(values, axis, -1).shape[-1]
     of_row = functools.partial(_softmax_row, kind)
-    return _each_row(of_row, [values], axis, _result_dtype(x_dtype, dtype), length)
+    return _each_row(of_row, [values], axis, _result_dtype(x_dtype, dtype), kind == "logsumexp")
 
 
 softmax = functools.partial(_softmax, "softmax")
@@ -188,7 +196,7 @@ log_softmax = functools.partial(_softmax, "log_softmax")
 
 
 def logsumexp(
-    x: Any, axis: int = -1, *, keepdims: bool = False, where: Any = None, dtype: Any = None
+    x: Any, axis: Any = -1, *, keepdims: bool = False, where: Any = None, dtype: Any = None
 ) -> Any:
     kept = _softmax("logsumexp", x, axis, where=where, dtype=dtype)
     return kept if keepdims else kept.squeeze(axis)[()]
@@ -228,22 +236,25 @@ def _norm_row(
     return [_round(evaluate(*element), dtype) for element in zip(row, weights, biases)]
 
 
-def _norm(centred: bool, x: Any, weight: Any, bias: Any, eps: float, axis: int, dtype: Any) -> Any:
+def _norm(centred: bool, x: Any, weight: Any, bias: Any, eps: float, axis: Any, dtype: Any) -> Any:
     values, x_dtype = masked(x)
     if not 0 <= eps < INF:
         raise ValueError("eps must be finite and not negative")
-    length = np.moveaxis(values, axis, -1).shape[-1]
+    axes = _axes(axis, values.ndim)
+    row_shape = tuple(values.shape[each] for each in axes)
 
     def broadcast(operand: Any) -> Any:
         array, _ = masked(operand)
-        if array.ndim == 1:  # a vector lies along `axis`
-            array = np.moveaxis(np.array(array, ndmin=values.ndim), -1, axis)
+        if array.shape == row_shape:  # it lies along the axes of a row
+            array = array.reshape([n if each in axes else 1 for each, n in enumerate(values.shape)])
+        elif array.ndim == 1:
+            raise ValueError("a vector must have the length of a row")
         return np.broadcast_to(array, values.shape)
 
     weights = broadcast(1.0 if weight is None else weight)
     biases = broadcast(-0.0 if bias is None else bias)  # adding -0.0 keeps the sign of a zero
     of_row = functools.partial(_norm_row, centred, eps)
-    return _each_row(of_row, [values, weights, biases], axis, _result_dtype(x_dtype, dtype), length)
+    return _each_row(of_row, [values, weights, biases], axis, _result_dtype(x_dtype, dtype), False)
 
 
 def layer_norm(
@@ -252,13 +263,13 @@ def layer_norm(
     bias: Any = None,
     *,
     eps: float = 1e-5,
-    axis: int = -1,
+    axis: Any = -1,
     dtype: Any = None,
 ) -> Any:
     return _norm(True, x, weight, bias, eps, axis, dtype)
 
 
 def rms_norm(
-    x: Any, weight: Any = None, *, eps: float = 1e-5, axis: int = -1, dtype: Any = None
+    x: Any, weight: Any = None, *, eps: float = 1e-5, axis: Any = -1, dtype: Any = None
 ) -> Any:
     return _norm(False, x, weight, None, eps, axis, dtype)

@@ -33,15 +33,16 @@ def mean(
     return _each_line(average, values, axis, keepdims, dtype, _float_dtype(x_dtype))
 
 
-def dot(x: Any, y: Any, axis: int = -1, *, dtype: Any = None) -> Any:
+def dot(x: Any, y: Any, axis: Any = -1, *, dtype: Any = None) -> Any:
     first, first_dtype = masked(x)
     second, second_dtype = masked(y)
-    first, second = np.moveaxis(first, axis, -1), np.moveaxis(second, axis, -1)
-    if first.shape[-1] != second.shape[-1]:
+    last = tuple(range(-np.size(axis), 0))
+    first, second = np.moveaxis(first, axis, last), np.moveaxis(second, axis, last)
+    if any(first.shape[each] != second.shape[each] for each in last):
         raise ValueError("the lengths differ")
     first, second = np.broadcast_arrays(first, second)
     products = np.array([*map(_product, first.flat, second.flat)], object).reshape(first.shape)
-    return _each_line(_total, products, -1, False, dtype, _sum_dtype(first_dtype, second_dtype))
+    return _each_line(_total, products, last, False, dtype, _sum_dtype(first_dtype, second_dtype))
 
 
 def matmul(a: Any, b: Any, *, bias: Any = None, dtype: Any = None) -> Any:

@@ -74,6 +74,7 @@ ArrayInput: TypeAlias = Input[Any]
 DTypeInput: TypeAlias = DTypeLike | TorchDType
 DeviceChoice: TypeAlias = str | Sycl | HasQueue | None
 Axes: TypeAlias = int | Sequence[int] | None
+AxisOrAxes: TypeAlias = int | tuple[int, ...]
 Patterns: TypeAlias = str | Iterable[str]
 Rule: TypeAlias = Literal["sum", "either"]
 Extreme: TypeAlias = Literal["min", "max"]

@@ -21,7 +21,7 @@ class Overflow(enum.IntEnum):
 
 
 class Fault(enum.IntEnum):
-    NONE, OUT_OF_RANGE, INEXACT, NOT_A_NUMBER, EMPTY, BAD_INDEX, UNDECIDED = range(7)
+    NONE, OUT_OF_RANGE, INEXACT, NOT_A_NUMBER, EMPTY, BAD_INDEX, UNDECIDED, POSTPONED = range(8)
 
 
 def conversion(rounding: str, overflow: str) -> dict[str, Define]:
@@ -86,7 +86,12 @@ class Operation:
     types: Mapping[str, DType] = dataclasses.field(default_factory=dict)  # besides the operands'
     real: DType = FLOAT32  # the float type of its vector arithmetic
     survives_refusals: bool = False  # whether its shortcut needs only the estimates of float sums
-    can_fault: bool = True  # if so, a map looks for faults before it writes to `out=`
+    can_fault: bool = True
+    is_rehearsed: bool = (
+        True  # whether a map that can fault looks for faults before it fills `out=`
+    )
+    # Whether some elements cost thousands of times more. A map then asks `may_take_long` for each.
+    has_slow_lanes: bool = False
     state: Struct = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:

@@ -35,6 +35,7 @@
 #define ACCUMULATE_CL
 #include "accumulators.h"
 #include "operation.h"
+#include "_skeletons/lanes.cl"
 
 #if CPU_SHAPE && !SCATTERS
 #define DECLARE_STATES(name, count) State name[count]
@@ -56,11 +57,6 @@ INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmas
     return 0;
 }
 #endif
-
-INLINE void start_lanes(Lanes *lanes) {
-#define START_VECTOR(type, path, value) lanes->path = SPLAT(type, value);
-    FOR_VECTORS(START_VECTOR)
-}
 
 OUTLINE void start(OWN State *state) {
 #define START(name) name##_start(&state->name);
@@ -126,7 +122,7 @@ OUTLINE void add_run(OWN State *state, Cursor cursor, long length, const Paramet
     drain(state, lanes, 0, LANES);
 }
 
-#ifdef out_BITS
+#if defined(out_BITS) && !defined(NEVER_FINISHES)
 OUTLINE out_uint finish_at(OWN State *state, const Parameters *parameters, long position,
                            Faults *faults) {
     int fault = FAULT_NONE;
@@ -140,40 +136,12 @@ OUTLINE out_uint finish_at(OWN State *state, const Parameters *parameters, long 
 INLINE void deliver(OWN State *state, const Parameters *parameters, bool keep, global uchar *target,
                     long slot, Faults *faults) {
     if (keep) ((global State *)target)[slot] = *state;
-#ifdef out_BITS
+#if defined(out_BITS) && !defined(NEVER_FINISHES)
     else ((global out_uint *)target)[slot] = finish_at(state, parameters, slot, faults);
 #endif
 }
 
 #ifdef HAS_SHORTCUT
-INLINE vmask join(Lanes *lanes, const Lanes *other) {
-#define JOIN(name) | name##_join(&lanes->name, &other->name)
-    return NO_LANE FOR_ACCUMULATORS(JOIN);
-}
-
-// Joins each lane with all the lanes before it, by joining the lanes 1, 2, 4 and 8 places back in
-// turn. A spoiled lane spoils later ones unmarked, so the result only tells whether ANY is spoiled.
-INLINE vmask join_earlier_lanes(Lanes *lanes) {
-    Lanes earlier;
-    vmask spoiled = NO_LANE;
-#define SHIFT(type, path, value) earlier.path = shifted(type, lanes->path, SPLAT(type, value));
-#define shifted SHIFTED_BY_1
-    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
-#undef shifted
-#define shifted SHIFTED_BY_2
-    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
-#undef shifted
-#if LANES == 16
-#define shifted SHIFTED_BY_4
-    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
-#undef shifted
-#define shifted SHIFTED_BY_8
-    FOR_VECTORS(SHIFT) spoiled |= join(lanes, &earlier);
-#undef shifted
-#endif
-    return spoiled;
-}
-
 // The result of a line that lies wholly in these lanes, if the shortcut settles it.
 INLINE bool finish_lanes(Lanes lanes, const Parameters *parameters, global out_uint *result) {
     vmask spoiled = join_earlier_lanes(&lanes);

@@ -33,6 +33,7 @@ typedef struct {
     int stream;          // whether stores should bypass the cache
     int way_step;        // from one of the table's WAYS to the next
     global long *table;  // this work-item's copy of the operation's table
+    global const uchar *lookup;  // what a map's operation looks its results up in
 } Cursor;
 
 #define TAKE_POINTER(name) cursor.name = BUFFER(uchar, name);

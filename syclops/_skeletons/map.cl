@@ -47,7 +47,11 @@ INLINE void sweep_turned(Work *work, Cursor cursor, const Job *job) {
 KERNEL(map) {
     DECLARE_CURSOR;
     cursor.stream = arguments.job.stream;
+#if HAS_LOOKUP
+    cursor.lookup = BUFFER(uchar, lookup);
+#endif
     Work work = {arguments.parameters, NO_FAULTS, arguments.job.write};
+    work.faults.allowance = arguments.job.allowance;
 #ifdef FOR_TURNED
     sweep_turned(&work, cursor, &arguments.job);
 #else

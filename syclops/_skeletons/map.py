@@ -11,13 +11,20 @@ from syclops._arrays.operands import Operand, take
 from syclops._backend import launch, memory, pool
 from syclops._backend.devices import Device
 from syclops._backend.kernels import Kernel
-from syclops._backend.launch import NO_FAULTS
+from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.layout import Tiling, plan_sweep
-from syclops._skeletons.pieces import is_cut, moved, parts, pieces
+from syclops._skeletons.pieces import (
+    PIECE_ELEMENTS,
+    SLOW_PIECE_ELEMENTS,
+    is_cut,
+    moved,
+    parts,
+    pieces,
+)
 from syclops._skeletons.work import (
     Description,
     Work,
@@ -33,6 +40,7 @@ from syclops.typing import Out
 # Not so a result too large for the pool, whose pages are cached from having just been zeroed.
 _STREAMING_BYTES = 8 << 20
 _WORTH_TURNING = 1 << 18
+_LEAST_ALLOWANCE = 4
 _COPY = Work(Operation("_skeletons/copy.cl", can_fault=False))
 
 
@@ -75,7 +83,10 @@ def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) 
         return
     views = call.place_all(inputs, shape)
     target = call.place(out) if memory.is_reachable(device, out) else None
-    if target and not any(_clobbers(target, view) for view in views.values()):
+    # What a GPU postpones, it reads again.
+    rereads = work.operation.has_slow_lanes and not device.cpu_shape
+    clashes = _overlaps if rereads else _clobbers
+    if target and not any(clashes(target, view) for view in views.values()):
         stream = out.size * out.dtype.size >= _STREAMING_BYTES
         run_map(device, work, views, target, rehearse=True, stream=stream)
         return
@@ -99,11 +110,7 @@ def _map_in_pieces(
         else:
             out = memory.allocate(call.device, piece_shape, dtype)
         views = {**call.place_all(parts(inputs, box), piece_shape), "out": out}
-        kernel, [job], items = _prepare(
-            call.device, work.operation, describe(views), piece_shape, rehearse=False, stream=False
-        )
-        piece_faults = launch.run(call.device, kernel, views, job + work.parameters, items)
-        faults = faults.merge(moved(piece_faults, first))
+        faults = faults.merge(moved(_run(call.device, work, views, stream=False), first))
         if not isinstance(result, View):
             result[box] = memory.fetch(call.device, out)
     work.explanation.check(faults, shape, dtype)
@@ -125,13 +132,36 @@ def run_map(
     stream: bool = False,
 ) -> None:
     """With `rehearse`, a kernel that can fault first runs without writing."""
-    views = {**inputs, "out": out}
-    kernel, jobs, items = _prepare(
-        device, work.operation, describe(views), out.shape, rehearse, stream
-    )
-    for job in jobs:
-        faults = launch.run(device, kernel, views, job + work.parameters, items)
+    views, operation = {**inputs, "out": out}, work.operation
+    if rehearse and operation.can_fault and operation.is_rehearsed:
+        faults = _run(device, work, views, stream, write=False)
         work.explanation.check(faults, out.shape, out.dtype)
+    work.explanation.check(_run(device, work, views, stream), out.shape, out.dtype)
+
+
+def _run(
+    device: Device, work: Work, views: dict[str, View], stream: bool, write: bool = True
+) -> Faults:
+    shape, has_lookup = views["out"].shape, work.lookup is not None
+    kernel, job, items = _prepare(
+        device, work.operation, describe(views), shape, write, stream, has_lookup
+    )
+    if 0 in shape:
+        return NO_FAULTS
+    buffers = {**views, "lookup": work.lookup} if work.lookup else views
+    faults = launch.run(device, kernel, buffers, job + work.parameters, items)
+    if not faults.total or not work.operation.has_slow_lanes or not _is_rationed(device, shape):
+        return faults
+    # Some of those may only be slow elements, beyond what one launch was allowed.
+    faults = NO_FAULTS
+    for box, first in pieces(shape, weight=PIECE_ELEMENTS // SLOW_PIECE_ELEMENTS):
+        part = {name: view.part(box) for name, view in views.items()}
+        faults = faults.merge(moved(_run(device, work, part, stream, write), first))
+    return faults
+
+
+def _is_rationed(device: Device, shape: Shape) -> bool:
+    return not device.cpu_shape and math.prod(shape) > SLOW_PIECE_ELEMENTS
 
 
 @functools.lru_cache(maxsize=1024)
@@ -140,22 +170,24 @@ def _prepare(
     operation: Operation,
     operands: Description,
     shape: Shape,
-    rehearse: bool,
+    write: bool,
     stream: bool,
-) -> tuple[Kernel, list[bytes], int]:
+    has_lookup: bool,
+) -> tuple[Kernel, bytes, int]:
     names, strides, machine = names_of(operands), strides_of(operands), machine_of(device)
     positions = dense_strides(shape, 1)
     # Numbering the elements can keep axes from merging, so this plan has the most.
     sweep = plan_sweep(shape, strides, positions, machine, 1)
-    fields = dict.fromkeys(("tile_count", "tiles_per_team", "write", "stream"), LONG)
+    fields = dict.fromkeys(("tile_count", "tiles_per_team", "write", "stream", "allowance"), LONG)
     job = Struct("MapJob", layout=sweep.layout.struct(names), **fields)
     turned = _turned(operands, sweep.layout.tiling) if machine.cpu_shape else {}
     side = 0
     if turned:  # a square tile of the widest of them should fit the cache
         side = 256 if max(turned.values()) <= 2 else 128
-    defines = {"TURNED_SIDE": side}
+    defines = {"TURNED_SIDE": side, "HAS_LOOKUP": has_lookup}
+    buffers = (*names, "lookup") if has_lookup else names
     kernel = make_kernel(
-        device, "map", operation, operands, job, names, ("out",), tuple(turned), **defines
+        device, "map", operation, operands, job, buffers, ("out",), tuple(turned), **defines
     )
     layout, tiles_per_team, items = plan_sweep(
         shape,
@@ -165,20 +197,17 @@ def _prepare(
         kernel.work_group,
         side=side,
     )
-    if 0 in shape:
-        return kernel, [], items
-    writes = [False, True] if rehearse and operation.can_fault else [True]
-    jobs = [
-        job.pack(
-            layout=layout.fields(names, sweep.layout.room),
-            tile_count=layout.tile_count,
-            tiles_per_team=tiles_per_team,
-            write=write,
-            stream=stream,
-        )
-        for write in writes
-    ]
-    return kernel, jobs, items
+    # With a few each, work-items seldom run out by chance, even if they are very many.
+    share = max(_LEAST_ALLOWANCE, SLOW_PIECE_ELEMENTS // items)
+    packed = job.pack(
+        layout=layout.fields(names, sweep.layout.room),
+        tile_count=layout.tile_count,
+        tiles_per_team=tiles_per_team,
+        write=write,
+        stream=stream,
+        allowance=share if _is_rationed(device, shape) else SLOW_PIECE_ELEMENTS,
+    )
+    return kernel, packed, items
 
 
 def _turned(operands: Description, tiling: Tiling) -> dict[str, int]:
@@ -208,7 +237,10 @@ def shared_order(views: Iterable[View], shape: Shape) -> Shape | None:
 
 def _clobbers(target: View, source: View) -> bool:
     """Whether writing an element of `target` may change another element of `source`."""
+    is_same = target.byte_range() == source.byte_range() and target.strides == source.strides
+    return _overlaps(target, source) and not is_same
+
+
+def _overlaps(target: View, source: View) -> bool:
     (low, high), (source_low, source_high) = target.byte_range(), source.byte_range()
-    if high <= source_low or source_high <= low:
-        return False
-    return (low, high, target.strides) != (source_low, source_high, source.strides)
+    return source_low < high and low < source_high

@@ -12,7 +12,7 @@
 // The vector types and macros of vectors.cl, the exact Numbers of number.cl, and the functions
 // below.
 //
-// What an operation defines in turn stands at the top of map.cl and of accumulate.cl.
+// What an operation defines in turn stands at the top of map.cl, accumulate.cl or rows.cl.
 #ifndef OPERATION_CL
 #define OPERATION_CL
 #include "_skeletons/cursor.cl"
@@ -48,13 +48,17 @@ INLINE vmask present_lanes(Cursor cursor) {
     return (LANE_NUMBERS < cursor.count) & (LANE_NUMBERS >= cursor.skip);
 }
 
-// The lanes that hold an element which the operand `where`, if there is one, lets in.
+// The lanes that hold an element which the user's `where` lets in, and of a row that is `wanted`,
+// as far as there are such operands.
 INLINE vmask included_lanes(Cursor cursor) {
+    vmask included = present_lanes(cursor);
 #ifdef where_BITS
-    return present_lanes(cursor) & MASK(where_load(cursor) != SPLAT(where_uint, 0));
-#else
-    return present_lanes(cursor);
+    included &= MASK(where_load(cursor) != SPLAT(where_uint, 0));
 #endif
+#ifdef wanted_BITS
+    included &= MASK(wanted_load(cursor) != SPLAT(wanted_uint, 0));
+#endif
+    return included;
 }
 
 // The position of each lane's element. It means nothing in a lane that is not present.

@@ -10,6 +10,8 @@ from syclops._backend.launch import Faults
 from syclops._skeletons.faults import FAULT_KINDS
 
 PIECE_ELEMENTS = 1 << 25
+# The same, where every element may take the wide evaluator. An Arc A770 should need 0.2 s.
+SLOW_PIECE_ELEMENTS = 1 << 20
 
 
 def is_cut(device: Device, shape: Shape) -> bool:

@@ -1,4 +1,4 @@
-// A rectangle of a matrix product's result, or some whole rows.
+// A rectangle of a matrix product's result.
 #ifndef TILE_CL
 #define TILE_CL
 #include "_skeletons/operation.cl"

@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from syclops._backend.launch import NO_FAULTS
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Array, Struct
-from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.layout import (
     USUAL_AXES,
     Machine,
@@ -43,7 +41,6 @@ _WORTH_A_CORE = 1 << 20
 
 _ALL_ROOMS_BYTES = 112 << 20
 _ALL_STATES_BYTES = 48 << 20
-_ROW_TILE = 1 << 14  # elements
 
 
 class Blocking(NamedTuple):
@@ -69,9 +66,6 @@ class Plan(NamedTuple):
     @property
     def tile_count(self) -> int:
         return math.prod(axis.extent for axis in self.tile_axes)
-
-
-Planner = Callable[[Shape, list[Shape], Machine, int], Plan]
 
 
 def plan_product(shape: Shape, strides: list[Shape], machine: Machine, side: int) -> Plan:
@@ -101,16 +95,6 @@ def plan_product(shape: Shape, strides: list[Shape], machine: Machine, side: int
     return Plan(tiling, depth, [tiling.column_tiles(), tiling.row_tiles(), *reversed(batch)])
 
 
-def plan_rows(shape: Shape, strides: list[Shape], machine: Machine, side: int) -> Plan:
-    """Whole rows, along the last axis."""
-    *outer, depth = _axes(shape, strides)
-    single = Axis(1, (0,) * len(depth.strides))
-    *batch, row = merge_axes(outer) or [single]
-    rows = max(1, min(row.extent, _ROW_TILE // max(1, depth.extent))) if machine.cpu_shape else 1
-    tiling = Tiling(row, single, rows, 1)
-    return Plan(tiling, depth, [tiling.row_tiles(), *reversed(batch)])
-
-
 def _axes(shape: Shape, strides: list[Shape]) -> list[Axis]:
     """The result's strides come last. It is in C order, so they give the positions too."""
     size = min(filter(None, strides[-1]), default=1)
@@ -118,28 +102,10 @@ def _axes(shape: Shape, strides: list[Shape]) -> list[Axis]:
     return [Axis(extent, (*steps, 0)) for extent, *steps in zip(shape, *strides, positions)]
 
 
-def rows_to_new(
-    call: Call, work: Work, views: dict[str, View], axis: int, shape: Shape
-) -> Delivered:
-    """The result has the views' `shape`, or one element for each row."""
-    launch.require_kernels(call.device)
-    result, whole = call.new_result(shape, work.operation.out), views["x"].shape
-    if 0 in shape:
-        return call.deliver(result)
-    out = result if len(shape) == len(whole) else result.with_axis(axis)
-    # A result of one element for each row is repeated along the row.
-    walked = {**views, "out": out.broadcast_to(whole)}
-    walked = {name: view.with_axis_last(axis) for name, view in walked.items()}
-    work.explanation.check(run_tiles(call.device, work, walked, plan_rows), shape, result.dtype)
-    return call.deliver(result)
-
-
-def run_tiles(
-    device: Device, work: Work, views: dict[str, View], planner: Planner, room: int = 64
-) -> launch.Faults:
+def run_tiles(device: Device, work: Work, views: dict[str, View], room: int = 64) -> launch.Faults:
     """The views have one shape, and the last is `out`. `room` is the size of a Room."""
     kernel, job, items, count = _prepare(
-        device, work.operation, describe(views), views["out"].shape, planner, room
+        device, work.operation, describe(views), views["out"].shape, room
     )
     buffers = {
         **views,
@@ -161,11 +127,10 @@ def _prepare(
     operation: Operation,
     operands: Description,
     shape: Shape,
-    planner: Planner,
     room: int,
 ) -> tuple[Kernel, bytes, int, int]:
     machine, blocking, names = machine_of(device), Blocking.of(device), names_of(operands)
-    plan = planner(shape, strides_of(operands), machine, blocking.side)
+    plan = plan_product(shape, strides_of(operands), machine, blocking.side)
     tile_axes = plan.tile_axes + [Axis(1, ())] * (USUAL_AXES - len(plan.tile_axes))
     axis = axis_struct(names)
     numbers = dict.fromkeys(("tile_rows", "tile_columns", "tile_count", "items", "budget"), LONG)

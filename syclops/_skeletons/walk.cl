@@ -7,6 +7,10 @@
 #include "_skeletons/layout.cl"
 #include "types.h"
 
+#ifndef OVERLAPS_TAILS
+#define OVERLAPS_TAILS 0
+#endif
+
 struct Work;
 INLINE void visit(struct Work *work, Cursor cursor, long column);
 INLINE ulong visit_block(struct Work *work, Cursor cursor, int elements);
@@ -66,6 +70,16 @@ INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Of
                 visit_band(work, cursor, column, layout->row.stride, band);
                 cursor.at = advance(cursor.at, cursor.step, LANES);
             }
+#if OVERLAPS_TAILS
+            // A whole vector that ends with the row is loaded much faster than a part of one.
+            if (column < columns && columns > LANES) {
+                Cursor last = cursor;
+                last.skip = column + LANES - columns;
+                last.at = advance(cursor.at, cursor.step, -last.skip);
+                visit(work, last, columns - LANES);
+                continue;
+            }
+#endif
         }
 #endif
         for (; column < columns; column += team_columns * LANES) {

@@ -45,6 +45,7 @@ class Work(NamedTuple):
     operation: Operation
     parameters: bytes = NO_PARAMETERS.pack()
     explanation: Explanation = Explanation()
+    lookup: View | None = None  # for a map: an array that its operation may read anywhere
 
 
 def describe(views: Mapping[str, View]) -> Description:

@@ -169,6 +169,8 @@ OUTLINE Ball plus(Ball a, Ball b) {
 
 INLINE Ball minus(Ball a, Ball b) { return plus(a, negated(b)); }
 
+INLINE bool is_below(Ball a, long bound) { return minus(a, ball_of_long(bound)).negative; }
+
 // An upper bound on the digits as a fraction of 2^192, from their leading 16 bits. Adding 2 to
 // those covers both the later bits and any finite radius.
 INLINE float fullness(Ball a) { return ((int)(a.high >> 48) + 2) * 0x1p-16f; }

@@ -3,15 +3,11 @@
 import enum
 import functools
 
-from syclops._accumulators.simple import COUNT
-from syclops._accumulators.sums import exact_sum
-from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType, parse_dtype
-from syclops._kernel.declarations import Operation, usual_conversion
-from syclops._kernel.structs import ULONG, Struct
+from syclops._arrays.dtypes import FLOAT64, DType, parse_dtype
+from syclops._kernel.declarations import Define, Operation, usual_conversion
+from syclops.functions import series
 from syclops.sums.operations import total_dtype
 from syclops.typing import DTypeInput
-
-EPS = Struct("Eps", eps=ULONG)
 
 
 class Function(enum.IntEnum):
@@ -19,8 +15,13 @@ class Function(enum.IntEnum):
     SIGMOID, SILU, HARDSWISH, GELU, GELU_TANH = range(8, 13)
 
 
-class Kind(enum.IntEnum):
-    SOFTMAX, LOG_SOFTMAX, LOGSUMEXP = range(3)
+class Path(enum.IntEnum):
+    """The vector formula of a kernel. Without one, every element takes the wide evaluator."""
+
+    NONE, QUICK, PAIRS = range(3)
+
+
+_TABLES = {Function.ERF: "ERF", Function.GELU: "TAIL"}
 
 
 def result_dtype(source: DType, asked: DTypeInput | None) -> DType:
@@ -32,51 +33,34 @@ def result_dtype(source: DType, asked: DTypeInput | None) -> DType:
 
 @functools.cache
 def unary(function: Function, result: DType, real: DType) -> Operation:
-    defines = {"FUNCTION": function, **usual_conversion(result)}
-    return Operation("functions/unary.cl", result=result, defines=defines, real=real)
-
-
-@functools.cache
-def softmax(kind: Kind, result: DType, real: DType) -> Operation:
+    defines = {
+        "FUNCTION": function,
+        **formula_defines(path_for(result, real), result, real, _TABLES.get(function)),
+    }
     return Operation(
-        "functions/softmax.cl",
-        optional=("where",),
-        repeating=("out",) if kind is Kind.LOGSUMEXP else (),
+        "functions/unary.cl",
         result=result,
-        accumulators={"count": COUNT},
-        defines={"KIND": kind, **usual_conversion(result)},
+        defines=defines,
         real=real,
+        # Only a value too near a tie for the wide evaluator could fault then, and none is known.
+        is_rehearsed=not result.has_infinity,
+        has_slow_lanes=True,
     )
 
 
 @functools.cache
-def norm(
-    centred: bool, x: DType, weight: DType, bias: DType, result: DType, real: DType
-) -> Operation:
-    # The exponents between which V lies, and the two squares that norm.cl compares.
-    unit = min(2 * x.unit_exponent, FLOAT64.unit_exponent)
-    top = max(2 * x.top_exponent, FLOAT64.top_exponent) + 128
-    lowest = min(
-        2 * (x.unit_exponent + weight.unit_exponent),
-        unit + 2 * min(bias.unit_exponent, result.unit_exponent - 1),
-    )
-    highest = max(
-        2 * (x.top_exponent + weight.top_exponent + 64),
-        top + 2 * max(bias.top_exponent, result.top_exponent) + 4,
-    )
-    room = exact_sum(real, FLOAT32, bounds=(lowest, highest), seldom=True)
-    return Operation(
-        "functions/norm.cl",
-        operands=("x", "weight", "bias"),
-        repeating=("weight", "bias"),
-        result=result,
-        parameters=EPS,
-        accumulators={
-            "total": exact_sum(real, x),
-            "squares": exact_sum(real, x, x, bounds=(unit, top)),
-            **dict.fromkeys(("first", "second", "third"), room),
-        },
-        defines={"CENTRED": centred, **usual_conversion(result)},
-        types={"eps": FLOAT64},
-        real=real,
-    )
+def lookup(result: DType) -> Operation:
+    return Operation("functions/lookup.cl", result=result, can_fault=False)
+
+
+def path_for(result: DType, real: DType) -> Path:
+    if result.bits > real.bits:
+        return Path.NONE
+    return Path.QUICK if real is FLOAT64 and result is not FLOAT64 else Path.PAIRS
+
+
+def formula_defines(
+    path: Path, result: DType, real: DType, table: str | None = None
+) -> dict[str, Define]:
+    constants = series.defines(real, table) if path is Path.PAIRS else {}
+    return {"PATH": path, **usual_conversion(result), **constants}

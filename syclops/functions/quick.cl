@@ -1,15 +1,11 @@
 // exp, tanh, gelu, log and sine in doubles, to about 2^-44. docs/proofs.md, "Unary functions".
-#include "functions/value.cl"
-#if HAS_FAST_PATH
+#include "functions/pairs.cl"
+#if HAS_QUICK_PATH
 
 // As ROUNDER, but the low bits of the sum hold the integer as a double's biased exponent.
 #define BIASED_ROUNDER (ROUNDER + DOUBLE_BIAS)
 // One step of Horner's rule, for a polynomial in the caller's `t`. The highest power comes first.
 #define NEXT(coefficient) series = fma(series, t, (vreal)(coefficient));
-
-// These keep a NaN.
-INLINE vreal at_least(vreal x, real bound) { return x < bound ? (vreal)bound : x; }
-INLINE vreal at_most(vreal x, real bound) { return x > bound ? (vreal)bound : x; }
 
 // e^x is scale * (even + odd) / (even - odd): Pade's quotient of degree 5.
 typedef struct { vreal scale, even, odd; } Power;

@@ -4,29 +4,33 @@ import math
 
 import numpy as np
 
-from syclops._arrays.axes import broadcasts_to, reduced_shape, single_axis
-from syclops._arrays.dtypes import FLOAT64
+from syclops._arrays.axes import Shape, broadcasts_to, normalise_axes, reduced_shape
 from syclops._arrays.operands import take, take_masked
-from syclops._arrays.rounding import exact, round_to_bits
-from syclops._kernel.declarations import widest_real
+from syclops._backend.memory import View
+from syclops._kernel.declarations import NO_PARAMETERS, widest_real
+from syclops._skeletons.amend import Amendment
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.faults import Explanation
-from syclops._skeletons.tiles import rows_to_new
+from syclops._skeletons.rows import rows_to_new
 from syclops._skeletons.work import Work
-from syclops.functions import operations
-from syclops.functions.operations import Kind
-from syclops.typing import Array, ArrayInput, DeviceChoice, DTypeInput, Input
+from syclops.functions import row_operations
+from syclops.functions.operations import result_dtype
+from syclops.functions.row_operations import Kind, RowKernels
+from syclops.typing import Array, ArrayInput, AxisOrAxes, DeviceChoice, DTypeInput, Input
+
+# Multiplying by 1 and adding -0.0 change nothing.
+_NEUTRAL = {"weight": take(np.float32(1)), "bias": take(np.float32(-0.0))}
 
 
 def softmax(
     x: Input[Array],
-    axis: int = -1,
+    axis: AxisOrAxes = -1,
     *,
     where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return e**x over its sum along an axis, correctly rounded.
+    """Return e**x over its sum along an axis, or a tuple of axes, correctly rounded.
 
     An element that `where` excludes, or that is -inf, gives 0. A row with nothing else gives NaN.
     """
@@ -36,7 +40,7 @@ def softmax(
 
 def log_softmax(
     x: Input[Array],
-    axis: int = -1,
+    axis: AxisOrAxes = -1,
     *,
     where: Input[Array] | None = None,
     dtype: DTypeInput | None = None,
@@ -49,7 +53,7 @@ def log_softmax(
 
 def logsumexp(
     x: Input[Array],
-    axis: int = -1,
+    axis: AxisOrAxes = -1,
     *,
     keepdims: bool = False,
     where: Input[Array] | None = None,
@@ -67,13 +71,14 @@ def layer_norm(
     bias: Input[Array] | None = None,
     *,
     eps: float = 1e-5,
-    axis: int = -1,
+    axis: AxisOrAxes = -1,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
     """Return (x - mean) / sqrt(var + eps) * weight + bias, correctly rounded as a whole.
 
-    A `weight` or `bias` with one axis lies along `axis`. Any other broadcasts to `x`.
+    `axis` may be a tuple. A `weight` or `bias` with the shape of those axes lies along them, and
+    one with a single axis must. Any other broadcasts to `x`.
     """
     result: Array = _norm(x, weight, bias, eps, axis, dtype, device, centred=True)
     return result
@@ -84,7 +89,7 @@ def rms_norm(
     weight: Input[Array] | None = None,
     *,
     eps: float = 1e-5,
-    axis: int = -1,
+    axis: AxisOrAxes = -1,
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
@@ -97,19 +102,19 @@ def _softmax(
     kind: Kind,
     x: ArrayInput,
     where: ArrayInput | None,
-    axis: int,
+    axis: AxisOrAxes,
     keepdims: bool,
     dtype: DTypeInput | None,
     device: DeviceChoice,
 ) -> Delivered:
     inputs = take_masked(x, where)
     call, shape = Call(device, *inputs.values()), inputs["x"].shape
-    axis = single_axis(axis, len(shape))
-    result = operations.result_dtype(inputs["x"].dtype, dtype)
-    operation = operations.softmax(kind, result, widest_real(call.device.has_float64))
-    work = Work(operation, explanation=Explanation(f"the {kind.name.lower()}"))
-    result_shape = reduced_shape(shape, (axis,), keepdims) if kind is Kind.LOGSUMEXP else shape
-    return rows_to_new(call, work, call.place_all(inputs, shape), axis, result_shape)
+    axes, x_dtype = _row_axes(axis, shape), inputs["x"].dtype
+    result = result_dtype(x_dtype, dtype)
+    kernels = row_operations.softmax(kind, x_dtype, result, widest_real(call.device.has_float64))
+    works = _works(kernels, NO_PARAMETERS.pack(), f"the {kind.name.lower()}")
+    result_shape = reduced_shape(shape, axes, keepdims) if kind is Kind.LOGSUMEXP else shape
+    return rows_to_new(call, *works, call.place_all(inputs, shape), axes, result_shape)
 
 
 def _norm(
@@ -117,7 +122,7 @@ def _norm(
     weight: ArrayInput | None,
     bias: ArrayInput | None,
     eps: float,
-    axis: int,
+    axis: AxisOrAxes,
     dtype: DTypeInput | None,
     device: DeviceChoice,
     *,
@@ -125,28 +130,44 @@ def _norm(
 ) -> Delivered:
     if not 0 <= eps < math.inf:
         raise ValueError(f"eps must be finite and not negative, not {eps}")
-    # Multiplying by 1 and adding -0.0 change nothing.
-    inputs = {
-        "x": take(x),
-        "weight": take(np.float32(1) if weight is None else weight),
-        "bias": take(np.float32(-0.0) if bias is None else bias),
-    }
+    inputs = {"x": take(x)}
+    inputs |= {name: take(v) for name, v in (("weight", weight), ("bias", bias)) if v is not None}
     call, shape = Call(device, *inputs.values()), inputs["x"].shape
-    axis = single_axis(axis, len(shape))
-    views = {}
-    for name, operand in inputs.items():
-        view = call.place(operand)
-        if len(operand.shape) == 1:  # it lies along `axis`
-            for _ in shape[axis + 1 :]:
-                view = view.with_axis(-1)
-        if not broadcasts_to(view.shape, shape):
-            raise ValueError(
-                f"{name} has shape {operand.shape}, but x has {shape} and axis is {axis}"
-            )
-        views[name] = view.broadcast_to(shape)
-    dtypes = inputs["x"].dtype, inputs["weight"].dtype, inputs["bias"].dtype
-    result = operations.result_dtype(inputs["x"].dtype, dtype)
-    operation = operations.norm(centred, *dtypes, result, widest_real(call.device.has_float64))
-    parameters = operations.EPS.pack(eps=round_to_bits(exact(float(eps)), FLOAT64))
-    work = Work(operation, parameters, Explanation("the norm"))
-    return rows_to_new(call, work, views, axis, shape)
+    axes, real = _row_axes(axis, shape), widest_real(call.device.has_float64)
+    views = {"x": call.place(inputs["x"])}
+    for name, neutral in _NEUTRAL.items():
+        view = call.place(inputs.get(name, neutral))
+        views[name] = _along_rows(name, view, shape, axes).broadcast_to(shape)
+    dtypes = [view.dtype for view in views.values()]
+    kernels = row_operations.norm(centred, *dtypes, result_dtype(dtypes[0], dtype), real)
+    count = math.prod(shape[each] for each in axes)
+    works = _works(kernels, row_operations.norm_parameters(count, float(eps), real), "the norm")
+    return rows_to_new(call, *works, views, axes, shape)
+
+
+def _row_axes(axis: AxisOrAxes, shape: Shape) -> Shape:
+    if axis is None:
+        raise TypeError("axis must be an int or a tuple of them, not None")
+    return normalise_axes(axis, len(shape))
+
+
+def _along_rows(name: str, view: View, shape: Shape, axes: Shape) -> View:
+    """A weight or a bias, with its axes where they belong."""
+    given, row = view.shape, tuple([shape[axis] for axis in axes])
+    # Such a one may be meant as the shape of a row, which torch's norms take in this place.
+    if len(given) == 1 and given != row:
+        raise ValueError(
+            f"{name} has shape {given}, but a row of x has {row}; to choose the rows, give axis="
+        )
+    if given == row and len(row) < len(shape):
+        for axis in range(len(shape)):
+            view = view if axis in axes else view.with_axis(axis)
+    if not broadcasts_to(view.shape, shape):
+        raise ValueError(f"{name} has shape {given}, but x has {shape} and its rows {row}")
+    return view
+
+
+def _works(kernels: RowKernels, parameters: bytes, subject: str) -> tuple[Work | None, Amendment]:
+    results = Work(kernels.results, parameters, Explanation(subject))
+    amendment = Amendment(Work(kernels.sums, parameters), results)
+    return Work(kernels.vectors, parameters) if kernels.vectors else None, amendment

@@ -1,16 +1,26 @@
 """Functions of one element: the real-number value of the formula, rounded once to nearest-even."""
 
+import functools
 from typing import Literal, Protocol
 
+import numpy as np
+
+from syclops._arrays.dtypes import DType
 from syclops._arrays.operands import take
+from syclops._backend import memory
+from syclops._backend.devices import Device
+from syclops._backend.memory import View
 from syclops._kernel.declarations import widest_real
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
-from syclops._skeletons.map import map_to
+from syclops._skeletons.map import map_to, run_map
 from syclops._skeletons.work import Work
 from syclops.functions import operations
 from syclops.functions.operations import Function
 from syclops.typing import Array, DeviceChoice, DTypeInput, Input
+
+# A dtype of up to 16 bits gets a table, for an array with over so many times its values.
+_WORTH_A_TABLE = 2
 
 
 class Unary(Protocol):
@@ -80,7 +90,26 @@ def _apply(
     result = operations.result_dtype(source.dtype, dtype)
     target = take_out(out, source.shape, result)
     call = Call(device, source, target)
-    operation = operations.unary(function, result, widest_real(call.device.has_float64))
-    work = Work(operation, explanation=Explanation(f"the {function.name.lower()}"))
+    work = _work(function, result, call.device)
+    is_narrow = source.dtype.bits <= 16 and source.size > _WORTH_A_TABLE << source.dtype.bits
+    if is_narrow and result.has_infinity:  # so that no value of the table can fault
+        table = _table(function, source.dtype, result, call.device)
+        work = Work(operations.lookup(result), lookup=table)
     values: Array = map_to(call, work, {"x": source}, source.shape, out, target)
     return values
+
+
+def _work(function: Function, result: DType, device: Device) -> Work:
+    operation = operations.unary(function, result, widest_real(device.has_float64))
+    return Work(operation, explanation=Explanation(f"the {function.name.lower()}"))
+
+
+@functools.lru_cache(maxsize=32)
+def _table(function: Function, source: DType, result: DType, device: Device) -> View:
+    """The result for each value of the dtype, in the order of their bits."""
+    every_value = memory.send(device, np.arange(1 << source.bits, dtype=f"u{source.size}"))
+    table = memory.allocate(device, every_value.shape, result)
+    run_map(
+        device, _work(function, result, device), {"x": every_value._replace(dtype=source)}, table
+    )
+    return table

@@ -1,12 +1,14 @@
-// A function has two evaluators: a quick one in doubles, and a wide one on balls. This file rounds
-// what each of them gives.
+// A function has a vector formula, and a wide evaluator on balls for the lanes which that cannot
+// settle. This file rounds what each of them gives.
 #ifndef VALUE_CL
 #define VALUE_CL
 #include "convert.cl"
 #include "functions/ball.cl"
 
-// Doubles can settle a result that is at most a float32.
-#define HAS_FAST_PATH (REAL_BITS == 64 && out_BITS <= 32)
+// The vector formula is in pairs of reals. But plain doubles can settle a result that is at most a
+// float32, and this quick path is several times as fast.
+#define HAS_QUICK_PATH (PATH == PATH_QUICK)
+#define HAS_PAIR_PATH (PATH == PATH_PAIRS)
 
 // The sum of an exact base and a tail. Because the two are kept apart, even a tail that is far too
 // small to add to the base shows on which side of a tie the value lies.
@@ -23,8 +25,7 @@ INLINE Value beside(Ball base, bool is_below) {
 // A value far too small for any dtype.
 INLINE Value vanishing(bool negative) { return just(ball_of(finite_number(1, -5000, negative))); }
 
-INLINE bool is_below(Ball a, long bound) { return minus(a, ball_of_long(bound)).negative; }
-
+#ifdef out_BITS
 INLINE out_uint round_value(Value value, int *fault) {
     return round_ball(value.base, value.tail, out_format(), ROUNDING, OVERFLOW, fault);
 }
@@ -35,7 +36,6 @@ INLINE out_uint round_float(float value, int *fault) {
     return encode(n, out_format(), ROUNDING, OVERFLOW, fault);
 }
 
-#if HAS_FAST_PATH
 // Rounding is monotonic, so if two bounds round alike, all between them does.
 INLINE out_vbits round_between(vreal first, vreal second, vmask *settled) {
     out_vbits result = real_to_out(first, settled);
@@ -43,8 +43,10 @@ INLINE out_vbits round_between(vreal first, vreal second, vmask *settled) {
     return result;
 }
 
-INLINE out_vbits round_within(vreal value, real relative_error, vmask *settled) {
+#if HAS_QUICK_PATH
+INLINE out_vbits round_within(vreal value, vreal relative_error, vmask *settled) {
     return round_between(value * (1 - relative_error), value * (1 + relative_error), settled);
 }
+#endif
 #endif
 #endif

@@ -17,7 +17,7 @@ from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call
 from syclops._skeletons.faults import Explanation
 from syclops._skeletons.reduce_launch import run_reduce
-from syclops._skeletons.tiles import Blocking, plan_product, run_tiles
+from syclops._skeletons.tiles import Blocking, run_tiles
 from syclops._skeletons.work import Work
 from syclops.sums.operations import statistic, total_dtype
 from syclops.typing import Array, DeviceChoice, DTypeInput, Input
@@ -139,7 +139,7 @@ def _multiply(
     real = widest_real(device.has_float64) if depth else FLOAT32
     terms = depth + 1 if has_bias else depth
     work = Work(_declare(dtypes, out.dtype, real), _TERMS.pack(terms=terms))
-    return run_tiles(device, work, views, plan_product, _room_bytes(Blocking.of(device)))
+    return run_tiles(device, work, views, _room_bytes(Blocking.of(device)))
 
 
 @functools.cache

@@ -20,6 +20,7 @@ from syclops.sums.operations import attempt, statistic
 from syclops.typing import (
     Array,
     Axes,
+    AxisOrAxes,
     DeviceChoice,
     DTypeInput,
     Input,
@@ -79,23 +80,23 @@ def mean(
 def dot(
     x: Input[Array],
     y: Input[Array],
-    axis: int = -1,
+    axis: AxisOrAxes = -1,
     *,
     dtype: DTypeInput | None = None,
     consistent: bool = True,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the exact sum of products along an axis, rounded once.
+    """Return the exact sum of products along an axis, or a tuple of axes, rounded once.
 
     The other axes broadcast, as in `numpy.vecdot`. The options are those of `sum`.
     """
-    first, second = (_axis_last(take(operand), axis) for operand in (x, y))
-    if first.shape[-1] != second.shape[-1]:
-        raise ValueError(
-            f"axis {axis} has length {first.shape[-1]} in x, but {second.shape[-1]} in y"
-        )
+    first, second = (_axes_last(take(operand), axis) for operand in (x, y))
+    last = tuple(range(-len(axis) if isinstance(axis, tuple) else -1, 0))
+    lengths = [" by ".join(str(each.shape[n]) for n in last) for each in (first, second)]
+    if lengths[0] != lengths[1]:
+        raise ValueError(f"axis {axis} has length {lengths[0]} in x, but {lengths[1]} in y")
     inputs = {"x": first, "y": second}
-    result: Array = _total("dot", inputs, -1, False, dtype, consistent, device)
+    result: Array = _total("dot", inputs, last, False, dtype, consistent, device)
     return result
 
 
@@ -223,12 +224,17 @@ def _plain_sum(call: Call, inputs: dict[str, Operand], dtype: DTypeInput | None)
     return statistic("sum", (inputs["x"].dtype,), dtype, call.device.has_float64)
 
 
-def _axis_last(operand: Operand, axis: int) -> Operand:
-    axis = single_axis(axis, len(operand.shape))
-    if axis == len(operand.shape) - 1:
+def _axes_last(operand: Operand, axis: AxisOrAxes) -> Operand:
+    """They keep the order in which they were given, so that those of two operands pair up."""
+    ndim = len(operand.shape)
+    axes = tuple(
+        [single_axis(each, ndim) for each in (axis if isinstance(axis, tuple) else [axis])]
+    )
+    last = tuple(range(ndim - len(normalise_axes(axes, ndim)), ndim))
+    if axes == last:
         return operand
     library = sys.modules["dpnp"].tensor if operand.on_device else np
-    return operand._replace(array=library.moveaxis(operand.array, axis, -1))
+    return operand._replace(array=library.moveaxis(operand.array, axes, last))
 
 
 def _total(

@@ -6,6 +6,7 @@
 #define CONVERT_CL
 #include "_skeletons/operation.cl"
 
+#ifdef out_BITS
 // `encode` refuses a value only under these rules. A kernel without them cannot fault.
 #define MAY_REFUSE (OVERFLOW == OVERFLOW_RAISE || ROUNDING == ROUND_EXACT || \
                     (OVERFLOW == OVERFLOW_INFINITY && !out_HAS_INFINITY))
@@ -105,5 +106,6 @@ INLINE out_vbits source_to_out(source_vbits bits, vmask *settled) {
     return CONVERT(out_uint, OVERFLOW == OVERFLOW_SATURATE ? clamped : value);
 #endif
 }
+#endif
 #endif
 #endif
