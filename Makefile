@@ -37,7 +37,7 @@ pytest: $(VENV)/.dev
 soak: $(VENV)/.dev
 	$(BIN)/pytest -q $(WORKERS) --dist worksteal \
 		soak/test_random_calls.py soak/test_same_answers.py soak/test_damaged_files.py soak/test_mutated_*.py
-	$(BIN)/pytest -q $(WORKERS) soak/test_every_float32.py
+	$(BIN)/pytest -q $(WORKERS) soak/test_every_float32.py soak/test_pairs.py
 	$(BIN)/pytest -q soak/test_endurance.py soak/test_huge.py
 	$(BIN)/python -m benchmarks scaling
 

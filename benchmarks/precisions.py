@@ -30,10 +30,10 @@ _COMPOUND = "erf", "gelu", "sigmoid", "silu", "hardswish"
 def unary(name, x, target):
     x = of_its_domain(name, x)
     tensor = torch.from_numpy(x.view(f"i{x.itemsize}")).view(getattr(torch, x.dtype.name))
-    ours = functools.partial(getattr(syclops, name), x, out=np.empty_like(x))
+    ours = functools.partial(getattr(syclops, name), x, dtype=x.dtype, out=np.empty_like(x))
     peer = INTO.get(name) or getattr(torch, name)
     peers = {"torch": functools.partial(peer, tensor, out=torch.empty_like(tensor))}
-    return race(f"{name}, {x.dtype}", ours, peers, agrees(name, x), faster(target))
+    return race(f"{name}, {x.dtype}", ours, peers, agrees(name, x, dtype=x.dtype), faster(target))
 
 
 def rows_in_float64(name, x):

@@ -167,7 +167,7 @@ def unary(c):
 
 def short_rows(c):
     shape = (c.pick(1, 2, 3), c.pick(0, 1, 2, 3, 5, 17))
-    return shape, c.axis(shape)
+    return shape, c.pick(c.axis(shape), c.axis(shape), (1, 0))
 
 
 def softmax(c):
@@ -177,7 +177,8 @@ def softmax(c):
 
 def norm(c):
     shape, axis = short_rows(c)
-    given = [c.y((shape[axis],)) for _ in range(1 + (c.function == "layer_norm"))] * bool(c.masked)
+    row = shape if isinstance(axis, tuple) else (shape[axis],)
+    given = [c.y(row) for _ in range(1 + (c.function == "layer_norm"))] * bool(c.masked)
     options = {"axis": axis, "eps": c.pick(1e-5, 0, 1e-300, 3), **c.float_result}
     return (c.x(shape), *given), options
 

@@ -67,8 +67,27 @@ def test_every_16_and_8_bit_input(name):
         assert not wrong_and_hard(name, x, narrow if dtype.itemsize == 2 else "float32")[0].size
 
 
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float8_e5m2", "int8", "bool"])
+def test_a_table_gives_what_the_kernel_does(device, launches, dtype):
+    dtype = np.dtype(getattr(ml_dtypes, dtype, dtype))
+    x = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
+    for result in ("float16", "float32"):
+        wanted = np.tile(syclops.sigmoid(x, dtype=result), 3)[::-1]
+        assert "map lookup" not in launches
+        assert syclops.sigmoid(np.tile(x, 3)[::-1], dtype=result).tobytes() == wanted.tobytes()
+        launches.remove("map lookup")
+
+
+def test_a_table_of_swapped_bytes():
+    x = np.tile(ordinary("float16", 100), 1400)
+    assert syclops.exp(x.astype(">f2")).tobytes() == syclops.exp(x).tobytes()
+
+
+# Without float64, these results have no formula, and all come from the wide evaluator.
+@pytest.mark.parametrize("simulation", ["", "gpu-no-fp64"])
 @pytest.mark.parametrize("name", IN_FLOAT64)
-def test_the_wide_evaluator(name):
+def test_float64(name, simulation, monkeypatch):
+    monkeypatch.setenv("SYCLOPS_SIMULATE", simulation)
     scales = 2.0 ** np.arange(-90, 12).repeat(2)
     around = np.float64([-64, -38.4, -6, -3, 3, 8, 10, 64, 709.78, -745.1, 1, np.pi, np.pi / 2])
     nearest_a_half_turn = [6381956970095103 * 2.0**797]

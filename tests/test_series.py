@@ -10,16 +10,18 @@ _FURTHER_TERMS = 8
 # The ends of each argument, and the most that its low part may be, in roundoffs of it.
 ARGUMENTS = {
     "EXP": (-0.3467, 0.3467, 0),
+    "LONG_EXP": (-0.3467, 0.3467, 0),
     "LOG": (0, 0.02944, 3),
     "SINE": (0, 1.64**2, 3),
 }
 # Relative to the sum, as powers of two. The proofs count on these.
 BOUNDS = {
-    "EXP": {32: -44, 64: -75},
-    "LOG": {32: -44, 64: -77},
-    "SINE": {32: -42, 64: -71},
-    "ERF": {32: -42, 64: -70},
-    "TAIL": {32: -42, 64: -70},
+    "EXP": {32: -43.75, 64: -72},
+    "LONG_EXP": {32: -45.5, 64: -87},
+    "LOG": {32: -45.3, 64: -80},
+    "SINE": {32: -40.75, 64: -73},
+    "ERF": {32: -44, 64: -70},
+    "TAIL": {32: -40.75, 64: -71},
 }
 
 

@@ -5,11 +5,9 @@ Every element may be slow here, so the work goes in small boxes, and only where 
 
 import functools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from syclops._arrays.axes import Box, Shape, box_origin, box_shape, boxes, dense_strides
 from syclops._backend import launch, memory
@@ -21,6 +19,7 @@ from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons import pieces
 from syclops._skeletons.layout import plan_sweep
+from syclops._skeletons.marks import Marks, boxes_with_marks, combined, row_shape
 from syclops._skeletons.merge import Merger
 from syclops._skeletons.reduce_launch import run_reduce
 from syclops._skeletons.work import (
@@ -51,37 +50,24 @@ def amend(
     inputs: dict[str, View],
     out: View,
     axes: Shape,
-    has_marks: NDArray[np.bool_],
+    has_marks: Marks,
 ) -> Faults:
-    """`has_marks` has an element for each row. It and `out` have all the axes of the inputs."""
-    row = tuple([n if axis in axes else 1 for axis, n in enumerate(inputs["x"].shape)])
-    results_of_row = tuple([n if axis in axes else 1 for axis, n in enumerate(out.shape)])
+    """`out` has all the axes of the inputs."""
+    row, results_of_row = row_shape(inputs["x"].shape, axes), row_shape(out.shape, axes)
     most_rows = min(
         pieces.SLOW_PIECE_ELEMENTS // max(1, math.prod(row)),
         STATE_BUDGET // (8 * amendment.sums.operation.state.words),
     )
     faults = NO_FAULTS
-    for rows in _boxes_with_marks(has_marks, max(1, most_rows)):
+    for rows in boxes_with_marks(device, has_marks, row, most_rows):
         states = _sum_rows(device, amendment.sums, inputs, rows, row, axes, has_marks[rows])
         first_words = states._replace(shape=states.shape[:-1], strides=states.strides[:-1])
         for part in boxes(results_of_row, pieces.SLOW_PIECE_ELEMENTS):
-            box = _combined(rows, part, axes)
+            box = combined(rows, part, axes)
             views = _taken_by(amendment.results.operation, inputs, box)
             views |= {"sums": first_words.broadcast_to(box_shape(box)), "out": out.part(box)}
             faults = faults.merge(_run(device, amendment.results, views, out.shape, box))
     return faults
-
-
-def _boxes_with_marks(has_marks: NDArray[np.bool_], most_rows: int) -> Iterator[Box]:
-    """Each is as small as its marked rows allow."""
-    for box in boxes(has_marks.shape, most_rows):
-        if (part := has_marks[box]).any():
-            spans = [(int(indices.min()), int(indices.max()) + 1) for indices in part.nonzero()]
-            yield tuple([slice(run.start + a, run.start + b) for run, (a, b) in zip(box, spans)])
-
-
-def _combined(rows: Box, part_of_row: Box, axes: Shape) -> Box:
-    return tuple([part_of_row[axis] if axis in axes else rows[axis] for axis in range(len(rows))])
 
 
 def _taken_by(operation: Operation, inputs: dict[str, View], box: Box) -> dict[str, View]:
@@ -96,12 +82,12 @@ def _sum_rows(
     rows: Box,
     row: Shape,
     axes: Shape,
-    wanted: NDArray[np.bool_],
+    wanted: Marks,
 ) -> View:
     """The State of each row. That of a row which is not wanted has no terms."""
-    sent, parts = memory.send(device, np.ascontiguousarray(wanted).reshape(wanted.shape)), []
+    sent, parts = memory.send(device, np.array(wanted)), []
     for part in boxes(row, pieces.SLOW_PIECE_ELEMENTS):
-        box = _combined(rows, part, axes)
+        box = combined(rows, part, axes)
         views = {
             **_taken_by(work.operation, inputs, box),
             "wanted": sent.broadcast_to(box_shape(box)),

@@ -15,16 +15,9 @@ from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
+from syclops._skeletons import pieces
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.layout import Tiling, plan_sweep
-from syclops._skeletons.pieces import (
-    PIECE_ELEMENTS,
-    SLOW_PIECE_ELEMENTS,
-    is_cut,
-    moved,
-    parts,
-    pieces,
-)
 from syclops._skeletons.work import (
     Description,
     Work,
@@ -45,7 +38,7 @@ _COPY = Work(Operation("_skeletons/copy.cl", can_fault=False))
 
 
 def map_to_new(call: Call, work: Work, inputs: dict[str, Operand], shape: Shape) -> Delivered:
-    if is_cut(call.device, shape):
+    if pieces.is_cut(call.device, shape):
         return _map_in_pieces(call, work, inputs, shape, on_device=bool(call.usm_type))
     views = call.place_all(inputs, shape)
     result = call.new_result(shape, work.operation.out, shared_order(views.values(), shape))
@@ -73,12 +66,12 @@ def map_to(
 def _map_into(call: Call, work: Work, inputs: dict[str, Operand], out: Operand) -> None:
     """Fill `out`, which may overlap the inputs, or raise and leave it as it was."""
     device, shape = call.device, out.shape
-    if is_cut(device, shape):
+    if pieces.is_cut(device, shape):
         whole = take(_map_in_pieces(call, work, inputs, shape, on_device=out.on_device))
         if not out.on_device:
             out.array[...] = memory.to_host(whole)
             return
-        for box, _ in pieces(shape):
+        for box, _ in pieces.pieces(shape):
             copy(device, call.place(whole).part(box), call.place(out).part(box))
         return
     views = call.place_all(inputs, shape)
@@ -103,14 +96,14 @@ def _map_in_pieces(
 ) -> Delivered:
     dtype, faults = work.operation.out, NO_FAULTS
     result = call.new_result(shape, dtype) if on_device else np.empty(shape, dtype.numpy)
-    for box, first in pieces(shape):
+    for box, first in pieces.pieces(shape):
         piece_shape = box_shape(box)
         if isinstance(result, View):
             out = result.part(box)
         else:
             out = memory.allocate(call.device, piece_shape, dtype)
-        views = {**call.place_all(parts(inputs, box), piece_shape), "out": out}
-        faults = faults.merge(moved(_run(call.device, work, views, stream=False), first))
+        views = {**call.place_all(pieces.parts(inputs, box), piece_shape), "out": out}
+        faults = faults.merge(pieces.moved(_run(call.device, work, views, stream=False), first))
         if not isinstance(result, View):
             result[box] = memory.fetch(call.device, out)
     work.explanation.check(faults, shape, dtype)
@@ -154,14 +147,14 @@ def _run(
         return faults
     # Some of those may only be slow elements, beyond what one launch was allowed.
     faults = NO_FAULTS
-    for box, first in pieces(shape, weight=PIECE_ELEMENTS // SLOW_PIECE_ELEMENTS):
+    for box, first in pieces.slow_pieces(shape):
         part = {name: view.part(box) for name, view in views.items()}
-        faults = faults.merge(moved(_run(device, work, part, stream, write), first))
+        faults = faults.merge(pieces.moved(_run(device, work, part, stream, write), first))
     return faults
 
 
 def _is_rationed(device: Device, shape: Shape) -> bool:
-    return not device.cpu_shape and math.prod(shape) > SLOW_PIECE_ELEMENTS
+    return not device.cpu_shape and math.prod(shape) > pieces.SLOW_PIECE_ELEMENTS
 
 
 @functools.lru_cache(maxsize=1024)
@@ -198,14 +191,14 @@ def _prepare(
         side=side,
     )
     # With a few each, work-items seldom run out by chance, even if they are very many.
-    share = max(_LEAST_ALLOWANCE, SLOW_PIECE_ELEMENTS // items)
+    share = max(_LEAST_ALLOWANCE, pieces.SLOW_PIECE_ELEMENTS // items)
     packed = job.pack(
         layout=layout.fields(names, sweep.layout.room),
         tile_count=layout.tile_count,
         tiles_per_team=tiles_per_team,
         write=write,
         stream=stream,
-        allowance=share if _is_rationed(device, shape) else SLOW_PIECE_ELEMENTS,
+        allowance=share if _is_rationed(device, shape) else pieces.SLOW_PIECE_ELEMENTS,
     )
     return kernel, packed, items
 

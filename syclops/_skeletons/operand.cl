@@ -70,19 +70,7 @@ INLINE void THE(load_square)(Cursor cursor, Offsets skipped, THE(vbits) *square)
         square[i] = THE(fetch)(cursor);
         cursor.at.THE(NAME) += i + 1 < count ? step : 0;
     }
-    // Each stage moves the square's even elements to its first half, and the odd ones to its
-    // second. After log2(LANES) such stages, rows and columns have changed places.
-#pragma unroll
-    for (int stage = 1; stage < LANES; stage *= 2) {
-        THE(vbits) next[LANES];
-#pragma unroll
-        for (int i = 0; i < LANES / 2; i++) {
-            next[i] = (THE(vbits))(square[2 * i].even, square[2 * i + 1].even);
-            next[i + LANES / 2] = (THE(vbits))(square[2 * i].odd, square[2 * i + 1].odd);
-        }
-#pragma unroll
-        for (int i = 0; i < LANES; i++) square[i] = next[i];
-    }
+    TRANSPOSE(THE(vbits), square);
 }
 
 #if THE(TURNED)

@@ -10,7 +10,7 @@ from syclops._backend.launch import Faults
 from syclops._skeletons.faults import FAULT_KINDS
 
 PIECE_ELEMENTS = 1 << 25
-# The same, where every element may take the wide evaluator. An Arc A770 should need 0.2 s.
+# The same, where every element may take the wide evaluator. Two CPU cores then need about 1 s.
 SLOW_PIECE_ELEMENTS = 1 << 20
 
 
@@ -20,8 +20,16 @@ def is_cut(device: Device, shape: Shape) -> bool:
 
 def pieces(shape: Shape, weight: int = 1) -> Iterator[tuple[Box, int]]:
     """Each box with the number of its first element in C order. An element counts as `weight`."""
+    return _numbered(shape, max(1, PIECE_ELEMENTS // weight))
+
+
+def slow_pieces(shape: Shape) -> Iterator[tuple[Box, int]]:
+    return _numbered(shape, SLOW_PIECE_ELEMENTS)
+
+
+def _numbered(shape: Shape, most: int) -> Iterator[tuple[Box, int]]:
     first = 0
-    for box in boxes(shape, max(1, PIECE_ELEMENTS // weight)):
+    for box in boxes(shape, most):
         yield box, first
         first += math.prod(box_shape(box))
 

@@ -9,6 +9,8 @@
 //         Each lane then holds the accumulators of its whole row.
 //     out_vbits apply(Cursor, const Row *, vmask *settled)
 //         With SUMS_UP it gives one result for a row, and is only shown that one's place.
+// It may define HAS_KEPT and Kept. Where a row is short, `cursor.kept` is then room for one, which
+// lasts from `take` to `apply` on the same elements. Elsewhere it is null.
 // A result that it does not settle is marked by setting all its bits, and left to amend.cl.
 //
 // One launch does it all, unless rows are cut into spans. Then each pass is a launch, which leaves
@@ -21,6 +23,12 @@
 #define EVERY_STAGE (-1)
 #define VECTORS (ACROSS ? STRIP : 1)
 #define OVERLAPS_TAILS (!ACROSS)
+#if defined(HAS_KEPT) && CPU_SHAPE && !ACROSS
+#define KEEPS 1
+#else
+#define KEEPS 0
+#endif
+#define KEPT_COLUMNS 4096
 
 typedef struct Work {
     Lanes *lanes;
@@ -29,6 +37,7 @@ typedef struct Work {
     global uchar *has_marks;  // for each row
     Faults *faults;
     int pass;
+    private uchar *kept;
 } Work;
 
 #include "_skeletons/walk.cl"
@@ -53,6 +62,10 @@ INLINE void fill(Work *work, Cursor cursor, const Row *row) {
 
 INLINE void visit(Work *work, Cursor cursor, long column) {
     int nth = ACROSS ? strip_index(column) : 0;
+#if KEEPS
+    // A tail that overlaps the vector before it has a place of its own.
+    cursor.kept = work->kept ? work->kept + (column + LANES - 1) / LANES * sizeof(Kept) : 0;
+#endif
     if (work->pass == PASSES) fill(work, cursor, work->rows + nth);
     else take(work->lanes + nth, cursor, work->rows + nth, work->parameters, work->pass);
 }
@@ -185,7 +198,13 @@ KERNEL(rows) {
     Parameters parameters = arguments.parameters;
     Faults faults = NO_FAULTS;
     Row rows[VECTORS];
-    Work work = {0, rows, &parameters, BUFFER(uchar, has_marks), &faults, PASSES};
+    Work work = {0, rows, &parameters, BUFFER(uchar, has_marks), &faults, PASSES, 0};
+#if KEEPS
+    Kept kept[KEPT_COLUMNS / LANES];
+    if (job->tasks.tiles_per_bundle == 1 && job->layout.row.extent == 1 &&
+        job->layout.lane.extent <= KEPT_COLUMNS)
+        work.kept = (private uchar *)kept;
+#endif
     Share share;
     share.job = job;
     share.own = BUFFER(long, own) + get_global_id(0) * LANES_WORDS;

@@ -1,16 +1,17 @@
 """The rows skeleton: passes of accumulators over each row, and then a map.
 
-A row is the elements that differ only along some axes. What its vector formula cannot settle is
+A row is the elements that differ only along some axes. What its vector formulas cannot settle is
 then amended by the wide evaluator.
 """
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from syclops._arrays.axes import Shape, ceil_div, reduced_shape
+from syclops._arrays.axes import Shape, ceil_div, reduced_shape, whole_box
 from syclops._arrays.dtypes import BY_NAME, INT64
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
@@ -23,7 +24,8 @@ from syclops._skeletons.amend import Amendment, amend
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.layout import Machine
 from syclops._skeletons.lines import TASKS, Limits, Lines, plan_lines, strip
-from syclops._skeletons.map import copy
+from syclops._skeletons.map import copy, shared_order
+from syclops._skeletons.marks import Marks, boxes_with_marks, combined, row_shape
 from syclops._skeletons.work import (
     Description,
     Work,
@@ -43,34 +45,40 @@ _SHORTEST_SPAN_ALONG, _SHORTEST_SPAN_ACROSS = 1 << 14, 1 << 8
 
 def rows_to_new(
     call: Call,
-    work: Work | None,
+    formulas: Sequence[Work],
     amendment: Amendment,
     views: dict[str, View],
     axes: Shape,
     shape: Shape,
 ) -> Delivered:
-    """The result has the views' `shape`, or one element for each row. Without a `work`, all of it
-    comes from the amendment."""
+    """The result has the views' `shape`, or one element for each row. Each of the `formulas` takes
+    the rows that the one before has marked. Without any, all comes from the amendment."""
     device, dtype, whole = call.device, amendment.results.operation.out, views["x"].shape
     launch.require_kernels(device)
-    result = call.new_result(shape, dtype)
+    order = shared_order([views["x"]], whole) if shape == whole else None
+    result = call.new_result(shape, dtype, order)
     if 0 in shape:
         return call.deliver(result)
     out = result
     for axis in axes if len(shape) < len(whole) else ():
         out = out.with_axis(axis)
-    has_marks = np.zeros(reduced_shape(whole, axes, keepdims=True), np.bool_)
-    if work is None:
-        has_marks[...] = True
+    # A result of one element for each row is repeated along the row.
+    operands = {**views, "out": out.broadcast_to(whole)}
+    if not formulas:
         bits = BY_NAME[f"uint{dtype.bits}"]
         mark = memory.send(device, np.array(2**dtype.bits - 1, bits.numpy))
         copy(device, mark, result._replace(dtype=bits))
+        has_marks = np.ones(reduced_shape(whole, axes, keepdims=True), np.bool_)
+    elif (marks := _run(device, formulas[0], operands, axes)) is None:
+        return call.deliver(result)
     else:
-        flags = memory.send(device, has_marks)
-        # A result of one element for each row is repeated along the row.
-        if not _run(device, work, {**views, "out": out.broadcast_to(whole)}, axes, flags):
-            return call.deliver(result)
-        has_marks = memory.fetch(device, flags)
+        has_marks = np.array(marks)
+    row = row_shape(whole, axes)
+    for work in formulas[1:]:
+        for rows in boxes_with_marks(device, has_marks.copy(), row, has_marks.size):
+            box = combined(rows, whole_box(row), axes)
+            marks = _run(device, work, {name: v.part(box) for name, v in operands.items()}, axes)
+            has_marks[rows] = False if marks is None else marks
     faults = amend(device, amendment, views, out, axes, has_marks)
     amendment.results.explanation.check(faults, shape, dtype)
     return call.deliver(result)
@@ -84,9 +92,10 @@ class _Prepared(NamedTuple):
     partial_words: int
 
 
-def _run(device: Device, work: Work, views: dict[str, View], axes: Shape, flags: View) -> bool:
-    """Tell whether it has marked any result."""
+def _run(device: Device, work: Work, views: dict[str, View], axes: Shape) -> Marks | None:
+    """None if it has settled every result."""
     shape = views["x"].shape
+    flags = memory.send(device, np.zeros(reduced_shape(shape, axes, keepdims=True), np.bool_))
     prepared = _prepare(device, work.operation, describe(views), shape, axes, pieces.PIECE_ELEMENTS)
     own, partials = (
         memory.allocate(device, (words,), INT64) if words else memory.nothing(device)
@@ -94,7 +103,7 @@ def _run(device: Device, work: Work, views: dict[str, View], axes: Shape, flags:
     )
     buffers = {**views, "has_marks": flags, "own": own, "partials": partials}
     faults = run_jobs(device, prepared.kernel, work, buffers, prepared.jobs, prepared.items)
-    return faults.total > 0
+    return memory.fetch(device, flags) if faults.total else None
 
 
 def plan_rows(

@@ -60,7 +60,7 @@ def path_for(result: DType, real: DType) -> Path:
 
 
 def formula_defines(
-    path: Path, result: DType, real: DType, table: str | None = None
+    path: Path, result: DType, real: DType, special: str | None = None
 ) -> dict[str, Define]:
-    constants = series.defines(real, table) if path is Path.PAIRS else {}
+    constants = series.defines(real, special) if path is Path.PAIRS else {}
     return {"PATH": path, **usual_conversion(result), **constants}

@@ -5,8 +5,12 @@
 #if HAS_PAIR_PATH
 
 // Relative errors.
-#define EXP_ERROR (REAL_BITS == 64 ? 0x1p-78f : 0x1.4p-44f)
-#define LOG_ERROR (REAL_BITS == 64 ? 0x1p-76f : 0x1p-42f)
+#if HAS_LONG_EXP
+#define EXP_ERROR (REAL_BITS == 64 ? 0x1p-88f : 0x1.cp-45f)
+#else
+#define EXP_ERROR (REAL_BITS == 64 ? 0x1p-73f : 0x1.4p-44f)
+#endif
+#define LOG_ERROR (REAL_BITS == 64 ? 0x1p-79f : 0x1p-42f)
 // e^x is zero or infinite long before |x| is this large, even if it is multiplied by x.
 #define EXP_REACH (REAL_BITS == 64 ? 800 : 114)
 
@@ -24,7 +28,7 @@ INLINE Scaled reduced_pair_expm1(Pair x, bool x_has_low) {
     vreal r = fma(k, (vreal)-LN_2_REALS[1], first.high);
     vreal r_low = fma(k, (vreal)-LN_2_REALS[1], first.high - r);
     r_low = fma(k, (vreal)-LN_2_REALS[2], x_has_low ? r_low + first.low : r_low);
-    Series series = {EXP_SERIES, EXP_TERMS, EXP_PAIRED, false, (vint)0};
+    Series series = {EXP_SERIES, 0, EXP_TERMS, EXP_PAIRED};
     Pair rise = pair_times_real(sum_series(series, pair_of(r, 0), false), r);
     // e^r_low is taken as 1 + r_low.
     rise.low += fma(r_low, rise.high, r_low);
@@ -57,7 +61,7 @@ INLINE Pair pair_log_of_parts(vpower power, Pair t) {
     // log(1 + t) is 2 atanh z.
     Pair divisor = ordered_sum(2, t.high);
     Pair z = tidied(pair_over(t, pair_of(divisor.high, divisor.low + t.low)));
-    Series series = {LOG_SERIES, LOG_TERMS, LOG_PAIRED, false, (vint)0};
+    Series series = {LOG_SERIES, 0, LOG_TERMS, LOG_PAIRED};
     Pair rest = pair_times(sum_series(series, pair_times(z, z), true), z);
     // Putting an integer in the low bits of the rounder converts it to a real.
     vreal k = AS(real, power + AS(real_sint, (vreal)REAL_ROUNDER)) - REAL_ROUNDER;

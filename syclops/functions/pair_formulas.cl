@@ -76,7 +76,7 @@ INLINE Scaled sine_in_pairs(vreal x, bool is_cosine, vmask *settled) {
     vpower is_huge = (fabs(x) > power_of_two(REAL_DIGITS - 5)) & (fabs(x) <= REAL_MAX);
     vpower is_near_a_zero = fabs(r.high) < fabs(half_turns) * (ROUNDOFF / 2);
     *settled &= MASK(~(is_huge | is_near_a_zero));
-    Series series = {SINE_SERIES, SINE_TERMS, SINE_PAIRED, false, (vint)0};
+    Series series = {SINE_SERIES, 0, SINE_TERMS, SINE_PAIRED};
     Pair sine = pair_times(sum_series(series, pair_times(r, r), true), r);
     vreal sign = AS(real, AS(real_sint, shifted) << (REAL_BITS - 1));
     Scaled value = unscaled(with_sign_of(sign, sine));
@@ -133,9 +133,19 @@ constant real TABLE[] = {TABLE_VALUES};
 
 // The function's series around the centre of one row. A NaN has any row, and stays a NaN.
 INLINE Pair from_table(vpower row, vreal distance) {
-    const int width = TABLE_TERMS + TABLE_PAIRED, rows = sizeof(TABLE) / sizeof(real) / width;
-    vint offsets = AS(int, min(CONVERT(uint, row), SPLAT(uint, rows - 1))) * width;
-    Series series = {TABLE, TABLE_TERMS, TABLE_PAIRED, true, offsets};
+    const int rows = sizeof(TABLE) / sizeof(real) / TABLE_WIDTH;
+    VECTOR(uint) offsets = min(CONVERT(uint, row), SPLAT(uint, rows - 1)) * TABLE_WIDTH;
+    // Each lane's row is read as whole vectors, and each square of those is then transposed.
+    vreal own[TABLE_WIDTH];
+#pragma unroll
+    for (int first = 0; first < TABLE_WIDTH; first += LANES) {
+        vreal *square = own + first;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            square[lane] = VECTOR(vload)(0, TABLE + LANE(uint, offsets, lane) + first);
+        TRANSPOSE(vreal, square);
+    }
+    Series series = {0, own, TABLE_TERMS, TABLE_PAIRED};
     return sum_series(series, pair_of(distance, 0), false);
 }
 

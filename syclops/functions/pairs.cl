@@ -97,22 +97,16 @@ INLINE Pair pair_reciprocal_root(Pair a) {
     return pair_of(y, y * residual * (real)0.5f);
 }
 
-// A row of coefficients has the high part of each, and then the low parts of the first `paired`.
-// With `has_rows` each lane has a row of its own, which starts at its offset.
+// The high part of each coefficient, and then the low parts of the first `paired`. Either all lanes
+// share them, or each has its `own`.
 typedef struct {
-    constant real *values;
+    constant real *shared;
+    const vreal *own;
     int terms, paired;
-    bool has_rows;
-    vint offsets;
 } Series;
 
 INLINE vreal coefficient(Series series, int index) {
-    if (!series.has_rows) return series.values[index];
-    real each[LANES];
-#pragma unroll
-    for (int lane = 0; lane < LANES; lane++)
-        each[lane] = series.values[LANE(int, series.offsets, lane) + index];
-    return VLOAD(each);
+    return series.own ? series.own[index] : (vreal)series.shared[index];
 }
 
 // Horner's rule, whose last steps keep their rounding errors. In each of those the sum must be

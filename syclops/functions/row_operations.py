@@ -14,6 +14,8 @@ from syclops._kernel.structs import LONG, ULONG, Struct
 from syclops.functions.operations import Path, formula_defines, path_for
 from syclops.functions.series import parts
 
+# In a row of up to so many elements, a plain sum of doubles seldom leaves a result unsettled.
+SHORT_ROW = 256
 # The pairs are the bits of reals, and `eps` those of a float64.
 _NORM_PARAMETERS = Struct(
     "NormParameters",
@@ -40,28 +42,33 @@ class Kind(enum.IntEnum):
 
 
 class RowKernels(NamedTuple):
-    vectors: Operation | None  # None if a real is too narrow for x or for the result
+    formulas: list[Operation]  # none if a real is too narrow for x or for the result
     sums: Operation
     results: Operation
 
 
 @functools.cache
-def softmax(kind: Kind, x: DType, result: DType, real: DType) -> RowKernels:
-    path, sums_up = _path(result, real, x), kind is Kind.LOGSUMEXP
-    vectors = Operation(
-        "functions/softmax.cl",
-        optional=("where",),
-        repeating=("out",) if sums_up else (),
-        result=result,
-        accumulators={"top": HIGHEST, "total": _precise_sum(real)},
-        defines={
-            "KIND": kind,
-            "PASSES": 2,
-            "SUMS_UP": sums_up,
-            **formula_defines(path, result, real),
-        },
-        real=real,
-    )
+def softmax(kind: Kind, x: DType, result: DType, real: DType, is_short: bool) -> RowKernels:
+    sums_up = kind is Kind.LOGSUMEXP
+
+    def formula(path: Path) -> Operation:
+        # A log needs the total less 1 to all its digits.
+        total = _sum_for(path, real, is_short and kind is Kind.SOFTMAX)
+        return Operation(
+            "functions/softmax.cl",
+            optional=("where",),
+            repeating=("out",) if sums_up else (),
+            result=result,
+            accumulators={"top": HIGHEST, "total": total, "tops": estimated_sum(2)},
+            defines={
+                "KIND": kind,
+                "PASSES": 2,
+                "SUMS_UP": sums_up,
+                **formula_defines(path, result, real, "LONG_EXP"),
+            },
+            real=real,
+        )
+
     results = Operation(
         "functions/wide_softmax.cl",
         operands=() if sums_up else ("x",),
@@ -72,40 +79,51 @@ def softmax(kind: Kind, x: DType, result: DType, real: DType) -> RowKernels:
         types={"x": x},
         real=real,
     )
-    return RowKernels(vectors if path else None, _sums_for(results, ("where",)), results)
+    formulas = [formula(path) for path in _paths(result, real, x)]
+    return RowKernels(formulas, _sums_for(results, ("where",)), results)
 
 
 @functools.cache
 def norm(
-    centred: bool, x: DType, weight: DType, bias: DType, result: DType, real: DType
+    centred: bool, dtypes: tuple[DType, ...], result: DType, real: DType, is_short: bool
 ) -> RowKernels:
-    path = _path(result, real, x, weight, bias)
-    if path is Path.QUICK and max(x.bits, weight.bits) > 32:  # doubles might overflow
-        path = Path.PAIRS
-    rough = estimated_sum(1 if path is Path.QUICK else 2)
-    vectors = Operation(
+    """`dtypes` are those of x, the weight and the bias."""
+    x, weight, bias = dtypes
+    common = Operation(
         "functions/norm.cl",
         operands=("x", "weight", "bias"),
         repeating=("weight", "bias"),
         result=result,
         parameters=_NORM_PARAMETERS,
-        accumulators={"rough": rough, "total": _precise_sum(real), "squares": _precise_sum(real)},
-        defines={
-            "CENTRED": centred,
-            "PASSES": 2 if centred else 1,
-            "SUMS_UP": False,
-            **formula_defines(path, result, real),
-        },
         real=real,
     )
+
+    def formula(path: Path) -> Operation:
+        rough, precise = (
+            estimated_sum(1 if path is Path.QUICK else 2),
+            _sum_for(path, real, is_short),
+        )
+        return dataclasses.replace(
+            common,
+            accumulators={"rough": rough, "total": precise, "squares": precise},
+            defines={
+                "CENTRED": centred,
+                "PASSES": 2 if centred else 1,
+                "SUMS_UP": False,
+                **formula_defines(path, result, real),
+            },
+        )
+
     results = dataclasses.replace(
-        vectors,
+        common,
         file="functions/wide_norm.cl",
         accumulators=_exact_moments(x, weight, bias, result, real),
         defines={"CENTRED": centred, "AMENDS": True, **formula_defines(Path.NONE, result, real)},
         types={"eps": FLOAT64},
     )
-    return RowKernels(vectors if path else None, _sums_for(results, ()), results)
+    may_overflow = max(x.bits, weight.bits) > 32  # plain doubles, which the quick path would miss
+    paths = [p for p in _paths(result, real, *dtypes) if not (p is Path.QUICK and may_overflow)]
+    return RowKernels([formula(path) for path in paths], _sums_for(results, ()), results)
 
 
 @functools.lru_cache(maxsize=256)
@@ -121,13 +139,18 @@ def norm_parameters(count: int, eps: float, real: DType) -> bytes:
     return _NORM_PARAMETERS.pack(**fields)
 
 
-def _path(result: DType, real: DType, *operands: DType) -> Path:
-    is_too_wide = any(dtype.is_float and dtype.bits > real.bits for dtype in operands)
-    return Path.NONE if is_too_wide else path_for(result, real)
+def _paths(result: DType, real: DType, *operands: DType) -> list[Path]:
+    """For one result the wide evaluator goes over its whole row, so pairs are tried before it."""
+    first = path_for(result, real)
+    if first is Path.NONE or any(dtype.is_float and dtype.bits > real.bits for dtype in operands):
+        return []
+    return [Path.QUICK, Path.PAIRS] if first is Path.QUICK else [Path.PAIRS]
 
 
-def _precise_sum(real: DType) -> Accumulator:
-    """Two floats would lose the accuracy of a pair within a few hundred terms."""
+def _sum_for(path: Path, real: DType, is_short: bool) -> Accumulator:
+    if path is Path.QUICK and is_short:
+        return estimated_sum(1)
+    # Two floats would lose the accuracy of a pair within a few hundred terms.
     return estimated_sum(2 if real is FLOAT64 else 3)
 
 

@@ -15,7 +15,7 @@ from syclops._skeletons.rows import rows_to_new
 from syclops._skeletons.work import Work
 from syclops.functions import row_operations
 from syclops.functions.operations import result_dtype
-from syclops.functions.row_operations import Kind, RowKernels
+from syclops.functions.row_operations import SHORT_ROW, Kind, RowKernels
 from syclops.typing import Array, ArrayInput, AxisOrAxes, DeviceChoice, DTypeInput, Input
 
 # Multiplying by 1 and adding -0.0 change nothing.
@@ -111,7 +111,8 @@ def _softmax(
     call, shape = Call(device, *inputs.values()), inputs["x"].shape
     axes, x_dtype = _row_axes(axis, shape), inputs["x"].dtype
     result = result_dtype(x_dtype, dtype)
-    kernels = row_operations.softmax(kind, x_dtype, result, widest_real(call.device.has_float64))
+    real, is_short = widest_real(call.device.has_float64), _length(shape, axes) <= SHORT_ROW
+    kernels = row_operations.softmax(kind, x_dtype, result, real, is_short)
     works = _works(kernels, NO_PARAMETERS.pack(), f"the {kind.name.lower()}")
     result_shape = reduced_shape(shape, axes, keepdims) if kind is Kind.LOGSUMEXP else shape
     return rows_to_new(call, *works, call.place_all(inputs, shape), axes, result_shape)
@@ -138,11 +139,15 @@ def _norm(
     for name, neutral in _NEUTRAL.items():
         view = call.place(inputs.get(name, neutral))
         views[name] = _along_rows(name, view, shape, axes).broadcast_to(shape)
-    dtypes = [view.dtype for view in views.values()]
-    kernels = row_operations.norm(centred, *dtypes, result_dtype(dtypes[0], dtype), real)
-    count = math.prod(shape[each] for each in axes)
+    dtypes, count = tuple([view.dtype for view in views.values()]), _length(shape, axes)
+    result = result_dtype(dtypes[0], dtype)
+    kernels = row_operations.norm(centred, dtypes, result, real, count <= SHORT_ROW)
     works = _works(kernels, row_operations.norm_parameters(count, float(eps), real), "the norm")
     return rows_to_new(call, *works, views, axes, shape)
+
+
+def _length(shape: Shape, axes: Shape) -> int:
+    return math.prod([shape[axis] for axis in axes])
 
 
 def _row_axes(axis: AxisOrAxes, shape: Shape) -> Shape:
@@ -167,7 +172,7 @@ def _along_rows(name: str, view: View, shape: Shape, axes: Shape) -> View:
     return view
 
 
-def _works(kernels: RowKernels, parameters: bytes, subject: str) -> tuple[Work | None, Amendment]:
+def _works(kernels: RowKernels, parameters: bytes, subject: str) -> tuple[list[Work], Amendment]:
     results = Work(kernels.results, parameters, Explanation(subject))
     amendment = Amendment(Work(kernels.sums, parameters), results)
-    return Work(kernels.vectors, parameters) if kernels.vectors else None, amendment
+    return [Work(formula, parameters) for formula in kernels.formulas], amendment

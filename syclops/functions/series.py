@@ -12,6 +12,7 @@ from syclops._kernel.declarations import Define
 
 _WORKING_BITS = 320
 STEPS = 32  # the rows of a table for each unit of its argument, or for each binade
+_TABLE_WIDTH = 16  # a whole number of vectors on every device
 
 
 class Length(NamedTuple):
@@ -21,11 +22,13 @@ class Length(NamedTuple):
 
 # By the bits of a real. A test works out the error of each.
 LENGTHS = {
-    "EXP": {32: Length(11, 6), 64: Length(17, 7)},
+    "EXP": {32: Length(11, 6), 64: Length(16, 6)},
+    # A softmax that cannot settle one result must add up its whole row again, and slowly.
+    "LONG_EXP": {32: Length(12, 7), 64: Length(19, 9)},
     "LOG": {32: Length(9, 4), 64: Length(15, 5)},
-    "SINE": {32: Length(10, 5), 64: Length(14, 6)},
+    "SINE": {32: Length(10, 5), 64: Length(13, 6)},
     "ERF": {32: Length(8, 4), 64: Length(11, 4)},
-    "TAIL": {32: Length(8, 3), 64: Length(13, 4)},
+    "TAIL": {32: Length(8, 3), 64: Length(12, 4)},
 }
 # From here on erf rounds to 1, and the normal tail to 0.
 TABLE_ENDS = {"ERF": {32: 4, 64: 6}, "TAIL": {32: 15, 64: 39}}
@@ -34,7 +37,7 @@ TABLE_ENDS = {"ERF": {32: 4, 64: 6}, "TAIL": {32: 15, 64: 39}}
 def coefficients(name: str, real: DType, terms: int) -> list[list[Fraction]]:
     """One row for a series, and one for each centre of a table. The lowest power comes first."""
     match name:
-        case "EXP":  # of (e^r - 1) / r
+        case "EXP" | "LONG_EXP":  # of (e^r - 1) / r
             return [[Fraction(1, math.factorial(k + 1)) for k in range(terms)]]
         case "LOG":  # of 2 atanh(z) / z, in z^2
             return [[Fraction(2, 2 * k + 1) for k in range(terms)]]
@@ -99,8 +102,8 @@ def parts(value: Fraction, real: DType, count: int) -> list[Fraction]:
 
 
 @functools.cache
-def defines(real: DType, table: str | None = None) -> dict[str, Define]:
-    """For pairs.cl. A table is only made for the function that needs it."""
+def defines(real: DType, special: str | None = None) -> dict[str, Define]:
+    """`special` names a table or LONG_EXP, which are only made for the kernels that need them."""
     root = _precisely(lambda m: 2 * m.sqrt(2 / m.pi))
     constants = {
         "LN_2": _precisely(lambda m: m.ln2),
@@ -114,15 +117,21 @@ def defines(real: DType, table: str | None = None) -> dict[str, Define]:
     }
     for name in ["EXP", "LOG", "SINE"]:
         found |= _series(name, name, real)
-    if table:
-        found |= _series(table, "TABLE", real)
-        found |= {"TABLE_END": TABLE_ENDS[table][real.bits], "TABLE_STEPS": STEPS}
+    found["HAS_LONG_EXP"] = special == "LONG_EXP"
+    if special == "LONG_EXP":
+        found |= _series(special, "EXP", real)
+    elif special:
+        found |= _series(special, "TABLE", real)
+        found |= {"TABLE_END": TABLE_ENDS[special][real.bits], "TABLE_STEPS": STEPS}
+        found["TABLE_WIDTH"] = _TABLE_WIDTH
     return found
 
 
 def _series(name: str, prefix: str, real: DType) -> dict[str, Define]:
     terms, paired = LENGTHS[name][real.bits]
     rows = [_row(row, paired, real) for row in coefficients(name, real, terms)]
+    if name in TABLE_ENDS:
+        rows = [row + [Fraction(0)] * (_TABLE_WIDTH - len(row)) for row in rows]
     literals = _literals([value for row in rows for value in row], real)
     return {f"{prefix}_TERMS": terms, f"{prefix}_PAIRED": paired, f"{prefix}_VALUES": literals}
 

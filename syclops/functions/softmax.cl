@@ -11,11 +11,18 @@
 // One with +inf, or with an integer that no real holds, has +inf, and is left unsettled.
 typedef struct { vreal top, error; Pair whole; } Row;
 
+#if KIND == KIND_SOFTMAX
+#define HAS_KEPT
+#endif
+// Beside the top's 1, the total would hold a tiny rest to only one real's digits.
+#define COUNTS_TOPS (HAS_PAIR_PATH && KIND != KIND_SOFTMAX)
 #define NOTHING (KIND == KIND_SOFTMAX ? (vreal)0 : (vreal)-INFINITY)
 
 #if HAS_QUICK_PATH
+typedef vreal Kept;
+
 // Within 2u, but at least e^-600.
-INLINE vreal weights(vreal x, vreal top) {
+INLINE Kept weights(vreal x, vreal top) {
     vreal gap = x - top, scale;
     vlong is_shallow = gap > -600;
     Estimate e = fast_exp(is_shallow ? gap : (vreal)-600,
@@ -23,8 +30,8 @@ INLINE vreal weights(vreal x, vreal top) {
     return e.high * scale;
 }
 
-INLINE void add_weights(Lanes *lanes, vreal x, vreal top, vmask counted) {
-    total_add(&lanes->total, SELECT(long, counted, weights(x, top), (vreal)0));
+INLINE void add_weights(Lanes *lanes, Kept weight, vmask counted) {
+    total_add(&lanes->total, SELECT(long, counted, weight, (vreal)0));
 }
 
 // `error` is relative, and covers a whole result.
@@ -38,8 +45,8 @@ INLINE vreal to_odd(vreal first, vreal second) {
     return round_to_odd(first + second, rounding_error(first, second, first + second));
 }
 
-INLINE out_vbits shares(vreal x, const Row *row, vmask counted, vreal others, vmask *settled) {
-    vreal share = weights(x, row->top) * row->whole.high;
+INLINE out_vbits shares(Kept weight, const Row *row, vmask counted, vreal others, vmask *settled) {
+    vreal share = weight * row->whole.high;
     return round_within(SELECT(long, counted, share, others), row->error, settled);
 }
 
@@ -67,14 +74,16 @@ INLINE out_vbits log_totals(const Row *row, vmask *settled) {
 #else
 #define SQUARED_ROUNDOFF (ROUNDOFF * ROUNDOFF)
 
+typedef Scaled Kept;
+
 // They are at least e^-EXP_REACH, which no result can tell from zero.
-INLINE Scaled weights(vreal x, vreal top) {
+INLINE Kept weights(vreal x, vreal top) {
     Pair gap = sum_of(x, -top);
     return pair_exp(either_pair(gap.high > -EXP_REACH, gap, pair_of(-EXP_REACH, 0)), true);
 }
 
-INLINE void add_weights(Lanes *lanes, vreal x, vreal top, vmask counted) {
-    Pair weight = unscaled_down_to(weights(x, top), LOWEST_NORMAL_POWER);
+INLINE void add_weights(Lanes *lanes, Kept scaled, vmask counted) {
+    Pair weight = unscaled_down_to(scaled, LOWEST_NORMAL_POWER);
     weight = either_pair(CONVERT(real_sint, counted), weight, pair_of(0, 0));
     total_add(&lanes->total, weight.high);
     total_add_from(&lanes->total, weight.low, 1);
@@ -89,15 +98,14 @@ INLINE void learn_total(Row *row, Estimate rest) {
     Pair reciprocal = tidied(pair_over(pair_of(1, 0), total));
     if (KIND == KIND_SOFTMAX) {
         row->whole = reciprocal;
-        row->error = fma(slack, reciprocal.high, (vreal)(EXP_ERROR + 32 * SQUARED_ROUNDOFF));
+        row->error = fma(slack, reciprocal.high, (vreal)(EXP_ERROR + 28 * SQUARED_ROUNDOFF));
     } else {
         row->whole = tidied(pair_log1p(pair_of(rest.high, rest.low)));
         row->error = fma(slack, reciprocal.high, row->whole.high * LOG_ERROR);
     }
 }
 
-INLINE out_vbits shares(vreal x, const Row *row, vmask counted, vreal others, vmask *settled) {
-    Scaled share = weights(x, row->top);
+INLINE out_vbits shares(Kept share, const Row *row, vmask counted, vreal others, vmask *settled) {
     vpower is_counted = CONVERT(real_sint, counted);
     share.pair = either_pair(is_counted, pair_times(share.pair, row->whole), pair_of(others, 0));
     share.power &= is_counted;
@@ -119,7 +127,11 @@ INLINE out_vbits log_shares(vreal x, const Row *row, vmask counted, vreal others
     vpower is_counted = CONVERT(real_sint, counted);
     gap = either_pair(is_counted, pair_of(gap.high + 0, gap.low), pair_of(others, 0));
     Pair whole = either_pair(is_counted, opposite_pair(row->whole), pair_of(0, 0));
-    return round_sum(gap, whole, row->error, settled);
+    // The gap is often a tie, from which a dominant term leaves it a hair away.
+    vpower is_a_hair = (whole.high < 0) & (row->error - whole.high < fabs(gap.low) * (ROUNDOFF / 2));
+    gap.low = is_a_hair ? round_to_odd(gap.low, (vreal)-1) : gap.low;
+    whole = either_pair(is_a_hair, pair_of(0, 0), whole);
+    return round_sum(gap, whole, is_a_hair ? 0 : row->error, settled);
 }
 
 INLINE out_vbits log_totals(const Row *row, vmask *settled) {
@@ -135,7 +147,15 @@ INLINE void take(Lanes *lanes, Cursor cursor, const Row *row, const Parameters *
         x = SELECT(real_sint, x_fits_real(bits), x, (vreal)INFINITY);
         top_add(&lanes->top, SELECT(real_sint, included_lanes(cursor), x, (vreal)-INFINITY));
     } else {
-        add_weights(lanes, x, row->top, COUNTED_LANES(cursor, bits));
+        Kept weight = weights(x, row->top);
+        if (cursor.kept) *(private Kept *)cursor.kept = weight;
+        vmask counted = COUNTED_LANES(cursor, bits);
+        if (COUNTS_TOPS) {
+            vmask is_top = counted & MASK(x == row->top);
+            tops_add(&lanes->tops, SELECT(real_sint, is_top, (vreal)1, (vreal)0));
+            counted &= ~is_top;
+        }
+        add_weights(lanes, weight, counted);
     }
 }
 
@@ -146,7 +166,14 @@ INLINE void learn(Row *row, const Lanes *lanes, const Parameters *parameters, in
     }
     // A row without a finite top counts as that top alone. A NaN then spoils it through `whole`.
     vpower is_finite = fabs(row->top) <= REAL_MAX;
-    Estimate rest = total_less(&lanes->total, 1);
+    total_Lanes total = lanes->total;
+    Estimate other_tops = tops_less(&lanes->tops, 1);
+    if (COUNTS_TOPS) {
+        total_add(&total, other_tops.high);
+        total_add(&total, other_tops.low);
+    }
+    Estimate rest = total_less(&total, COUNTS_TOPS ? 0 : 1);
+    if (COUNTS_TOPS) rest.slack += other_tops.slack;
     learn_total(row, (Estimate){is_finite ? rest.high : 0, is_finite ? rest.low : 0,
                                 is_finite ? rest.slack : 0});
     row->whole.high = row->top == row->top ? row->whole.high : row->top;
@@ -159,6 +186,9 @@ INLINE out_vbits apply(Cursor cursor, const Row *row, vmask *settled) {
     x_vbits bits = x_load(cursor);
     vmask counted = COUNTED_LANES(cursor, bits);
     vreal x = x_real_value(bits), others = row->top == -INFINITY ? (vreal)NAN : NOTHING;
-    if (KIND == KIND_SOFTMAX) return shares(x, row, counted, others, settled);
-    return log_shares(x, row, counted, others, settled);
+    if (KIND == KIND_LOG_SOFTMAX) return log_shares(x, row, counted, others, settled);
+    Kept weight;
+    if (cursor.kept) weight = *(private Kept *)cursor.kept;
+    else weight = weights(x, row->top);
+    return shares(weight, row, counted, others, settled);
 }

@@ -58,6 +58,18 @@ typedef vint vmask;
 #endif
 #define USUALLY(condition) (!RARELY(!(condition)))
 
+// Of an array of LANES vectors. Each stage moves the square's even elements to its first half, and
+// the odd ones to its second. After log2(LANES) such stages, rows and columns have changed places.
+#define TRANSPOSE(vector, square)                                                     \
+    _Pragma("unroll") for (int stage = 1; stage < LANES; stage *= 2) {                \
+        vector next[LANES];                                                           \
+        _Pragma("unroll") for (int i = 0; i < LANES / 2; i++) {                       \
+            next[i] = (vector)(square[2 * i].even, square[2 * i + 1].even);           \
+            next[i + LANES / 2] = (vector)(square[2 * i].odd, square[2 * i + 1].odd); \
+        }                                                                             \
+        _Pragma("unroll") for (int i = 0; i < LANES; i++) square[i] = next[i];        \
+    }
+
 // SHIFTED_BY_n moves each lane n places up, and fills the first n lanes from `fill`.
 #if LANES == 16
 #define LANE_NUMBERS ((vint)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
