@@ -15,13 +15,14 @@ from syclops._arrays.operands import take
 from syclops._skeletons.call import Call
 from syclops._skeletons.map import map_to_new
 from syclops._skeletons.work import Work
-from syclops.functions import operations, row_operations
+from syclops.functions import operations, row_operations, series
 
 _mp = mpmath.MPContext()
 _mp.prec = 200
 # Each with how far its arguments go before the result is a constant, in floats and in doubles.
 EXACT = {
     "exp": (_mp.exp, 110, 750),
+    "long_exp": (_mp.exp, 110, 750),  # that of a softmax
     "log": (_mp.log, 2**127, 2**1023),
     "sqrt": (_mp.sqrt, 2**127, 2**1023),
     "rsqrt": (lambda x: 1 / _mp.sqrt(x), 2**127, 2**1023),
@@ -54,7 +55,7 @@ def arguments(name, dtype, count, seed=0):
             random.integers(1, 2**17, count // 8) * np.pi / 2,
         ]
     ).astype(dtype)
-    x = x[(x > 0) & (x < reach)]
+    x = x[(x > 0) & (x < reach) & (x != 1)]
     return x if name in ("log", "sqrt", "rsqrt") else x * random.choice(np.int8([-1, 1]), len(x))
 
 
@@ -65,9 +66,10 @@ def mapped(operation, x):
 
 @functools.cache
 def part_of(name, real, part):
-    usual = operations.unary(operations.Function[name.upper()], real, real)
+    usual = operations.unary(operations.Function[name.removeprefix("long_").upper()], real, real)
+    longer = series.defines(real, "LONG_EXP") if name == "long_exp" else {}
     file = str(Path(__file__).with_name("formula_parts.cl"))
-    return dataclasses.replace(usual, file=file, defines={**usual.defines, "PART": part})
+    return dataclasses.replace(usual, file=file, defines={**usual.defines, **longer, "PART": part})
 
 
 def parts(name, x, count=4):
@@ -75,7 +77,7 @@ def parts(name, x, count=4):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("name", IN_FLOAT64)
+@pytest.mark.parametrize("name", EXACT)
 def test_each_formula_keeps_its_bound(name, dtype):
     x, worst = arguments(name, dtype, 200_000), 0
     for value, high, low, power, bound in zip(x.tolist(), *(p.tolist() for p in parts(name, x))):
