@@ -27,7 +27,16 @@ FAMILIES = (
     "distributed",
     "scaling",
 )
-_HEADLINED = "abs_diff", "extrema", "sums", "products", "functions", "comparing", "everyday"
+_HEADLINED = (
+    "abs_diff",
+    "extrema",
+    "sums",
+    "products",
+    "functions",
+    "precisions",
+    "comparing",
+    "everyday",
+)
 # For our kernels and for each peer.
 _AVX2 = {
     "CL_CONFIG_CPU_TARGET_ARCH": "core-avx2",

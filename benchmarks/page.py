@@ -24,6 +24,8 @@ HEADLINES = {
     "exp": "torch",
     "gelu": "torch",
     "softmax, 4096 x 4096": "torch",
+    "exp, float64": "torch",
+    "softmax, float64 to float64": "torch",
     "allclose, float32": "torch",
     "compare, float32": "Polygraphy",
     "assert_close of 2,000 small tensors": "assert_allclose",

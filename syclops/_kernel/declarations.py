@@ -87,9 +87,8 @@ class Operation:
     real: DType = FLOAT32  # the float type of its vector arithmetic
     survives_refusals: bool = False  # whether its shortcut needs only the estimates of float sums
     can_fault: bool = True
-    is_rehearsed: bool = (
-        True  # whether a map that can fault looks for faults before it fills `out=`
-    )
+    # Whether a map that can fault looks for faults before it fills `out=`.
+    is_rehearsed: bool = True
     # Whether some elements cost thousands of times more. A map then asks `may_take_long` for each.
     has_slow_lanes: bool = False
     state: Struct = dataclasses.field(init=False)

@@ -28,7 +28,8 @@ INLINE void add_distances(Lanes *lanes, vreal x, const Row *row, vmask present) 
     squares_add(&lanes->squares, distance * distance);
 }
 
-INLINE void learn_moments(Row *row, Estimate total, Estimate squares, const Parameters *parameters) {
+INLINE void learn_moments(Row *row, Estimate total, Estimate squares,
+                          const Parameters *parameters) {
     vreal count = REAL_PARAMETER(count_high);
     vreal shift = total.high / count, mean_square = squares.high / count;
     vreal divisor = mean_square - shift * shift + REAL_PARAMETER(eps_high);
@@ -45,7 +46,8 @@ INLINE void learn_moments(Row *row, Estimate total, Estimate squares, const Para
     row->floor = mean_square <= REAL_MAX ? floor : (vreal)0;
 }
 
-INLINE out_vbits normalised_values(vreal x, vreal weight, vreal bias, const Row *row, vmask *settled) {
+INLINE out_vbits normalised_values(vreal x, vreal weight, vreal bias, const Row *row,
+                                   vmask *settled) {
     vreal z = (CENTRED ? x - row->centre - row->shift.high + 0 : x) * row->scale.high;
     vreal y = fma(z, weight, bias);
     vreal reach = fma(fabs(weight), fma(fabs(z), row->error, row->floor), fabs(y) * 0x1p-51);
@@ -54,8 +56,6 @@ INLINE out_vbits normalised_values(vreal x, vreal weight, vreal bias, const Row 
 }
 
 #else
-#define SQUARED_ROUNDOFF (ROUNDOFF * ROUNDOFF)
-
 INLINE Pair mean_of(Estimate sum, const Parameters *parameters) {
     return tidied(pair_over(pair_of(sum.high, sum.low), PAIR_PARAMETER(count)));
 }
@@ -80,20 +80,23 @@ INLINE void add_distances(Lanes *lanes, vreal x, const Row *row, vmask present) 
     squares_add_from(&lanes->squares, square.low, 1);
 }
 
-INLINE void learn_moments(Row *row, Estimate total, Estimate squares, const Parameters *parameters) {
+INLINE void learn_moments(Row *row, Estimate total, Estimate squares,
+                          const Parameters *parameters) {
     Pair shift = mean_of(total, parameters), shift_squared = pair_times(shift, shift);
     Pair raised = pair_plus(mean_of(squares, parameters), PAIR_PARAMETER(eps));
     Pair divisor = pair_plus(raised, opposite_pair(shift_squared));
     divisor = sum_of(divisor.high, divisor.low);
     row->shift = shift;
     row->scale = tidied(pair_reciprocal_root(divisor));
-    // A slack is not zero if its sum has a term, and so covers what the mean lost to underflow.
     vreal per_element = reciprocal_of(REAL_PARAMETER(count_high)), scale = row->scale.high;
-    vreal least = power_of_two(LOWEST_NORMAL_POWER);
-    vreal shift_error = fma(fabs(shift.high), (vreal)(48 * SQUARED_ROUNDOFF),
-                            fma(total.slack, per_element, (total.high != 0) | (total.slack != 0) ? (vreal)least : 0));
-    vreal divisor_error = fma(raised.high, (vreal)(36 * SQUARED_ROUNDOFF),
-                              fma(2 * fabs(shift.high) + shift_error, shift_error, squares.slack * per_element));
+    // Unless the sum is exactly zero, its mean may have underflowed.
+    vpower may_underflow = (total.high != 0) | (total.slack != 0);
+    vreal shift_error = may_underflow ? (vreal)power_of_two(LOWEST_NORMAL_POWER) : (vreal)0;
+    shift_error = fma(total.slack, per_element, shift_error);
+    shift_error = fma(fabs(shift.high), (vreal)(48 * SQUARED_ROUNDOFF), shift_error);
+    vreal divisor_error = squares.slack * per_element;
+    divisor_error = fma(2 * fabs(shift.high) + shift_error, shift_error, divisor_error);
+    divisor_error = fma(raised.high, (vreal)(36 * SQUARED_ROUNDOFF), divisor_error);
     vreal scale_error = divisor_error * scale * scale * 0.5625f;
     vpower is_safe = (divisor.high > SMALLEST_SAFE) & (raised.high < 1 / SMALLEST_SAFE) &
                      (scale_error < 0x1p-20f);
@@ -101,7 +104,8 @@ INLINE void learn_moments(Row *row, Estimate total, Estimate squares, const Para
     row->floor = CENTRED ? shift_error * scale * 1.125f : (vreal)0;
 }
 
-INLINE out_vbits normalised_values(vreal x, vreal weight, vreal bias, const Row *row, vmask *settled) {
+INLINE out_vbits normalised_values(vreal x, vreal weight, vreal bias, const Row *row,
+                                   vmask *settled) {
     Pair centred = distance_of(x, row);
     if (CENTRED) {
         centred = pair_plus(centred, opposite_pair(row->shift));
@@ -128,8 +132,9 @@ INLINE void take(Lanes *lanes, Cursor cursor, const Row *row, const Parameters *
     x_vbits bits = x_load(cursor);
     // An integer that no real holds spoils the row, which only happens in pairs.
     vreal x = SELECT(real_sint, x_fits_real(bits), x_real_value(bits), (vreal)NAN);
-    if (IS_FOR_CENTRE(pass)) rough_add(&lanes->rough, SELECT(real_sint, present_lanes(cursor), x, (vreal)0));
-    else add_distances(lanes, x, row, present_lanes(cursor));
+    vmask present = present_lanes(cursor);
+    if (IS_FOR_CENTRE(pass)) rough_add(&lanes->rough, SELECT(real_sint, present, x, (vreal)0));
+    else add_distances(lanes, x, row, present);
 }
 
 INLINE void learn(Row *row, const Lanes *lanes, const Parameters *parameters, int pass) {

@@ -54,7 +54,8 @@ INLINE Scaled root_in_pairs(vreal x, bool is_reciprocal) {
     vreal reduced = without_power(normal, even_power);
     Pair root = pair_reciprocal_root(pair_of(reduced, 0));
     vpower power = (even_power + lacking) >> 1;
-    Scaled value = {is_reciprocal ? root : pair_times_real(root, reduced), is_reciprocal ? -power : power};
+    Scaled value = {root, -power};
+    if (!is_reciprocal) value = (Scaled){pair_times_real(root, reduced), power};
     vreal edge = x;
     if (is_reciprocal) edge = x == 0 ? copysign((vreal)INFINITY, x) : x > 0 ? (vreal)0 : x;
     return except_where(~is_positive_and_finite(x), x < 0 ? (vreal)NAN : edge, value);
@@ -124,7 +125,7 @@ INLINE Scaled gelu_tanh_in_pairs(vreal x, vreal *error) {
     vreal near = within(x, GELU_TANH_REACH);
     Pair cubic = pair_times(product_of(near, near), constant_pair(GATE_CUBIC_REALS));
     Pair z = pair_times_real(tidied(pair_plus(cubic, constant_pair(GATE_LINEAR_REALS))), near);
-    *error = fma(at_most(z.high, 0), (vreal)(-32 * ROUNDOFF * ROUNDOFF), *error);
+    *error = fma(at_most(z.high, 0), (vreal)(-32 * SQUARED_ROUNDOFF), *error);
     return gated(x, GELU_TANH_REACH, sigmoid_of_pair(z, true));
 }
 
@@ -162,7 +163,8 @@ INLINE Scaled gelu_in_pairs(vreal x) {
     vreal t = at_most(fabs(x), TABLE_END);
     // The leading bits of 1 + t give the row. Taking a little off keeps t over half of its centre.
     const int dropped = REAL_DIGITS - 1 - (31 - clz(TABLE_STEPS));
-    vpower leading = (AS(real_sint, t + (1 - 0x1p-12f)) + ((real_sint)1 << (dropped - 1))) >> dropped;
+    const real_sint half_step = (real_sint)1 << (dropped - 1);
+    vpower leading = (AS(real_sint, t + (1 - 0x1p-12f)) + half_step) >> dropped;
     vreal centre = AS(real, leading << dropped) - 1;
     Scaled tail = pair_exp(product_of(t * -0.5f, t), true);
     vpower row = leading - (AS(real_sint, (vreal)1) >> dropped);

@@ -9,6 +9,7 @@ typedef struct { vreal high, low; } Pair;
 typedef VECTOR(real_sint) vpower;
 
 #define ROUNDOFF power_of_two(-REAL_DIGITS)
+#define SQUARED_ROUNDOFF (ROUNDOFF * ROUNDOFF)
 #define LOWEST_NORMAL_POWER (2 - REAL_TOP)
 // As ROUNDER, for either real.
 #define REAL_ROUNDER (3 * power_of_two(REAL_DIGITS - 2))
@@ -165,7 +166,7 @@ INLINE out_vbits round_scaled(Scaled a, vreal relative_error, vmask *settled) {
     vreal anchor = is_subnormal ? copysign(smallest, value.high) : (vreal)0;
     Pair anchored = ordered_sum(anchor, value.high);
     anchored = either_pair(is_subnormal, pair_of(anchored.high, anchored.low + value.low), value);
-    margin = fma(fabs(anchor), (vreal)(4 * ROUNDOFF * ROUNDOFF), margin);
+    margin = fma(fabs(anchor), (vreal)(4 * SQUARED_ROUNDOFF), margin);
     vreal first = two_to(a.power >> 1), second = two_to(a.power - (a.power >> 1));
     vreal lower = (as_one_real(anchored.high, anchored.low - margin) - anchor) * first * second;
     vreal upper = (as_one_real(anchored.high, anchored.low + margin) - anchor) * first * second;

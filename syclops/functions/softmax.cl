@@ -72,8 +72,6 @@ INLINE out_vbits log_totals(const Row *row, vmask *settled) {
 }
 
 #else
-#define SQUARED_ROUNDOFF (ROUNDOFF * ROUNDOFF)
-
 typedef Scaled Kept;
 
 // They are at least e^-EXP_REACH, which no result can tell from zero.
@@ -112,13 +110,14 @@ INLINE out_vbits shares(Kept share, const Row *row, vmask counted, vreal others,
     return round_scaled(share, row->error, settled);
 }
 
-// A first term and `whole` or its opposite, which may cancel. Where all is exact there is no margin.
+// A first term and `whole` or its opposite, which may cancel. An exact sum needs no margin.
 INLINE out_vbits round_sum(Pair first, Pair whole, vreal error, vmask *settled) {
     Pair sum = pair_plus(first, whole);
     vreal size = fabs(first.low) + fabs(whole.low) + fabs(sum.low);
     vreal margin = error == 0 ? (vreal)0 : fma(size, (vreal)(4 * ROUNDOFF), error);
     vpower is_finite = fabs(sum.high) <= REAL_MAX;
-    return round_pair(either_pair(is_finite, sum, pair_of(sum.high, 0)), is_finite ? margin : 0, settled);
+    sum = either_pair(is_finite, sum, pair_of(sum.high, 0));
+    return round_pair(sum, is_finite ? margin : 0, settled);
 }
 
 INLINE out_vbits log_shares(vreal x, const Row *row, vmask counted, vreal others, vmask *settled) {
@@ -128,7 +127,8 @@ INLINE out_vbits log_shares(vreal x, const Row *row, vmask counted, vreal others
     gap = either_pair(is_counted, pair_of(gap.high + 0, gap.low), pair_of(others, 0));
     Pair whole = either_pair(is_counted, opposite_pair(row->whole), pair_of(0, 0));
     // The gap is often a tie, from which a dominant term leaves it a hair away.
-    vpower is_a_hair = (whole.high < 0) & (row->error - whole.high < fabs(gap.low) * (ROUNDOFF / 2));
+    vreal most = row->error - whole.high;
+    vpower is_a_hair = (whole.high < 0) & (most < fabs(gap.low) * (ROUNDOFF / 2));
     gap.low = is_a_hair ? round_to_odd(gap.low, (vreal)-1) : gap.low;
     whole = either_pair(is_a_hair, pair_of(0, 0), whole);
     return round_sum(gap, whole, is_a_hair ? 0 : row->error, settled);

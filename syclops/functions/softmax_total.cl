@@ -6,7 +6,8 @@
 typedef struct { x_vbits x; vmask counted; } THE(Term);
 
 INLINE Ball rest_of(SoftmaxTotal total) {
-    return (Ball){total.high, total.middle, total.low, total.exponent, 0, as_float((uint)total.radius)};
+    float radius = as_float((uint)total.radius);
+    return (Ball){total.high, total.middle, total.low, total.exponent, 0, radius};
 }
 
 INLINE SoftmaxTotal with_rest(SoftmaxTotal total, Ball rest) {

@@ -1,7 +1,8 @@
 // The norms on exact sums and balls, for the results that norm.cl leaves. rms_norm has a total of
 // zero. docs/proofs.md, "The norms".
 //
-// Each result is N weight / sqrt(V) + bias, where N = n x - total and V = n squares - total^2 + n^2 eps.
+// Each result is N weight / sqrt(V) + bias, where N = n x - total, and
+// V = n squares - total^2 + n^2 eps.
 #include "accumulators.h"
 #include "functions/from_sums.cl"
 #include "functions/value.cl"
@@ -35,7 +36,8 @@ OUTLINE void prepare(Row *row, OWN State *state, const Parameters *parameters) {
     *row = (Row){parameters->count, root_of(ball_of_sum(squares))};
 }
 
-// The result less an anchor that it is very near, from the exact (N weight)^2 - (anchor - bias)^2 V.
+// The result less an anchor that it is very near, from the exact
+// (N weight)^2 - (anchor - bias)^2 V.
 OUTLINE Ball distance_from(Number anchor, Number weight, Number bias, Ball scaled, Ball root,
                            OWN State *state) {
     Fixed first = first_fixed(&state->first), second = second_fixed(&state->second),

@@ -103,6 +103,7 @@ def rows() -> Iterator[Case]:
     for name in ("softmax", "log_softmax", "logsumexp"):
         yield Case(name, x, where=mask(21, 0.9))
     yield Case("softmax", x[:2, :5], 0, dtype="float64")
+    yield Case("log_softmax", ordinary("float32", (2, 300)), (0, 1))
     yield Case("rms_norm", x, x[0])
     yield Case("layer_norm", x, x[0], x[1])
     yield Case("layer_norm", np.array([1e30, 1e-30], "float32"), x[0, :2], x[0, :2])
