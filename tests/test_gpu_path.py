@@ -183,6 +183,19 @@ def test_oclgrind_finds_nothing_in_a_stack_of_pairs(play):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.needs("oclgrind")
+@pytest.mark.needs("pocl")
+@pytest.mark.parametrize("player", [["--oclgrind"], ["--platform", "portable"]], ids=str)
+def test_teams_and_spans_share_a_row(play, monkeypatch, player):
+    monkeypatch.setattr("syclops._skeletons.rows._SHORTEST_SPAN_ALONG", 300)
+    recording = Recording()
+    for shape in ((2, 270), (3, 520), (1, 1300)):
+        with recording.call(f"softmax of {shape}", "gpu") as device:
+            syclops.softmax(ordinary("float32", shape), device=device)
+    result = play(recording, *player)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 @every_family
 @pytest.mark.skipif(not FULL, reason="PoCL replays every GPU kernel only under --full")
 @pytest.mark.needs("pocl")

@@ -96,17 +96,19 @@ INLINE void join_stored(Lanes *lanes, global const long *words) {
 INLINE void share_in_team(Lanes *lanes, global long *own, const Layout *layout) {
 #if !CPU_SHAPE
     int member = team_member(layout);
-    if (team_size(layout) == 1) return;
-    store_lanes(own, lanes);
-    for (int gap = team_size(layout) / 2; gap > 0; gap /= 2) {
+    bool is_alone = team_size(layout) == 1;
+    if (!is_alone) store_lanes(own, lanes);
+    // PoCL loses the first work-item's results if this loop may run no times.
+    int gap = team_size(layout);
+    do {
         barrier(CLK_GLOBAL_MEM_FENCE);
+        gap /= 2;
         if (member < gap) {
             join_stored(lanes, own + gap * LANES_WORDS);
             store_lanes(own, lanes);
         }
-    }
-    barrier(CLK_GLOBAL_MEM_FENCE);
-    *lanes = load_lanes(own - member * LANES_WORDS);
+    } while (gap > 0);
+    if (!is_alone) *lanes = load_lanes(own - member * LANES_WORDS);
     barrier(CLK_GLOBAL_MEM_FENCE);
 #endif
 }
@@ -155,13 +157,13 @@ INLINE void join_spans(Lanes *lanes, const Share *share, int pass) {
 INLINE void run_pass(Work work, Row *rows, Cursor cursor, const Share *share, int pass) {
     const Layout *layout = &share->job->layout;
     int stage = share->job->stage, vectors = ACROSS ? share->vectors : 1;
-    if (stage != EVERY_STAGE && stage < pass) return;
     Lanes lanes[VECTORS];
     for (int nth = 0; nth < vectors; nth++) start_lanes(lanes + nth);
     work.lanes = lanes;
     work.pass = pass;
     if (USUALLY(stage == EVERY_STAGE || stage == pass)) walk_task(&work, cursor, share);
-    else join_spans(lanes, share, pass);
+    else if (stage > pass) join_spans(lanes, share, pass);
+    // Even a pass that is still to come gets here, so that no barrier stands under a condition.
     if (!ACROSS) share_in_team(lanes, share->own, layout);
     for (int nth = 0; nth < vectors; nth++) {
         if (RARELY(stage == pass)) {

@@ -28,8 +28,8 @@ INLINE Scaled reduced_pair_expm1(Pair x, bool x_has_low) {
     vreal r = fma(k, (vreal)-LN_2_REALS[1], first.high);
     vreal r_low = fma(k, (vreal)-LN_2_REALS[1], first.high - r);
     r_low = fma(k, (vreal)-LN_2_REALS[2], x_has_low ? r_low + first.low : r_low);
-    Series series = {EXP_SERIES, 0, EXP_TERMS, EXP_PAIRED};
-    Pair rise = pair_times_real(sum_series(series, pair_of(r, 0), false), r);
+    Pair series = sum_series(EXP_SERIES, EXP_TERMS, EXP_PAIRED, pair_of(r, 0), false);
+    Pair rise = pair_times_real(series, r);
     // e^r_low is taken as 1 + r_low.
     rise.low += fma(r_low, rise.high, r_low);
     return (Scaled){rise, AS(real_sint, shifted) - AS(real_sint, (vreal)REAL_ROUNDER)};
@@ -61,8 +61,8 @@ INLINE Pair pair_log_of_parts(vpower power, Pair t) {
     // log(1 + t) is 2 atanh z.
     Pair divisor = ordered_sum(2, t.high);
     Pair z = tidied(pair_over(t, pair_of(divisor.high, divisor.low + t.low)));
-    Series series = {LOG_SERIES, 0, LOG_TERMS, LOG_PAIRED};
-    Pair rest = pair_times(sum_series(series, pair_times(z, z), true), z);
+    Pair series = sum_series(LOG_SERIES, LOG_TERMS, LOG_PAIRED, pair_times(z, z), true);
+    Pair rest = pair_times(series, z);
     // Putting an integer in the low bits of the rounder converts it to a real.
     vreal k = AS(real, power + AS(real_sint, (vreal)REAL_ROUNDER)) - REAL_ROUNDER;
     return pair_plus(pair_times_real(pair_of(LN_2_REALS[0], LN_2_REALS[1]), k), rest);

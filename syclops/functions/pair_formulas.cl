@@ -77,8 +77,8 @@ INLINE Scaled sine_in_pairs(vreal x, bool is_cosine, vmask *settled) {
     vpower is_huge = (fabs(x) > power_of_two(REAL_DIGITS - 5)) & (fabs(x) <= REAL_MAX);
     vpower is_near_a_zero = fabs(r.high) < fabs(half_turns) * (ROUNDOFF / 2);
     *settled &= MASK(~(is_huge | is_near_a_zero));
-    Series series = {SINE_SERIES, 0, SINE_TERMS, SINE_PAIRED};
-    Pair sine = pair_times(sum_series(series, pair_times(r, r), true), r);
+    Pair series = sum_series(SINE_SERIES, SINE_TERMS, SINE_PAIRED, pair_times(r, r), true);
+    Pair sine = pair_times(series, r);
     vreal sign = AS(real, AS(real_sint, shifted) << (REAL_BITS - 1));
     Scaled value = unscaled(with_sign_of(sign, sine));
     return is_cosine ? value : except_where(x == 0, x, value);
@@ -146,8 +146,7 @@ INLINE Pair from_table(vpower row, vreal distance) {
             square[lane] = VECTOR(vload)(0, TABLE + LANE(uint, offsets, lane) + first);
         TRANSPOSE(vreal, square);
     }
-    Series series = {0, own, TABLE_TERMS, TABLE_PAIRED};
-    return sum_series(series, pair_of(distance, 0), false);
+    return sum_lanes_series(own, TABLE_TERMS, TABLE_PAIRED, pair_of(distance, 0), false);
 }
 
 INLINE Scaled erf_in_pairs(vreal x) {

@@ -11,6 +11,7 @@ typedef VECTOR(real_sint) vpower;
 #define ROUNDOFF power_of_two(-REAL_DIGITS)
 #define SQUARED_ROUNDOFF (ROUNDOFF * ROUNDOFF)
 #define LOWEST_NORMAL_POWER (2 - REAL_TOP)
+#define MOST_SERIES_VALUES 32
 // As ROUNDER, for either real.
 #define REAL_ROUNDER (3 * power_of_two(REAL_DIGITS - 2))
 
@@ -98,35 +99,30 @@ INLINE Pair pair_reciprocal_root(Pair a) {
     return pair_of(y, y * residual * (real)0.5f);
 }
 
-// The high part of each coefficient, and then the low parts of the first `paired`. Either all lanes
-// share them, or each has its `own`.
-typedef struct {
-    constant real *shared;
-    const vreal *own;
-    int terms, paired;
-} Series;
-
-INLINE vreal coefficient(Series series, int index) {
-    return series.own ? series.own[index] : (vreal)series.shared[index];
-}
-
-// Horner's rule, whose last steps keep their rounding errors. In each of those the sum must be
-// within a factor of two of its coefficient, or that be zero, so that their difference is exact.
-INLINE Pair sum_series(Series series, Pair t, bool t_has_low) {
-    vreal high = coefficient(series, series.terms - 1), low = 0;
+// Horner's rule, whose last steps keep their rounding errors. `values` has the high part of each
+// coefficient, and then the low parts of the first `paired`. In each of those steps the sum should
+// be within a factor of two of its coefficient, so that their difference is exact.
+INLINE Pair sum_lanes_series(const vreal *values, int terms, int paired, Pair t, bool t_has_low) {
+    vreal high = values[terms - 1], low = 0;
 #pragma unroll
-    for (int k = series.terms - 2; k >= series.paired; k--)
-        high = fma(high, t.high, coefficient(series, k));
+    for (int k = terms - 2; k >= paired; k--) high = fma(high, t.high, values[k]);
 #pragma unroll
-    for (int k = series.paired - 1; k >= 0; k--) {
-        vreal leading = coefficient(series, k);
-        vreal sum = fma(high, t.high, leading);
-        vreal rest = fma(high, t.high, leading - sum) + coefficient(series, series.terms + k);
+    for (int k = paired - 1; k >= 0; k--) {
+        vreal sum = fma(high, t.high, values[k]);
+        vreal rest = fma(high, t.high, values[k] - sum) + values[terms + k];
         if (t_has_low) rest = fma(high, t.low, rest);
-        low = k == series.paired - 1 ? rest : fma(low, t.high, rest);
+        low = k == paired - 1 ? rest : fma(low, t.high, rest);
         high = sum;
     }
     return pair_of(high, low);
+}
+
+// The same, where all lanes share the coefficients.
+INLINE Pair sum_series(constant real *shared, int terms, int paired, Pair t, bool t_has_low) {
+    vreal values[MOST_SERIES_VALUES];
+#pragma unroll
+    for (int k = 0; k < terms + paired; k++) values[k] = shared[k];
+    return sum_lanes_series(values, terms, paired, t, t_has_low);
 }
 
 // A real that rounds to the result's dtype as high + low does. A low of zero leaves even -0 alone.

@@ -95,6 +95,7 @@ def activations() -> Iterator[Case]:
     yield Case("gelu", x, approximate="tanh")
     yield Case("gelu", np.array([-20, -3, 1e-300]))
     yield Case("cos", np.array([1e300, 2]))
+    yield Case("exp", (np.arange(600) % 23).astype("int8"), dtype="float32")  # from a table
 
 
 def rows() -> Iterator[Case]:
@@ -104,6 +105,8 @@ def rows() -> Iterator[Case]:
         yield Case(name, x, where=mask(21, 0.9))
     yield Case("softmax", x[:2, :5], 0, dtype="float64")
     yield Case("log_softmax", ordinary("float32", (2, 300)), (0, 1))
+    yield Case("softmax", np.array([[np.inf, 1, 2], [0, -1, 2]], "float32"))
+    yield Case("log_softmax", np.array([[900, 1.1, 2], [3, 3, -800]], "float64"))
     yield Case("rms_norm", x, x[0])
     yield Case("layer_norm", x, x[0], x[1])
     yield Case("layer_norm", np.array([1e30, 1e-30], "float32"), x[0, :2], x[0, :2])
