@@ -100,6 +100,7 @@ def _declared(program: Program) -> Iterator[str]:
     common: dict[str, Define] = {
         "REAL_BITS": operation.real.bits,
         "HAS_TABLE": bool(operation.bins),
+        "HAS_SLOW_LANES": operation.has_slow_lanes,
     }
     yield from _defines({**common, **program.defines, **operation.defines})
     yield _for_each("FOR_OPERANDS", [operand.name for operand in program.operands])

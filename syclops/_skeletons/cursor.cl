@@ -33,14 +33,18 @@ typedef struct {
     int stream;          // whether stores should bypass the cache
     int way_step;        // from one of the table's WAYS to the next
     global long *table;  // this work-item's copy of the operation's table
+    // A GPU holds copies of a Cursor in private memory, so these two are only there if needed.
+#if HAS_LOOKUP
     global const uchar *lookup;  // what a map's operation looks its results up in
-    private uchar *kept;         // see rows.cl
+#endif
+#ifdef PASSES
+    private uchar *kept;  // see rows.cl
+#endif
 } Cursor;
 
 #define TAKE_POINTER(name) cursor.name = BUFFER(uchar, name);
 #define DECLARE_CURSOR \
     Cursor cursor;     \
-    cursor.kept = 0;   \
     FOR_OPERANDS(TAKE_POINTER) cursor.skip = cursor.stream = 0
 
 // A hot loop is written twice: once for dense operands, whose elements have no gaps between them,

@@ -51,7 +51,9 @@ KERNEL(map) {
     cursor.lookup = BUFFER(uchar, lookup);
 #endif
     Work work = {arguments.parameters, NO_FAULTS, arguments.job.write};
+#if HAS_SLOW_LANES
     work.faults.allowance = arguments.job.allowance;
+#endif
 #ifdef FOR_TURNED
     sweep_turned(&work, cursor, &arguments.job);
 #else

@@ -35,7 +35,6 @@ typedef struct Work {
     const Row *rows;
     const Parameters *parameters;
     global uchar *has_marks;  // for each row
-    Faults *faults;
     int pass;
     private uchar *kept;
 } Work;
@@ -55,7 +54,6 @@ INLINE void fill(Work *work, Cursor cursor, const Row *row) {
         vmask marked = ~settled & (LANE_NUMBERS < cursor.count);
         result = SELECT(out_sint, marked, SPLAT(out_uint, -1), result);
         flag_rows(work->has_marks, cursor.at.slot, cursor.step.slot, marked);
-        if (ANY(marked)) note_fault(work->faults, 0, FAULT_POSTPONED);
     }
     out_store(cursor, result);
 }
@@ -196,11 +194,11 @@ INLINE int vectors_of(Task task, Offsets corner, const Layout *layout) {
 
 KERNEL(rows) {
     DECLARE_CURSOR;
+    cursor.kept = 0;
     const Job *job = &arguments.job;
     Parameters parameters = arguments.parameters;
-    Faults faults = NO_FAULTS;
     Row rows[VECTORS];
-    Work work = {0, rows, &parameters, BUFFER(uchar, has_marks), &faults, PASSES, 0};
+    Work work = {0, rows, &parameters, BUFFER(uchar, has_marks), PASSES, 0};
 #if KEEPS
     Kept kept[KEPT_COLUMNS / LANES];
     if (job->tasks.tiles_per_bundle == 1 && job->layout.row.extent == 1 &&
@@ -221,5 +219,6 @@ KERNEL(rows) {
         if (SUMS_UP) fill_sums(&work, cursor, &share);
         else walk_task(&work, cursor, &share);
     }
+    Faults faults = NO_FAULTS;
     SIGN_RECEIPT(faults);
 }

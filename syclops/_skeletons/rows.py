@@ -69,16 +69,16 @@ def rows_to_new(
         mark = memory.send(device, np.array(2**dtype.bits - 1, bits.numpy))
         copy(device, mark, result._replace(dtype=bits))
         has_marks = np.ones(reduced_shape(whole, axes, keepdims=True), np.bool_)
-    elif (marks := _run(device, formulas[0], operands, axes)) is None:
-        return call.deliver(result)
     else:
-        has_marks = np.array(marks)
+        has_marks = _run(device, formulas[0], operands, axes)
+        if not has_marks.any():
+            return call.deliver(result)
     row = row_shape(whole, axes)
     for work in formulas[1:]:
         for rows in boxes_with_marks(device, has_marks.copy(), row, has_marks.size):
             box = combined(rows, whole_box(row), axes)
-            marks = _run(device, work, {name: v.part(box) for name, v in operands.items()}, axes)
-            has_marks[rows] = False if marks is None else marks
+            part = {name: view.part(box) for name, view in operands.items()}
+            has_marks[rows] = _run(device, work, part, axes)
     faults = amend(device, amendment, views, out, axes, has_marks)
     amendment.results.explanation.check(faults, shape, dtype)
     return call.deliver(result)
@@ -92,8 +92,7 @@ class _Prepared(NamedTuple):
     partial_words: int
 
 
-def _run(device: Device, work: Work, views: dict[str, View], axes: Shape) -> Marks | None:
-    """None if it has settled every result."""
+def _run(device: Device, work: Work, views: dict[str, View], axes: Shape) -> Marks:
     shape = views["x"].shape
     flags = memory.send(device, np.zeros(reduced_shape(shape, axes, keepdims=True), np.bool_))
     prepared = _prepare(device, work.operation, describe(views), shape, axes, pieces.PIECE_ELEMENTS)
@@ -102,8 +101,8 @@ def _run(device: Device, work: Work, views: dict[str, View], axes: Shape) -> Mar
         for words in (prepared.own_words, prepared.partial_words)
     )
     buffers = {**views, "has_marks": flags, "own": own, "partials": partials}
-    faults = run_jobs(device, prepared.kernel, work, buffers, prepared.jobs, prepared.items)
-    return memory.fetch(device, flags) if faults.total else None
+    run_jobs(device, prepared.kernel, work, buffers, prepared.jobs, prepared.items)
+    return memory.fetch(device, flags)
 
 
 def plan_rows(

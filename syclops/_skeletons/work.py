@@ -92,6 +92,7 @@ def make_kernel(
         "FAULT_KINDS": FAULT_KINDS,
         "ACROSS": False,
         "SCATTERS": False,
+        "HAS_LOOKUP": False,
         "KEEPS_ESTIMATES": False,
     }
     if operation.bins:

@@ -15,16 +15,22 @@
 
 // The values that failed in a work-item. A fault's code is its position times FAULT_KINDS, plus its
 // kind. `first` is the lowest code, so it tells both where the earliest fault is and what it is.
-// `allowance` is the number of slow elements that it may still take in this launch.
-typedef struct { long first, count, allowance; } Faults;
-#define NO_FAULTS {LONG_MAX, 0, 0}
+typedef struct {
+    long first, count;
+#if HAS_SLOW_LANES
+    long allowance;  // of slow elements that it may still take in this launch
+#endif
+} Faults;
+#define NO_FAULTS {LONG_MAX, 0}
 
+#if HAS_SLOW_LANES
 // A GPU's driver resets a long launch. What is postponed, the host launches again in small pieces.
 INLINE bool may_take_long(Faults *faults, int *fault) {
     if (CPU_SHAPE || faults->allowance-- > 0) return true;
     *fault = FAULT_POSTPONED;
     return false;
 }
+#endif
 
 INLINE void note_fault(Faults *faults, long position, int kind) {
     if (kind == FAULT_NONE) return;
