@@ -104,6 +104,11 @@ def test_special_values_and_the_inputs_nearest_a_tie(device, name):
     agree(name, np.concatenate([edge_values("f4"), hard, finite_bits("f4", 50)]))
 
 
+@pytest.mark.parametrize("name", ["sqrt", "rsqrt", "log"])
+def test_just_beside_one(device, name):
+    agree(name, (np.float32(1).view("i4") + np.arange(-40, 40, dtype="i4")).view("f4"))
+
+
 def test_dtypes_and_out(check):
     ties = np.float64([1, -1, 3, -3]) * (1 + 2.0**-24) * 2.0**-70
     for name in ("sin", "tanh", "silu"):

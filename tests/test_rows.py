@@ -44,6 +44,8 @@ def test_bad_axes_and_weights(check):
     check("rms_norm", x, (4,), raises=ValueError)
     with pytest.raises(ValueError, match=r"weight has shape \(1,\), but a row of x has \(4,\)"):
         syclops.rms_norm(x, (4,))
+    with pytest.raises(TypeError, match="eps must be a number"):
+        syclops.rms_norm(x, eps=None)
 
 
 @pytest.mark.parametrize("length", [63, 64, 65, 256, 257, 4096, 4097])
@@ -128,3 +130,13 @@ def test_a_gpu_postpones_slow_elements_beyond_its_allowance(slow_launches, in_pl
     (_, _, postponed), *again = [each for each in slow_launches if "unary" in each[0]]
     assert postponed > 500
     assert max(size for _, size, _ in again) == 100
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_term_that_is_the_largest_float(check, dtype):
+    largest, x = np.finfo(dtype).max, ordinary(dtype, (6, 4))
+    for bias in (largest, -largest):
+        check("layer_norm", x, np.full(4, largest * 0.3, dtype), np.full(4, bias, dtype))
+    rows_of_two = np.stack([x.ravel() / 8 * largest, np.full(24, -largest)], 1).astype(dtype)
+    for name in ROW_FUNCTIONS:
+        check(name, np.concatenate([rows_of_two, -rows_of_two]))

@@ -118,7 +118,7 @@ INLINE out_vbits normalised_values(vreal x, vreal weight, vreal bias, const Row 
     // Nothing may have underflowed, unless it is zero in theory.
     vreal least = min(fabs(z.high), fabs(product.high));
     vpower is_whole = (least > SMALLEST_SAFE) | (weight == 0) | (centred.high == 0);
-    *settled &= MASK(is_whole & (margin <= REAL_MAX)) & has_sure_sign(z.high, weight, row);
+    *settled &= MASK(is_whole) & has_sure_sign(z.high, weight, row);
     // A floor that is not zero must not vanish in the margin.
     *settled &= MASK((centred.high != 0) | (row->floor == 0) | (margin > SMALLEST_SAFE));
     return round_pair(y, margin, settled);

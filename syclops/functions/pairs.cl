@@ -134,6 +134,8 @@ INLINE vreal as_one_real(vreal high, vreal low) {
 
 // The margin must also cover the rounding of low + margin. For results that are not subnormal.
 INLINE out_vbits round_pair(Pair a, vreal margin, vmask *settled) {
+    // The error of a sum overflows if a term is the largest real, even where the sum does not.
+    *settled &= MASK(fabs(a.low) + margin <= REAL_MAX);
     vreal lower = as_one_real(a.high, a.low - margin), upper = as_one_real(a.high, a.low + margin);
     return round_between(lower, upper, settled);
 }

@@ -129,6 +129,8 @@ def _norm(
     *,
     centred: bool,
 ) -> Delivered:
+    if eps is None:  # as torch's rms_norm takes it
+        raise TypeError("eps must be a number; for torch's None, give the dtype's finfo.eps")
     if not 0 <= eps < math.inf:
         raise ValueError(f"eps must be finite and not negative, not {eps}")
     inputs = {"x": take(x)}

@@ -34,6 +34,7 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 #define EDGES NAN, -INFINITY, -INFINITY, INFINITY
 #define LOG_OF_NEGATIVE_OR_SPECIAL (x < 0 ? (vreal)NAN : x)  // inf and NaN are their own logs
 #define LOG_AT_EDGES (x == 0 ? (vreal)-INFINITY : LOG_OF_NEGATIVE_OR_SPECIAL)
+#define QUICK_ERROR (fabs(x - 1) < 0x1p-8 ? (vreal)0x1p-50 : (vreal)0x1p-42)
 #define QUICK (x > 0) & (x < INFINITY) ? quick_log(x) : LOG_AT_EDGES
 #define PAIRS log_in_pairs(x)
 #define WIDE just(log_of(x))
@@ -41,12 +42,14 @@ INLINE Ball sigmoid_of(Ball x) { return over(ONE, plus(ONE, exp_of(negated(x))))
 #elif FUNCTION == FUNCTION_SQRT
 #define EDGES NAN, -0.0f, 0, INFINITY
 #define QUICK sqrt(x)
+#define QUICK_ERROR (x_DIGITS <= 24 ? 0 : 0x1p-50)
 #define PAIRS root_in_pairs(x, false)
 #define WIDE just(root_of(x))
 
 #elif FUNCTION == FUNCTION_RSQRT
 #define EDGES NAN, -INFINITY, INFINITY, 0
 #define QUICK rsqrt(x)
+#define QUICK_ERROR 0x1p-50
 #define PAIRS root_in_pairs(x, true)
 #define WIDE just(over(ONE, root_of(x)))
 
@@ -129,6 +132,11 @@ INLINE Ball twice_u(Ball x) {
 #define WIDE GATED(10, sigmoid_of(twice_u(x)))
 #endif
 
+// Just beside 1, roots and logs are often a hair from a tie, so those three have tighter ones.
+#ifndef QUICK_ERROR
+#define QUICK_ERROR 0x1p-42
+#endif
+
 OUTLINE out_uint evaluate(Number number, int *fault) {
     const float edges[] = {EDGES};
     if (number.kind == UNDEFINED) return round_float(NAN, fault);
@@ -180,7 +188,7 @@ INLINE out_vbits apply(Cursor cursor, const Parameters *parameters, Faults *faul
     settled = x_fits_real(bits);
     // The formula may underflow for a tiny x, which is therefore left to the wide evaluator.
     if (x_UNIT < -900) settled &= MASK((x == 0) | ~(fabs(x) < 0x1p-900));
-    result = round_within(QUICK, 0x1p-42, &settled);
+    result = round_within(QUICK, (vreal)QUICK_ERROR, &settled);
 #elif HAS_PAIR_PATH
     vreal x = x_real_value(bits), error;
     settled = x_fits_real(bits);
