@@ -19,7 +19,7 @@ from benchmarks.harness import (
     size_name,
     within,
 )
-from syclops.selfcheck.samples import ordinary, random_bits
+from syclops.checking.inputs.samples import ordinary, random_bits
 
 LARGE = 256 * MIB
 # By default Numba would share the TBB threads of the SYCL runtime.

@@ -5,7 +5,7 @@ import numpy as np
 import syclops
 from benchmarks.floor import floor
 from benchmarks.harness import MIB, equals, race, size_name, within
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 
 
 def run():

@@ -10,7 +10,7 @@ from polygraphy.logger import G_LOGGER
 import syclops
 from benchmarks.floor import floor
 from benchmarks.harness import faster, memory_ceiling, race, within
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 
 SIZE = 2**24
 G_LOGGER.module_severity = G_LOGGER.CRITICAL

@@ -6,7 +6,7 @@ import numpy as np
 import syclops
 from benchmarks.abs_diff import is_difference, max_minus_min
 from benchmarks.harness import MIB, equals, faster, race, run_python
-from syclops.selfcheck.samples import ordinary, random_bits
+from syclops.checking.inputs.samples import ordinary, random_bits
 
 FOUR_PAIRS = """
 import numpy as np, {0}

@@ -7,7 +7,7 @@ import torch
 import syclops
 from benchmarks.floor import floor
 from benchmarks.harness import MIB, equals, faster, memory_ceiling, race, size_name
-from syclops.selfcheck.samples import ordinary, random_bits
+from syclops.checking.inputs.samples import ordinary, random_bits
 
 
 def whole(x):

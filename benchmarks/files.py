@@ -12,7 +12,7 @@ import safetensors.numpy
 import syclops
 from benchmarks.comparing import with_noise
 from benchmarks.harness import Ceiling, faster, is_selected, race, run_python, within
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 from tests import writers
 
 SCRIPT = """

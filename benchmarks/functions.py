@@ -8,8 +8,8 @@ import torch
 import host_ref
 import syclops
 from benchmarks.harness import faster, memory_ceiling, race, within
+from syclops.checking.inputs.samples import mask, ordinary
 from syclops.selfcheck.cases import UNARY
-from syclops.selfcheck.samples import mask, ordinary
 
 SIDE = 4096
 NN = torch.nn.functional

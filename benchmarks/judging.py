@@ -9,7 +9,7 @@ import torch
 import syclops
 from benchmarks.comparing import SIZE, with_noise
 from benchmarks.harness import faster, memory_ceiling, race, within
-from syclops.selfcheck.samples import mask, ordinary
+from syclops.checking.inputs.samples import mask, ordinary
 from syclops.torch import compare_graph, compare_modules
 
 

@@ -13,8 +13,8 @@ import host_ref
 import syclops
 from benchmarks.functions import INTO, NN, agrees, of_its_domain
 from benchmarks.harness import faster, race, to_numpy
+from syclops.checking.inputs.samples import ordinary
 from syclops.selfcheck.cases import UNARY
-from syclops.selfcheck.samples import ordinary
 
 SHAPE = 4096, 1024
 ROWS = {

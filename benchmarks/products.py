@@ -5,7 +5,7 @@ import torch
 
 import syclops
 from benchmarks.harness import memory_ceiling, race, within
-from syclops.selfcheck.samples import mask, ordinary
+from syclops.checking.inputs.samples import mask, ordinary
 
 
 def product(case, a, b, most):

@@ -4,7 +4,7 @@ import numpy as np
 
 import syclops
 from benchmarks.harness import MIB, Ceiling, extra_memory, is_selected, race, within
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 
 USUAL = 256 * MIB // 4
 # Each call, and the share of x's size that its result has.

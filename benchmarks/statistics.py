@@ -5,7 +5,7 @@ import numpy as np
 import syclops
 from benchmarks.floor import floor
 from benchmarks.harness import memory_ceiling, race, within
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 
 SIZE = 2**24
 

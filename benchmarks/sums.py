@@ -10,7 +10,7 @@ import xsum
 import syclops
 from benchmarks.floor import floor
 from benchmarks.harness import MIB, faster, race, size_name, to_numpy, within
-from syclops.selfcheck.samples import finite_bits, ordinary, random_bits
+from syclops.checking.inputs.samples import finite_bits, ordinary, random_bits
 
 
 def xsum_of(x):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import syclops
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 
 K = 2048
 

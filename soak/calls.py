@@ -5,7 +5,7 @@ from typing import get_args
 
 import numpy as np
 
-from syclops.selfcheck import samples
+from syclops.checking.inputs import samples
 from syclops.selfcheck.agreement import Case
 from syclops.selfcheck.cases import UNARY
 from syclops.typing import Rounding

@@ -6,6 +6,8 @@ from syclops._backend.runtime import expose_cpu_runtime as _expose_cpu_runtime
 from syclops.abs_diff import abs_diff
 from syclops.casts.function import cast
 from syclops.casts.shape_tensors import pack_shape, unpack_shape
+from syclops.checking.function import check
+from syclops.checking.report.counterexample import Counterexample
 from syclops.comparison.diagnose.suspects import Finding
 from syclops.comparison.functions import (
     allclose,
@@ -63,6 +65,7 @@ from syclops.sums.functions import (
 
 __all__ = [
     "Comparison",
+    "Counterexample",
     "DeviceError",
     "ExactSum",
     "Finding",
@@ -74,6 +77,7 @@ __all__ = [
     "asarray",
     "assert_close",
     "cast",
+    "check",
     "compare",
     "compare_all",
     "cos",

@@ -50,6 +50,11 @@ class TorchDType(Protocol):
     is_floating_point: bool
 
 
+class TorchDevice(Protocol):
+    @property
+    def type(self) -> str: ...
+
+
 Out: TypeAlias = NDArray[Any] | DeviceArray
 Result: TypeAlias = Out | np.generic
 """A dpnp array if an operand is one; else a NumPy array, or a scalar if it has no axes."""
@@ -81,6 +86,9 @@ Extreme: TypeAlias = Literal["min", "max"]
 DifferenceOverflow: TypeAlias = Literal["raise", "saturate"]
 CastOverflow: TypeAlias = Literal["raise", "saturate", "wrap"]
 Rounding: TypeAlias = Literal["exact", "nearest", "trunc", "floor", "ceil"]
+InputDomain: TypeAlias = Literal["usual", "all"] | tuple[float, float]
+LibraryName: TypeAlias = Literal["numpy", "dpnp", "torch"]
+SameBits: TypeAlias = Literal["rerun", "layout", "batch"]
 
 
 class CloseOptions(TypedDict, total=False):

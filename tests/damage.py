@@ -10,8 +10,8 @@ import onnx
 import torch
 from PIL import Image
 
+from syclops.checking.inputs.samples import ordinary
 from syclops.files import FileError, load
-from syclops.selfcheck.samples import ordinary
 from tests import writers
 
 X = ordinary("float32", (4, 32))

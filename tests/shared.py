@@ -9,7 +9,7 @@ from syclops._arrays.dtypes import ALL
 from syclops._backend.launch import MAX_WORK_GROUP
 from syclops._skeletons.layout import Machine, plan_sweep
 from syclops._skeletons.lines import Limits, plan_lines
-from syclops.selfcheck.samples import edge_values
+from syclops.checking.inputs.samples import edge_values
 
 DTYPES = [dtype.name for dtype in ALL]
 RESULT_DTYPES = [dtype.name for dtype in ALL if not dtype.host_only]

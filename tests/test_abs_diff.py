@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import syclops
-from syclops.selfcheck.samples import edge_values, finite_bits, ordinary, random_bits
+from syclops.checking.inputs.samples import edge_values, finite_bits, ordinary, random_bits
 from tests.shared import (
     BAD_VALUES,
     DTYPES,

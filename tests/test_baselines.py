@@ -13,10 +13,10 @@ import host_ref
 import syclops
 import syclops.dask
 from ports import products
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary
 from syclops.comparison.measure import pieces
 from syclops.comparison.measure.local import lines
 from syclops.selfcheck.agreement import Case, disagreement
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary
 from tests.mutation import ROUNDING_LIMITS
 from tests.shared import LENGTHS
 from tests.test_compare_command import run

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import host_ref
 import syclops
 from syclops._arrays.dtypes import BY_NAME
-from syclops.selfcheck.samples import edge_values, ordinary, random_bits
+from syclops.checking.inputs.samples import edge_values, ordinary, random_bits
 from syclops.typing import Rounding
 from tests.shared import (
     BAD_VALUES,

@@ -16,9 +16,9 @@ import torch.distributed.checkpoint
 from PIL import Image
 
 import syclops
+from syclops.checking.inputs.samples import ordinary
 from syclops.comparison.measure import pieces
 from syclops.files import load
-from syclops.selfcheck.samples import ordinary
 from tests.test_compare_command import run
 from tests.writers import save_gguf, save_onnx
 

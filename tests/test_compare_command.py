@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 
 import syclops
+from syclops.checking.inputs.samples import finite_bits, ordinary
 from syclops.cli import main
 from syclops.comparison.calls import Comparator
 from syclops.comparison.diagnose import pooling
 from syclops.comparison.render import pictures, plots
 from syclops.comparison.rules.options import Options
-from syclops.selfcheck.samples import finite_bits, ordinary
 from tests import writers
 
 EXPECTED = {"enc.weight": ordinary("float32", (5, 7)), "head.logits": ordinary("float32", 9)}

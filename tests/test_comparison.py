@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 import host_ref
 import syclops
+from syclops.checking.inputs.samples import edge_values, finite_bits, ordinary, random_bits
 from syclops.comparison.measure import pieces
-from syclops.selfcheck.samples import edge_values, finite_bits, ordinary, random_bits
 from tests.shared import dtype_pairs, laid_out, shapes
 
 PAIRS = [

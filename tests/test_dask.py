@@ -15,8 +15,8 @@ import syclops
 import syclops.dask as lazy
 from benchmarks.cluster import loopback_cluster
 from syclops._arrays.dtypes import FLOAT8_E5M2
+from syclops.checking.inputs.samples import finite_bits, mask, ordinary, random_bits
 from syclops.dask import reductions
-from syclops.selfcheck.samples import finite_bits, mask, ordinary, random_bits
 from tests.shared import same, some_axes
 
 UNEVEN, OTHER = ((7, 0, 1, 32), (20, 0, 10)), ((15, 25), (1, 28, 1))

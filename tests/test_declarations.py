@@ -26,7 +26,7 @@ from syclops._skeletons.scatter import scatter_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
 from syclops.casts.function import _declare as declare_cast
-from syclops.selfcheck.samples import edge_values, ordinary
+from syclops.checking.inputs.samples import edge_values, ordinary
 
 abs_diff_function = importlib.import_module("syclops.abs_diff.function")
 INNER = Struct("Inner", low=LONG, bits=ULONG)

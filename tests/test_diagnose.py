@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import syclops
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 
 X = ordinary("float32", (6, 40, 40))
 RAMP = np.linspace(-1, 2, 40, dtype="float32")

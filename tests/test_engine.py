@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import syclops
-from syclops.selfcheck.samples import random_bits
+from syclops.checking.inputs.samples import random_bits
 
 CALL = "import syclops; print(syclops.abs_diff([3], [250])[0])"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import host_ref
 import syclops
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary, random_bits
 from tests.shared import (
     DTYPES,
     FULL,

@@ -7,8 +7,8 @@ from ml_dtypes import bfloat16
 import host_ref
 import syclops
 import syclops.dask
+from syclops.checking.inputs.samples import ordinary
 from syclops.comparison.measure import pieces, tallies
-from syclops.selfcheck.samples import ordinary
 
 both = pytest.mark.parametrize("library", [syclops, host_ref])
 GRADIENTS = ordinary("float32", 300) * np.float32(1e-6)

@@ -10,9 +10,9 @@ import syclops
 from syclops._arrays.dtypes import FLOAT64
 from syclops._backend.devices import select_device
 from syclops._kernel import program
+from syclops.checking.inputs.samples import edge_values, ordinary, random_bits
 from syclops.comparison import judge
 from syclops.comparison.measure import operations, stacks
-from syclops.selfcheck.samples import edge_values, ordinary, random_bits
 from tests.shared import DTYPES, dtype_pairs
 
 NARROW = [name for name in DTYPES if not name.endswith("64")]

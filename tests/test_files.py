@@ -13,6 +13,7 @@ from polygraphy.common import TensorMetadata
 from polygraphy.comparator import Comparator
 
 import syclops
+from syclops.checking.inputs.samples import ordinary, random_bits
 from syclops.comparison.judge import judge
 from syclops.comparison.measure import pieces
 from syclops.comparison.rules.criteria import Criteria
@@ -22,7 +23,6 @@ from syclops.files.formats.table import list_file
 from syclops.files.hints import Hints
 from syclops.files.io import archives
 from syclops.files.pairing.opening import stored_pair
-from syclops.selfcheck.samples import ordinary, random_bits
 from tests import damage, writers
 from tests.shared import DTYPES, same
 

@@ -18,7 +18,7 @@ import syclops
 from host_ref._rounding import convert
 from syclops._arrays import rounding
 from syclops._arrays.dtypes import ALL, FLOATS
-from syclops.selfcheck.samples import edge_values, ordinary
+from syclops.checking.inputs.samples import edge_values, ordinary
 
 LIBM = ctypes.CDLL("libm.so.6")
 TINY, TINIER = np.uint32([3, 0]).view("f4"), np.uint64([3, 0]).view("f8")

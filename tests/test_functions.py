@@ -13,7 +13,7 @@ import pytest
 import host_ref
 import syclops
 from soak.sweep import IN_FLOAT64, call, wrong_and_hard
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary
 
 ROOT = Path(__file__).parent.parent
 SOFTMAXES, NORMS = ("softmax", "log_softmax", "logsumexp"), ("layer_norm", "rms_norm")

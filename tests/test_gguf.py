@@ -6,8 +6,8 @@ import gguf
 import numpy as np
 import pytest
 
+from syclops.checking.inputs.samples import ordinary
 from syclops.files.pairing import configurations, settings
-from syclops.selfcheck.samples import ordinary
 from tests.test_checkpoints import LLAMA, judged, saved
 from tests.test_compare_command import run
 from tests.writers import finish_gguf

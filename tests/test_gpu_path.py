@@ -20,9 +20,9 @@ from syclops._backend import builds
 from syclops._backend.launch import MAX_WORK_GROUP
 from syclops._kernel.program import PACKAGE
 from syclops._skeletons.layout import Machine
+from syclops.checking.inputs.samples import ordinary
 from syclops.selfcheck.agreement import Case, disagreement
 from syclops.selfcheck.cases import FAMILIES
-from syclops.selfcheck.samples import ordinary
 from tests.shared import FULL
 from tests.tools import POCL
 

@@ -7,8 +7,8 @@ import pytest
 import tifffile
 from PIL import Image
 
+from syclops.checking.inputs.samples import random_bits
 from syclops.files import load
-from syclops.selfcheck.samples import random_bits
 from tests.shared import same
 from tests.test_compare_command import run
 

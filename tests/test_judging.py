@@ -12,9 +12,9 @@ from ml_dtypes import bfloat16
 import host_ref
 import syclops
 import syclops.dask
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary
 from syclops.comparison.measure import pieces, rows
 from syclops.selfcheck.agreement import Case, disagreement
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary
 from tests import writers
 from tests.test_compare_command import run
 

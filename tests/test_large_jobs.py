@@ -11,7 +11,7 @@ from syclops._backend import pool
 from syclops._backend.devices import Device, select_device
 from syclops._skeletons import pieces, scatter, segments
 from syclops._skeletons.layout import Machine
-from syclops.selfcheck.samples import finite_bits, mask, ordinary, random_bits
+from syclops.checking.inputs.samples import finite_bits, mask, ordinary, random_bits
 from tests.shared import same
 
 

@@ -13,9 +13,9 @@ from transformers import cache_utils
 import host_ref
 import syclops
 import syclops.dask
+from syclops.checking.inputs.samples import ordinary
 from syclops.comparison.diagnose import inquiry
 from syclops.files import load
-from syclops.selfcheck.samples import ordinary
 from tests.test_compare_command import run
 
 X = ordinary("float32", (4, 20))

@@ -9,7 +9,7 @@ import host_ref
 import syclops
 import syclops.dask
 from syclops._skeletons import tiles
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary, random_bits
 
 NARROW = "bfloat16", "float8_e4m3fn", "float8_e5m2"
 

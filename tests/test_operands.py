@@ -9,7 +9,7 @@ import torch
 
 import syclops
 from syclops._arrays.dtypes import ALL
-from syclops.selfcheck.samples import random_bits
+from syclops.checking.inputs.samples import random_bits
 from tests.shared import to_numpy
 
 pytestmark = pytest.mark.works_without_spirv

@@ -9,7 +9,7 @@ import host_ref
 import syclops
 from syclops._backend import launch
 from syclops._skeletons import pieces, rows
-from syclops.selfcheck.samples import finite_bits, mask, ordinary
+from syclops.checking.inputs.samples import finite_bits, mask, ordinary
 
 ROW_FUNCTIONS = "softmax", "log_softmax", "logsumexp", "layer_norm", "rms_norm"
 

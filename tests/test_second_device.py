@@ -8,7 +8,7 @@ import pytest
 import host_ref
 import syclops
 from syclops._backend.devices import select_device, usable_devices
-from syclops.selfcheck.samples import finite_bits, ordinary
+from syclops.checking.inputs.samples import finite_bits, ordinary
 from tests.shared import same
 from tests.tools import is_pocl
 

@@ -13,7 +13,7 @@ import host_ref
 import syclops
 import syclops.dask
 from syclops._skeletons import scatter
-from syclops.selfcheck.samples import finite_bits, mask, ordinary
+from syclops.checking.inputs.samples import finite_bits, mask, ordinary
 from tests.shared import DTYPES, FULL, LENGTHS, LINE_SHAPES, each_pair, laid_out, same, shapes
 
 SOME_DTYPES = DTYPES if FULL else ["int64", "float32", "float64"]

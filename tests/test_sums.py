@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import host_ref
 import syclops
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary, random_bits
 from tests.shared import (
     BAD_VALUES,
     DTYPES,
@@ -266,7 +266,7 @@ def test_a_pickle_of_format_1_opens():
 )
 def test_other_cpu_code_paths_give_the_same_bits(python, setting):
     code = """
-from syclops.selfcheck.samples import ordinary
+from syclops.checking.inputs.samples import ordinary
 x = ordinary("float64", 100_000)
 for result in lib.sum(x), lib.norm(x), lib.dot(x.astype("f4"), x[::-1].astype("f4")):
     print(float(result).hex())

@@ -11,7 +11,7 @@ from ml_dtypes import bfloat16, float8_e4m3fn
 
 import host_ref
 import syclops
-from syclops.selfcheck.samples import edge_values, finite_bits, ordinary
+from syclops.checking.inputs.samples import edge_values, finite_bits, ordinary
 from tests.shared import LENGTHS, broadcastable, dtype_pairs, laid_out, shapes
 
 # Every dtype on one side or the other, and each kind of mixture.

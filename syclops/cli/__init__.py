@@ -2,6 +2,7 @@
 
 import click
 
+from syclops.cli.audit import audit
 from syclops.cli.compare import compare
 from syclops.cli.devices import devices
 from syclops.cli.output import Group
@@ -10,7 +11,7 @@ from syclops.cli.selfcheck import selfcheck
 
 @click.group(
     cls=Group,
-    commands=[compare, devices, selfcheck],
+    commands=[audit, compare, devices, selfcheck],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="syclops-oneapi")

@@ -58,7 +58,7 @@ def compare(**parsed: Any) -> int:
     plan = _plan(arguments)
     if plan.jobs:
         get_queue(arguments.device)  # a wrong device is an error, even if no tensors pair
-    with progress() as show:
+    with progress("Comparing") as show:
         report = judge_all(plan, fold_here, fail_fast=arguments.fail_fast, on_progress=show)
 
     if arguments.page:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary, random_bits
 from syclops.selfcheck.agreement import Case
-from syclops.selfcheck.samples import edge_values, finite_bits, mask, ordinary, random_bits
 
 UNARY = (
     "exp",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape
-from syclops._arrays.dtypes import BOOL, parse_dtype
+from syclops._arrays.dtypes import BOOL, dtype_of, parse_dtype
 from syclops.typing import DTypeInput
 
 
@@ -41,6 +41,33 @@ def edge_values(spec: DTypeInput) -> NDArray[Any]:
         )
     values.flags.writeable = False
     return values
+
+
+@functools.cache
+def key_values(spec: DTypeInput) -> NDArray[Any]:
+    """The few edge values of which every pair can be tried."""
+    dtype = parse_dtype(spec)
+    if dtype.is_float:
+        infinity = [np.inf] if dtype.has_infinity else []
+        sizes = [0.0, 1.0, 2.0**dtype.unit_exponent, float(dtype.highest), *infinity]
+        numbers = [*sizes, *(-size for size in sizes), np.nan]
+    else:
+        ends = dtype.lowest, dtype.lowest + 1, dtype.highest - 1, dtype.highest
+        near = 0, 1, -1, *ends, dtype.highest // 2 + 1
+        numbers = [n for n in dict.fromkeys(near) if dtype.lowest <= n <= dtype.highest]
+    values = np.array(numbers, dtype.numpy)
+    values.flags.writeable = False
+    return values
+
+
+def quiet(values: NDArray[Any]) -> NDArray[Any]:
+    """Without signalling NaNs, which no computation gives and which libraries treat variously."""
+    dtype = dtype_of(values.dtype)
+    if not dtype.is_float:
+        return values
+    codes = values.view(f"u{dtype.size}").copy()
+    codes[np.isnan(values)] |= 1 << (dtype.fraction_bits - 1)
+    return codes.view(values.dtype)
 
 
 def random_bits(spec: DTypeInput, shape: int | Shape, seed: int = 0) -> NDArray[Any]:

@@ -1,0 +1,1 @@
+"""Finding the input on which a function is wrong."""

@@ -1,0 +1,80 @@
+"""What a reference says of one trial."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
+from syclops.checking.inputs.space import Space
+from syclops.checking.inputs.trials import Trial, Values
+
+
+class Arithmetic(NamedTuple):
+    """What an honest function computes in: float32, or float64 for a float64 result."""
+
+    roundoff: float
+    step_at_zero: float
+    underflow: float  # what a product or a quotient may lose, if underflow is excused
+    largest: float
+
+    @classmethod
+    def for_result(cls, dtype: DType, *, is_usual: bool) -> "Arithmetic":
+        working = FLOAT64 if dtype is FLOAT64 else FLOAT32
+        underflow = least_normal(working) if is_usual else 0
+        step_at_zero = 2.0**working.unit_exponent
+        return cls(roundoff(working), step_at_zero, underflow, float(working.highest))
+
+
+def roundoff(dtype: DType) -> float:
+    """The largest relative error of one rounding."""
+    return 2.0**-dtype.digits
+
+
+def least_normal(dtype: DType) -> float:
+    return math.ldexp(1, dtype.unit_exponent + dtype.fraction_bits)
+
+
+class Allowance(NamedTuple):
+    """How far each result may be from the exact one. The fields broadcast to the result."""
+
+    error: Any = 0.0  # before the result's last rounding
+    # The size of a result whose terms do not cancel. An error near that is gross.
+    size: Any = 0.0
+    # Only the usual domain grants these two.
+    may_overflow: Any = False  # any infinity or NaN is accepted
+    is_excused: Any = False  # anything is
+
+
+class Exactly(NamedTuple):
+    values: NDArray[Any]
+    alternative: NDArray[Any] | None = None
+    rtol: Any = 0  # where the reference itself had to round
+
+
+class Roughly(NamedTuple):
+    values: NDArray[Any]  # float64
+    dtype: DType | None  # of the result. For integer operands the function chooses.
+    # The verdict is that of the last. Each is at least as wide as the one before, and costs more.
+    allowances: Callable[[Arithmetic], Iterator[Allowance]]
+    baseline: NDArray[Any] | None = None
+
+
+class RefusalError(Exception):
+    """The reference raised `cause`."""
+
+    def __init__(self, cause: Exception):
+        super().__init__(f"{type(cause).__name__}: {cause}")
+        self.cause = cause
+
+
+class Reference(Protocol):
+    """Both methods raise RefusalError where the function must raise too."""
+
+    name: str
+
+    def answer(self, values: Values) -> NDArray[Any]: ...
+
+    def expect(self, trial: Trial, space: Space) -> Exactly | Roughly | None:
+        """None if the trial's shapes are not for this function."""

@@ -1,0 +1,183 @@
+"""The trials of one check, from the everyday to the rare."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops.checking.inputs import patterns, samples
+from syclops.checking.inputs.domains import in_dtype
+from syclops.checking.inputs.drawing import Source
+from syclops.checking.inputs.layouts import Layout
+from syclops.checking.inputs.shapes import Extents
+from syclops.checking.inputs.space import Space
+from syclops.checking.inputs.trials import Trial
+
+T = TypeVar("T")
+
+_AROUND_POWERS = (2**power + step for power in range(1, 17) for step in (-1, 0, 1))
+# The others are even without being a power of two, for functions that take no odd length.
+LENGTHS = sorted({*_AROUND_POWERS, 6, 12, 34, 48, 100, 130, 384, 1000, 2050, 10_000, 70_001})
+_TILE_LENGTHS = 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 65, 70, 96, 128, 130
+_LONG_LENGTHS = 258, 1031, 4100
+_MANY_ELEMENTS = 2**13
+
+
+class Plan:
+    def __init__(self, source: Source, space: Space, views: Sequence[Layout]):
+        self._source = source
+        self._space = space
+        self._random = source.random
+        self._names = space.signature.names
+        rank = max(len(parameter.axes) for parameter in space.signature.parameters)
+        self._views = [view for view in views if view.least_rank <= rank]
+
+    def in_full(self) -> Iterator[Trial]:
+        stages = self._lengths(), self._tiles(), self._layouts(), self._finite_data()
+        rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
+        return map(self._without_withheld, itertools.chain(*stages, *rare))
+
+    def of_shapes_alone(self) -> Iterator[Trial]:
+        """For a second signature of a function whose values have been tried on its first."""
+        return itertools.chain(self._tiles(), self._layouts(), self._nothing())
+
+    def short_and_ordinary(self, sign: int) -> Iterator[Trial]:
+        """Without end. In these the last rounding is most of the error."""
+        while True:
+            wide = dict.fromkeys(self._space.batches, 5)
+            extents = self._affordable({**self._short(at_least=2), **wide})
+            yield self._source.draw(extents, patterns.scaled(1, sign))
+
+    def _pick(self, choices: Sequence[T]) -> T:
+        return choices[int(self._random.integers(len(choices)))]
+
+    def _short(self, at_least: int = 1) -> Extents:
+        return {
+            name: self._pick([extent for extent in short if extent >= at_least] or short)
+            for name, short in self._space.short.items()
+        }
+
+    def _affordable(self, extents: Extents, keep: str | None = None) -> Extents:
+        """With the other extents cut down, the longest first, for as long as that is needed."""
+        for name in sorted(extents, key=lambda name: -extents[name]):
+            if name != keep and not self._space.affords(extents):
+                extents = {**extents, name: self._space.least[name]}
+        return extents
+
+    def _tile(self) -> Extents:
+        extents: dict[str, int] = {name: self._pick(_TILE_LENGTHS) for name in self._names}
+        for name in self._random.permutation(self._names).tolist():
+            if self._space.signature.largest_size(extents) > 4 * _MANY_ELEMENTS:
+                extents[name] = self._pick(self._space.short[name])
+        return self._affordable(extents)
+
+    def _long(self, name: str) -> Extents:
+        extents = self._affordable({**self._short(2), name: self._pick(_LONG_LENGTHS)}, name)
+        return self._affordable(extents)
+
+    def _assorted(self) -> Iterator[Extents]:
+        yield from (self._short(), self._short(2), self._tile())
+        if self._names:
+            yield self._long(self._pick(self._names))
+
+    def _lengths(self) -> Iterator[Trial]:
+        for length, name in itertools.product(LENGTHS, self._names):
+            extents: Extents = {**self._short(), name: length}
+            if self._space.signature.largest_size(extents) > 16 * _MANY_ELEMENTS:
+                extents = {**self._space.least, name: length}
+            extents = self._affordable(extents, keep=name)
+            if not self._space.affords(extents):
+                continue
+            kinds = [patterns.ordinary, patterns.whole, patterns.heavy_tail]
+            if self._space.signature.largest_size(extents) > _MANY_ELEMENTS:
+                # The three lengths around a power of two share them out.
+                kinds = [kinds[(length + 1) % 4 % 3]] if length != LENGTHS[-1] else kinds
+            yield from (self._source.draw(extents, kind) for kind in kinds)
+
+    def _tiles(self) -> Iterator[Trial]:
+        """Several axes are long together."""
+        for kind in (patterns.ordinary, patterns.whole, patterns.heavy_tail) * 8:
+            yield self._source.draw(self._tile(), kind)
+
+    def _layouts(self) -> Iterator[Trial]:
+        operands = range(len(self._space.signature.parameters))
+        for view in self._views:
+            long = [self._long(name) for name in self._names]
+            for extents in (self._short(2), self._short(3), self._tile(), *long):
+                trial = self._source.draw(extents, patterns.ordinary)
+                yield trial.laid_out(view)
+                if len(operands) > 1:
+                    yield from (trial.with_layout(operand, view) for operand in operands)
+
+    def _finite_data(self) -> Iterator[Trial]:
+        kinds = list(patterns.finite_patterns(self._source.dtype))
+        yield from self._of_each_kind(kinds)
+        count = len(self._space.signature.parameters)
+        for _ in range(40 if count > 1 else 0):
+            mixed = [self._pick(kinds) for _ in range(count)]
+            yield self._source.draw(self._short(2), mixed)
+
+    def _special_data(self) -> Iterator[Trial]:
+        return self._of_each_kind(list(patterns.special_patterns(self._source.dtype)) * 2)
+
+    def _of_each_kind(self, kinds: list[patterns.Pattern]) -> Iterator[Trial]:
+        """In all operands together, and in each alone."""
+        operands, count = self._source.value_operands, len(self._space.signature.parameters)
+        for kind in kinds:
+            yield from (self._source.draw(extents, kind) for extents in self._assorted())
+            for operand in operands if len(operands) > 1 else ():
+                mixed: list[patterns.Pattern] = [patterns.ordinary] * count
+                mixed[operand] = kind
+                yield self._source.draw(self._short(2), mixed)
+
+    def _edges(self) -> Iterator[Trial]:
+        """Each edge value alone, filling an operand, in its tail, and at two places within it."""
+        edges = samples.quiet(self._source.domain.edges(self._source.dtype))
+        for edge, operand in itertools.product(edges, self._source.value_operands):
+            for placing in ("alone", "filling", "tail", "twice"):
+                extents = self._space.least if placing == "alone" else self._ragged(operand)
+                trial = self._source.draw(extents, patterns.ordinary)
+                flat = trial.values[operand].reshape(-1)
+                if placing == "tail":
+                    flat[-1] = edge
+                elif placing == "twice":
+                    flat[self._random.integers(flat.size, size=2)] = edge
+                else:
+                    flat[:] = edge
+                yield trial
+
+    def _ragged(self, operand: int) -> Extents:
+        """With one axis that a vector loop and its tail both have a share of."""
+        names = self._space.signature.parameters[operand].names
+        if not names:
+            return self._short()
+        length = self._pick((3, 4, 19, 70))
+        return self._affordable({**self._short(), self._pick([*names, names[-1]]): length})
+
+    def _pairs_of_edges(self) -> Iterator[Trial]:
+        """In the first two operands; or side by side, if there is only one."""
+        edges = self._source.domain.edges(self._source.dtype, few=True)
+        operands = self._source.value_operands[:2]
+        for first, second in itertools.product(edges, edges) if operands else ():
+            extents = self._space.least if len(operands) > 1 else self._short(2)
+            trial = self._source.draw(extents, patterns.ordinary)
+            trial.values[operands[0]].fill(first)
+            last = trial.values[operands[-1]].reshape(-1)
+            last[0 if len(operands) > 1 else -1 :] = second
+            yield trial
+
+    def _nothing(self) -> Iterator[Trial]:
+        for name in self._names:
+            yield self._source.draw({**self._space.plain.extents, name: 0}, patterns.ordinary)
+
+    def _without_withheld(self, trial: Trial) -> Trial:
+        for operand, infinities in self._space.withheld.items():
+            for infinity in infinities:
+                trial = trial.with_values(operand, self._finite(trial.values[operand], infinity))
+        return trial
+
+    def _finite(self, values: NDArray[Any], infinity: float) -> NDArray[Any]:
+        largest = in_dtype(np.array(infinity), self._source.dtype)
+        return np.where(values == infinity, largest, values)

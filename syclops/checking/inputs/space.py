@@ -1,0 +1,41 @@
+"""The extents and values that are worth trying on one signature."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from syclops.checking.inputs.shapes import Extents, Signature
+from syclops.checking.inputs.trials import Trial
+
+# These keep a check of a quick function to seconds, and its memory to some hundred MiB.
+MAX_ELEMENTS = 2**19 + 2**16
+MAX_WORK = 2**22
+
+
+class Space(NamedTuple):
+    plain: Trial  # a small one that the reference answers
+    short: Mapping[str, list[int]]  # for each name, the few least extents that the reference takes
+    # The names along which results do not depend on each other, each with its axis in the result.
+    batches: Mapping[str, int]
+    quadratic: frozenset[str] = frozenset()  # names whose square the work grows with
+    # For each operand, the infinities that it is not given.
+    withheld: Mapping[int, tuple[float, ...]] = {}
+
+    @property
+    def signature(self) -> Signature:
+        return self.plain.signature
+
+    @property
+    def least(self) -> Extents:
+        return {name: extents[0] for name, extents in self.short.items()}
+
+    def affords(self, extents: Extents) -> bool:
+        """The work is taken to be the product of all extents, as in a matrix product."""
+        work = math.prod(extents.values()) * math.prod(extents[name] for name in self.quadratic)
+        # Fixed axes may be long. They must leave room for a few lengths of the others.
+        most = max(MAX_ELEMENTS, 5 * self.signature.largest_size(self.least))
+        return work <= MAX_WORK and self.signature.largest_size(extents) <= most
+
+    def terms(self, extents: Extents) -> int:
+        """At most how many elements of an operand go into one result."""
+        return self.signature.largest_size({**extents, **dict.fromkeys(self.batches, 1)})

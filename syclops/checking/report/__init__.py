@@ -1,0 +1,1 @@
+"""A fault in words, and in lines of code that show it again."""

@@ -1,0 +1,1 @@
+"""Calling a function, judging what it does, and making a failing input small."""

@@ -1,0 +1,151 @@
+"""Making a failing input as small and as plain as it can be while it fails in the same way."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.dtypes import dtype_of
+from syclops.checking.inputs.domains import Domain, in_dtype
+from syclops.checking.inputs.layouts import BARE, PLAIN
+from syclops.checking.inputs.shapes import Role
+from syclops.checking.inputs.trials import Trial
+from syclops.checking.search.faults import Fault
+
+# Work is counted in elements and not in seconds, so that one seed gives one outcome.
+_BUDGET, _COST_OF_A_CALL = 2**24, 2**14
+_MOST_CHUNKS = 16
+_PERIODS = 1, 2, 3, 7, 16, 31
+
+
+def shrink(fault: Fault, examine: Callable[[Trial], Fault | None], domain: Domain) -> Fault:
+    shrinker = _Shrinker(fault, examine, domain)
+    before = None
+    while shrinker.fault is not before:
+        before = shrinker.fault
+        shrinker.simplify_layouts()
+        for name in before.trial.extents:
+            shrinker.shorten(name)
+        for operand, parameter in enumerate(before.trial.signature.parameters):
+            if parameter.role is not Role.OFFSETS:
+                shrinker.simplify_values(operand)
+    return shrinker.fault
+
+
+class _Shrinker:
+    def __init__(self, fault: Fault, examine: Callable[[Trial], Fault | None], domain: Domain):
+        self.fault = fault
+        self._examine = examine
+        self._domain = domain
+        self._budget = _BUDGET
+
+    @property
+    def _trial(self) -> Trial:
+        return self.fault.trial
+
+    def _adopt(self, trial: Trial) -> bool:
+        if self._budget <= 0:
+            return False
+        self._budget -= _COST_OF_A_CALL + trial.size
+        fault = self._examine(trial)
+        if fault is None or fault.kind != self.fault.kind or fault.trial is not trial:
+            return False
+        self.fault = fault
+        return True
+
+    def simplify_layouts(self) -> None:
+        for operand, layout in enumerate(self._trial.layouts):
+            for simpler in dict.fromkeys([BARE, PLAIN, layout._replace(has_poison=False)]):
+                candidate = self._trial.with_layout(operand, simpler)
+                if candidate.layouts == self._trial.layouts or self._adopt(candidate):
+                    break
+
+    def shorten(self, name: str) -> None:
+        """Take out runs of indices, from long to short. At least one index is left."""
+        for run in _run_lengths(self._trial.extents[name] - 1):
+            while any(map(self._adopt, self._without_a_run(name, run))):
+                pass
+
+    def _without_a_run(self, name: str, run: int) -> Iterator[Trial]:
+        extent = self._trial.extents[name]
+        if run < extent:
+            inner = range(run, extent - run, run) if extent <= run * _MOST_CHUNKS else ()
+            for start in (extent - run, 0, *inner):
+                yield self._trial.without(name, start, start + run)
+
+    def simplify_values(self, operand: int) -> None:
+        self._repeat_a_few(operand)
+        for plain in (0, 1):
+            self._fill_runs(operand, plain)
+        flat = self._trial.values[operand].reshape(-1)
+        bits = flat.view(f"u{flat.itemsize}")
+        _, firsts = np.unique(bits, return_index=True)
+        for first in sorted(firsts) if firsts.size <= 2 * _MOST_CHUNKS else ():
+            for simpler in _simpler_than(flat[first]):
+                if self._replace(operand, bits == bits[first], simpler):
+                    break
+
+    def _repeat_a_few(self, operand: int) -> None:
+        """A long input that repeats a few values can still be written in one line."""
+        values = self._trial.values[operand]
+        if values.size <= 2 * _PERIODS[-1] or np.unique(values).size <= _PERIODS[-1]:
+            return
+        flat = values.reshape(-1)
+        for period in _PERIODS:
+            for start in (0, flat.size // 2, flat.size - period):
+                repeated = np.resize(flat[start : start + period], values.shape)
+                if self._adopt(self._trial.with_values(operand, repeated)):
+                    return
+
+    def _fill_runs(self, operand: int, plain: int) -> None:
+        """Halve the runs that cannot be filled, for as long as they are few."""
+        values = self._trial.values[operand]
+        needed = [(0, values.size)]
+        while 0 < len(needed) <= _MOST_CHUNKS:
+            runs, needed = needed, []
+            for start, stop in runs:
+                flat = self._trial.values[operand].reshape(-1)
+                chosen = np.zeros(flat.size, bool)
+                chosen[start:stop] = (flat[start:stop] != 0) & (flat[start:stop] != plain)
+                if chosen.any() and not self._replace(operand, chosen, plain) and stop > start + 1:
+                    middle = (start + stop) // 2
+                    needed += [(start, middle), (middle, stop)]
+
+    def _replace(self, operand: int, chosen: NDArray[np.bool_], value: Any) -> bool:
+        values = self._trial.values[operand].copy()
+        values.reshape(-1)[chosen] = value
+        signature = self._trial.signature
+        if signature.parameters[operand].role.has_values:
+            is_allowed = bool(self._domain.holds(values).all())
+        else:
+            is_allowed = values.dtype == bool or 0 <= value < signature.groups
+        return is_allowed and self._adopt(self._trial.with_values(operand, values))
+
+
+def _run_lengths(most: int) -> list[int]:
+    return [2**power for power in reversed(range(max(most, 0).bit_length()))]
+
+
+def _simpler_than(value: Any) -> Iterator[Any]:
+    """Values that take fewer characters to write, or are nearer to 0 and 1; the simplest first."""
+    dtype = dtype_of(value.dtype)
+    number = float(value)
+    if math.isnan(number):
+        plain = np.array(math.nan, dtype.numpy)
+        candidates = [] if plain.tobytes() == value.tobytes() else [plain[()]]
+        yield from candidates
+        return
+    numbers = [0.0, 1.0, -1.0, 2.0, 10.0, -10.0, 100.0, -100.0, 1e3, -1e3, 1e4, 1e6, 1e10, -1e10]
+    if math.isfinite(number):
+        numbers += [float(f"{number:.{digits}g}") for digits in (1, 2, 3, 4, 6, 9)]
+    for candidate in dict.fromkeys(in_dtype(np.array(numbers), dtype)):
+        if _complexity(candidate) < _complexity(value):
+            yield candidate
+
+
+def _complexity(value: Any) -> tuple[int, float, bool]:
+    number = float(value)
+    digits = str(value).partition("e")[0].replace(".", "").strip("-0")
+    return len(digits), abs(math.log(abs(number))) if number else 0, math.copysign(1, number) < 0
