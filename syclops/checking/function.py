@@ -10,6 +10,7 @@ import numpy as np
 from syclops._arrays.dtypes import DType, parse_dtype
 from syclops._skeletons.faults import check_choice
 from syclops.checking.inputs.domains import Domain
+from syclops.checking.inputs.layouts import PLAIN
 from syclops.checking.libraries import open_library
 from syclops.checking.problems import Problem, Setting, name_of, problems
 from syclops.checking.report.counterexample import counterexample
@@ -22,8 +23,6 @@ from syclops.checking.search.judging import Judge
 from syclops.checking.search.searching import search, search_if_taken
 from syclops.comparison.rules.tolerance import take_allowance
 from syclops.typing import DeviceChoice, DTypeInput, InputDomain, LibraryName, SameBits, TorchDevice
-
-_VECTORS_ONLY = 'if it is meant for vectors only, give shapes="{}"'
 
 
 def check(
@@ -78,10 +77,18 @@ def check(
     if found:
         fault, problem = found
         spelling = Spelling(name_of(function), problem.reference.name, setting.library)
-        vectors = ", ".join("n" for _ in fault.trial.values)
-        hint = _VECTORS_ONLY.format(vectors) if problem.is_optional else ""
+        hint = _vectors_only(fault) if problem.is_optional else ""
         cause_of_it = fault.error if isinstance(fault, faults.Raised) else None
         raise counterexample(fault, spelling, problem.source.dtype, hint) from cause_of_it
+
+
+def _vectors_only(fault: Fault) -> str:
+    """A hint, for a function that is right on vectors and wrong on a plain matrix."""
+    trial = fault.trial
+    if fault.kind != faults.WRONG_VALUE or any(each.name != PLAIN.name for each in trial.layouts):
+        return ""
+    shapes = ", ".join(["n"] * len(trial.values))
+    return f'if it is meant for vectors only, give shapes="{shapes}"'
 
 
 def _take_dtypes(dtypes: Any) -> list[DType]:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import keyword
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -21,6 +22,11 @@ from syclops.checking.inputs.space import Space
 from syclops.checking.libraries import Library, Numpy
 
 _POSITIONAL = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD
+_MODULES = {
+    "numpy": "np",
+    "numpy.linalg": "np.linalg",
+    **{name: name for name in ("dpnp", "dpnp.linalg", "torch", "torch.nn.functional", "syclops")},
+}
 # The lines that reproduce a fault use these.
 _TAKEN_NAMES = "np", "torch", "dpnp", "os", "got", "first", "second", "before"
 
@@ -63,10 +69,13 @@ def problems(
 
 def name_of(function: object, default: str = "function") -> str:
     """As the user's code would call it."""
-    name, module = getattr(function, "__name__", ""), getattr(function, "__module__", "")
+    name = getattr(function, "__name__", "")
     if not (isinstance(name, str) and name.isidentifier()):
         return default
-    return f"np.{name}" if module == "numpy" else name
+    for module, alias in _MODULES.items():
+        if module in sys.modules and vars(sys.modules[module]).get(name) is function:
+            return f"{alias}.{name}"
+    return name
 
 
 def _known(
@@ -139,7 +148,7 @@ def _positional(function: Callable[..., Any]) -> list[inspect.Parameter]:
 
 
 def _operands_wanted(function: Callable[..., Any], names: list[str]) -> int:
-    """Its parameters that have no default, and then those that have the name of the next operand."""
+    """Its parameters that have no default, and then those that are named as the next operand."""
     count = 0
     for position, parameter in enumerate(_positional(function)):
         is_named = names[position : position + 1] == [parameter.name]

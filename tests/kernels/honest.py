@@ -151,7 +151,9 @@ HONEST = {
     },
     "torch's layer_norm": in_torch(lambda x, w, b: NN.layer_norm(x, w.shape, w, b), S.layer_norm),
     "torch's rms_norm": in_torch(lambda x, w: NN.rms_norm(x, w.shape, w, 1e-5), S.rms_norm),
-    "torch's fused attention": in_torch(fused_attention, torch_attention, shapes=ATTENTION),
+    "torch's fused attention, without NaN": in_torch(
+        fused_attention, torch_attention, shapes=ATTENTION, domain=(-math.inf, math.inf)
+    ),
     "a flash attention": kernel(
         partial(plain.flash_attention, block=512), plain.attention, shapes=ATTENTION
     ),

@@ -1,5 +1,6 @@
 """Plain references, and the parts that both the honest and the faulty kernels are made of."""
 
+import textwrap
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -97,3 +98,8 @@ def in_turn(x, axis=-1, dtype=None):
     if not x.shape[axis]:
         return x.sum(axis)
     return np.cumsum(x, axis, dtype).take(-1, axis)
+
+
+def pasted(counterexample):
+    """The lines of code at the end of its text."""
+    return textwrap.dedent(str(counterexample).split("To reproduce it:\n")[1])

@@ -81,6 +81,9 @@ class _Rows:
     def has(self, value: float) -> NDArray[np.bool_]:
         return self.total(self.included & (self.given == value)) > 0
 
+    def has_nan(self) -> NDArray[np.bool_]:
+        return self.total(self.included & np.isnan(self.given)) > 0
+
     def as_result(self, for_each_row: NDArray[Any]) -> NDArray[Any]:
         return for_each_row.reshape(self._result_shape)
 
@@ -167,12 +170,12 @@ def gated(facts: Facts) -> Allowance:
     """x times a gate between 0 and 1, such as (1 + erf) / 2.
 
     For a negative x the gate is what is left of a cancellation. So its error is absolute: up to
-    16 ulps of erf, and three roundings. Below -10 it is exactly zero. x may be multiplied by 2 or 6
+    16 ulps of erf, and three roundings. Below -10 it is simply zero. x may be multiplied by 2 or 6
     before it is divided.
     """
     x, arithmetic = facts.operands["x"], facts.arithmetic
     size = np.where(x < -10, 0, np.abs(x))
-    error = 20 * arithmetic.roundoff * size + facts.ulps(2)
+    error = np.where(x < -10, np.abs(facts.exact), 20 * arithmetic.roundoff * size + facts.ulps(2))
     overflows = (np.isfinite(x) & (6 * x > arithmetic.largest)) | (x == -np.inf)
     return Allowance(error, size, may_overflow=overflows)
 
@@ -185,27 +188,31 @@ def _roundoffs_in_total(rows: _Rows) -> Floats:
 def softmax(facts: Facts) -> Allowance:
     """The maximum is taken off. The difference is rounded, and exp magnifies that by its size.
 
-    With +inf in a row, that difference is NaN.
+    With +inf in a row, that difference is NaN. A NaN spreads even to the elements that are masked.
     """
     rows, arithmetic = _Rows(facts), facts.arithmetic
     # No difference is larger than its result's logarithm.
     difference = -np.log(np.maximum(facts.exact, np.finfo(np.float64).smallest_subnormal))
     roundoffs = 3 * difference + _roundoffs_in_total(rows)
     error = roundoffs * arithmetic.roundoff * facts.exact + arithmetic.underflow + facts.ulps(1)
-    return Allowance(error, is_excused=rows.has(np.inf))
+    return Allowance(error, may_overflow=rows.has_nan(), is_excused=rows.has(np.inf))
 
 
 def log_softmax(facts: Facts) -> Allowance:
     """The relative error of the row's total is an absolute error of its logarithm."""
     rows = _Rows(facts)
     error = _roundoffs_in_total(rows) * facts.arithmetic.roundoff + facts.ulps(2)
-    return Allowance(error, size=1, is_excused=rows.has(np.inf))
+    return Allowance(error, size=1, may_overflow=rows.has_nan(), is_excused=rows.has(np.inf))
 
 
 def logsumexp(facts: Facts) -> Allowance:
-    """As log_softmax. Taking off an infinite maximum gives NaN."""
+    """As log_softmax; or each term is added to a running logarithm, which is rounded each time.
+
+    Taking off an infinite maximum gives NaN.
+    """
     rows = _Rows(facts)
-    error = rows.as_result(_roundoffs_in_total(rows)) * facts.arithmetic.roundoff + facts.ulps(2)
+    error = rows.as_result(_roundoffs_in_total(rows)) * facts.arithmetic.roundoff
+    error += facts.ulps(2) + rows.as_result(rows.count) * facts.ulps(0.5)
     return Allowance(error, size=1, may_overflow=np.isinf(facts.exact))
 
 

@@ -105,8 +105,12 @@ class OwnReference:
         working = FLOAT64 if arithmetic.roundoff == roundoff(FLOAT64) else FLOAT32
         carrier = self._dtype if self._dtype.is_float else working
         roundings = space.terms(trial.extents) + 8
-        relative = roundings * arithmetic.roundoff + 2 * roundoff(dtype_of(reference.dtype))
-        fixed = relative * np.abs(exact) + roundings * arithmetic.underflow
+        # No nudge shows a result that is small by the cancelling of constants, as a sine in RoPE
+        # may be. So each is allowed the roundings of the largest that shares its inputs.
+        mixed = tuple(set(range(exact.ndim)) - set(space.batches.values()))
+        neighbours = np.max(_finite(np.abs(exact)), mixed, keepdims=True, initial=0)
+        fixed = roundings * (arithmetic.roundoff * neighbours + arithmetic.underflow)
+        fixed = fixed + 2 * roundoff(dtype_of(reference.dtype)) * np.abs(exact)
         fixed += self._is_usual * _REFERENCE_ERROR
         # A shift is what nudges of the carrier's size do. The sums round at the arithmetic's size,
         # and a 16-bit kernel may round what it passes from one step to the next.
@@ -120,7 +124,7 @@ class OwnReference:
                 baseline_error = np.fmax(baseline_error, _finite(np.abs(narrow - wide)))
                 is_excused = is_excused | (np.isfinite(wide) & ~np.isfinite(narrow))
             error = fixed + per_shift * shift + _TIMES_THE_BASELINE * baseline_error
-            size = np.minimum(shift / roundoff(carrier), np.max(_finite(np.abs(exact)), initial=0))
+            size = np.minimum(shift / roundoff(carrier), np.max(neighbours, initial=0))
             yield Allowance(error, size, may_overflow, is_excused)
 
     def _runs(

@@ -16,14 +16,22 @@ from syclops.checking.inputs.space import Space
 from syclops.checking.inputs.trials import Trial
 
 MAX_FIXED_ELEMENTS = 2**21
+_DRAWS_FOR_A_BATCH = 8
 _SHORT_EXTENTS = 4  # how many are kept for each name
 
 
 def survey(reference: Reference, source: Source) -> Space:
     plain = _plain_trial(reference, source)
     short = {name: _short_extents(reference, plain, name) for name in plain.extents}
-    axes = {name: _batch_axis(reference, plain, name) for name in plain.extents}
-    return Space(plain, short, {name: axis for name, axis in axes.items() if axis is not None})
+    # On one input, a running maximum may look as if each result stood alone.
+    others = [source.draw(plain.extents, patterns.ordinary) for _ in range(_DRAWS_FOR_A_BATCH)]
+    answered = [plain, *(trial for trial in others if _answer(reference, trial) is not None)]
+    batches = {}
+    for name in plain.extents:
+        first, *rest = {_batch_axis(reference, trial, name) for trial in answered}
+        if first is not None and not rest:
+            batches[name] = first
+    return Space(plain, short, batches)
 
 
 def _candidates(source: Source) -> Iterator[Extents]:

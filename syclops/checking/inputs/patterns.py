@@ -28,6 +28,13 @@ def ordinary(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
     return in_dtype(_normal(random, shape, dtype), dtype)
 
 
+def uniform(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
+    """From 0 to 1, as pixels and probabilities are."""
+    return in_dtype(
+        random.random(shape) * (1 if dtype.is_float else min(255, dtype.highest)), dtype
+    )
+
+
 def whole(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
     """Their sums are exact in any order, so a single lost term shows however many there are."""
     return in_dtype(random.integers(1, 4, shape), dtype)

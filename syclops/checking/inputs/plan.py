@@ -23,6 +23,13 @@ LENGTHS = sorted({*_AROUND_POWERS, 6, 12, 34, 48, 100, 130, 384, 1000, 2050, 10_
 _TILE_LENGTHS = 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 65, 70, 96, 128, 130
 _LONG_LENGTHS = 258, 1031, 4100
 _MANY_ELEMENTS = 2**13
+# With many elements, the lengths around a power of two share these out, by their remainder of 4.
+_FOR_EACH_LENGTH: dict[patterns.Pattern, tuple[int, ...]] = {
+    patterns.ordinary: (0,),
+    patterns.uniform: (3,),
+    patterns.whole: (0, 1, 2),
+    patterns.heavy_tail: (1, 2),
+}
 
 
 class Plan:
@@ -83,18 +90,15 @@ class Plan:
             yield self._long(self._pick(self._names))
 
     def _lengths(self) -> Iterator[Trial]:
-        for length, name in itertools.product(LENGTHS, self._names):
+        for kind, length, name in itertools.product(_FOR_EACH_LENGTH, LENGTHS, self._names):
             extents: Extents = {**self._short(), name: length}
             if self._space.signature.largest_size(extents) > 16 * _MANY_ELEMENTS:
                 extents = {**self._space.least, name: length}
             extents = self._affordable(extents, keep=name)
-            if not self._space.affords(extents):
-                continue
-            kinds = [patterns.ordinary, patterns.whole, patterns.heavy_tail]
-            if self._space.signature.largest_size(extents) > _MANY_ELEMENTS:
-                # The three lengths around a power of two share them out.
-                kinds = [kinds[(length + 1) % 4 % 3]] if length != LENGTHS[-1] else kinds
-            yield from (self._source.draw(extents, kind) for kind in kinds)
+            is_small = self._space.signature.largest_size(extents) <= _MANY_ELEMENTS
+            has_its_turn = length % 4 in _FOR_EACH_LENGTH[kind] or length == LENGTHS[-1]
+            if self._space.affords(extents) and (is_small or has_its_turn):
+                yield self._source.draw(extents, kind)
 
     def _tiles(self) -> Iterator[Trial]:
         """Several axes are long together."""

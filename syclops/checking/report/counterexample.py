@@ -10,6 +10,7 @@ from syclops._arrays.axes import Shape, format_index
 from syclops._arrays.dtypes import DType
 from syclops.checking.inputs.layouts import BARE, PLAIN
 from syclops.checking.inputs.trials import Trial
+from syclops.checking.report.literals import digits
 from syclops.checking.report.reproduction import Spelling, reproduction
 from syclops.checking.search import faults
 from syclops.checking.search.faults import Fault
@@ -32,6 +33,8 @@ class Counterexample(AssertionError):
             "wrong shape", "returns no array", "inaccurate", "biased", "sign of zero", or the name
             in `same_bits` that does not hold.
     """
+
+    __module__ = "syclops"  # for tracebacks, which print it
 
     inputs: tuple[NDArray[Any], ...]
     kind: str
@@ -79,13 +82,13 @@ def describe(fault: Fault) -> list[str]:
             name = fault.trial.signature.parameters[fault.operand].name
             return [f"it writes to {'' if fault.is_inside else 'the memory around '}{name}"]
         case faults.Miss():
-            lines = [f"got {fault.got!s}{_at(fault.index)}", f"expected {_expected(fault)}"]
+            lines = [f"got {digits(fault.got)}{_at(fault.index)}", f"expected {_expected(fault)}"]
             return [*lines, *filter(None, [fault.remark])]
         case faults.OtherBits():
             other = describe_inputs(fault.other) if fault.cause != "rerun" else []
             return [
-                f"got {fault.got!s}{_at(fault.index)}",
-                f"but {fault.other_got!s} {_OTHER_CALL[fault.cause]}{':' if other else ''}",
+                f"got {digits(fault.got)}{_at(fault.index)}",
+                f"but {digits(fault.other_got)} {_OTHER_CALL[fault.cause]}{':' if other else ''}",
                 *other,
             ]
     raise TypeError(f"a fault of an unknown kind: {fault!r}")
@@ -93,12 +96,12 @@ def describe(fault: Fault) -> list[str]:
 
 def _expected(miss: faults.Miss) -> str:
     if miss.ulps:
-        return f"{miss.expected!s}, within {miss.ulps[0]} ulp"
+        return f"{digits(miss.expected)}, within {miss.ulps[0]} ulp"
     if miss.allowed and miss.kind == faults.INACCURATE:
         reach = max(abs(end - miss.expected) for end in miss.allowed)
         error = abs(float(miss.got) - miss.expected)
-        return f"{miss.expected!s}, within {reach:.2g}; the error is {error:.2g}"
-    return str(miss.expected)
+        return f"{digits(miss.expected)}, within {reach:.2g}; the error is {error:.2g}"
+    return digits(miss.expected)
 
 
 def _at(index: Shape) -> str:
@@ -111,7 +114,7 @@ def _array(values: NDArray[Any]) -> str:
         threshold=24,
         edgeitems=3 if values.ndim < 2 else 2,
         separator=", ",
-        formatter={"all": str},
+        formatter={"all": digits},
     )
     is_whole = 0 < values.size <= 24
     return " ".join(text.split()) + ("" if is_whole else f" of shape {values.shape}")

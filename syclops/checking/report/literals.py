@@ -11,17 +11,23 @@ from syclops._arrays.axes import Shape, unravel
 from syclops._arrays.dtypes import DType, dtype_of
 
 _MOST_LISTED, _MOST_EXCEPTIONS, _LONGEST_PERIOD = 600, 16, 62
-_ALWAYS_LISTED = 24
+_ALWAYS_LISTED = 8
+
+
+def digits(value: Any) -> str:
+    """NumPy writes the fewest that the dtype needs, which makes 6.55e+04 of float16's 65504."""
+    is_float = not isinstance(value, bool | np.bool_ | int | np.integer)
+    if is_float and abs(float(value)) < 1e7 and float(value).is_integer():
+        return str(float(value))
+    return str(value)
 
 
 def number(value: Any) -> str:
     """A NumPy scalar or a Python number, as source."""
-    if isinstance(value, bool | np.bool_ | int | np.integer):
-        return str(value)
+    if math.isfinite(value):
+        return digits(value)
     sign = "-" if math.copysign(1, value) < 0 else ""
-    if not math.isfinite(value):
-        return sign + ("np.nan" if math.isnan(value) else "np.inf")
-    return repr(float(str(value)))
+    return sign + ("np.nan" if math.isnan(value) else "np.inf")
 
 
 def index(place: Shape) -> str:
@@ -45,7 +51,8 @@ def listed(values: NDArray[Any]) -> str:
 
 def assignment(name: str, values: NDArray[Any]) -> list[str] | None:
     """Lines that make the array. None if it is long and has no pattern."""
-    if values.size > _ALWAYS_LISTED and (lines := _patterned(name, values)):
+    lines = _patterned(name, values) if values.size > _ALWAYS_LISTED else None
+    if lines and len(lines) <= values.size / _ALWAYS_LISTED:
         return lines
     if values.size > _MOST_LISTED:
         return None

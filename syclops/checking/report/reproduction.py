@@ -1,5 +1,6 @@
 """Lines to paste into a test, which fail for as long as the fault is there."""
 
+import decimal
 import math
 from typing import NamedTuple
 
@@ -67,11 +68,23 @@ def _assertion(miss: faults.Miss) -> str:
     if miss.kind == faults.SIGN_OF_ZERO:
         return f'assert repr(got) == "{expected}", got'
     if miss.allowed and miss.allowed[0] != miss.allowed[1]:
-        low, high = (literals.number(end) for end in miss.allowed)
+        low, high = map(literals.number, _in_few_digits(*miss.allowed, float(miss.got)))
         return f"assert {low} <= got <= {high}, got"
+    if isinstance(expected, bool):
+        return "assert got" if expected else "assert not got"
     if math.isnan(expected):
         return "assert np.isnan(got), got"
     return f"assert got == {literals.number(miss.allowed[0] if miss.allowed else expected)}, got"
+
+
+def _in_few_digits(low: float, high: float, got: float) -> tuple[float, float]:
+    """A range that is hardly wider, and still leaves out what the function gave."""
+    for digits in range(2, 17):
+        lower = float(decimal.Context(digits, decimal.ROUND_FLOOR).create_decimal(low))
+        higher = float(decimal.Context(digits, decimal.ROUND_CEILING).create_decimal(high))
+        if higher - lower <= 1.2 * (high - low) and not lower <= got <= higher:
+            return lower, higher
+    return low, high
 
 
 def _operands(trial: Trial, library: Library, *, names_buffers: bool = False) -> list[str]:

@@ -79,5 +79,4 @@ class Examiner(NamedTuple):
         if repeat.axis is None:
             return False
         whole, part = (self.reference.answer(each.values) for each in (trial, repeat.trial))
-        is_mask = whole.dtype == np.bool_
-        return is_mask and not np.array_equal(repeat.part_of(whole, part), part)
+        return not np.allclose(repeat.part_of(whole, part), part, equal_nan=True)

@@ -1,5 +1,6 @@
 """What a function can do wrong, as plain data."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +46,9 @@ class Fault:
     @property
     def rank(self) -> int:
         return RANKS[self.kind]
+
+    def is_like(self, other: "Fault") -> bool:
+        return self.kind == other.kind
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,11 @@ class Miss(Fault):
     @property
     def kind(self) -> str:
         return self.how
+
+    def is_like(self, other: Fault) -> bool:
+        """An overflow is another fault than a wrong number."""
+        is_miss = isinstance(other, Miss) and math.isfinite(other.got) == math.isfinite(self.got)
+        return is_miss and self.kind == other.kind
 
 
 @dataclass(frozen=True)

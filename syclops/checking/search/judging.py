@@ -113,7 +113,11 @@ class Judge(NamedTuple):
         # A bound overflows only for float64 operands near the end of their range.
         error = np.where(np.isfinite(exact), np.nan_to_num(allowance.error, nan=np.inf), 0)
         low, high = exact - error, exact + error
-        low, high = np.minimum(low, rounded(low, dtype)), np.maximum(high, rounded(high, dtype))
+        # A function may return a wider dtype, and round to that.
+        returned = dtype_of(actual.dtype)
+        for target in {returned if returned.is_float and returned.holds(dtype) else dtype, dtype}:
+            ends = rounded(exact - error, target), rounded(exact + error, target)
+            low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
         is_within = (low <= wide) & (wide <= high)
         is_wrong = ~is_right if self.ulp is not None else ~(is_right | is_within)
         if self.is_usual:

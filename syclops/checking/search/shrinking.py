@@ -26,11 +26,15 @@ def shrink(fault: Fault, examine: Callable[[Trial], Fault | None], domain: Domai
     while shrinker.fault is not before:
         before = shrinker.fault
         shrinker.simplify_layouts()
+        parameters = before.trial.signature.parameters
+        operands = [at for at, each in enumerate(parameters) if each.role is not Role.OFFSETS]
+        # This comes first, since an input that is as short as can be leaves no room for it.
+        for operand in operands:
+            shrinker.repeat_a_few(operand)
         for name in before.trial.extents:
             shrinker.shorten(name)
-        for operand, parameter in enumerate(before.trial.signature.parameters):
-            if parameter.role is not Role.OFFSETS:
-                shrinker.simplify_values(operand)
+        for operand in operands:
+            shrinker.simplify_values(operand)
     return shrinker.fault
 
 
@@ -40,6 +44,7 @@ class _Shrinker:
         self._examine = examine
         self._domain = domain
         self._budget = _BUDGET
+        self._repeated: set[int] = set()
 
     @property
     def _trial(self) -> Trial:
@@ -50,7 +55,7 @@ class _Shrinker:
             return False
         self._budget -= _COST_OF_A_CALL + trial.size
         fault = self._examine(trial)
-        if fault is None or fault.kind != self.fault.kind or fault.trial is not trial:
+        if fault is None or not fault.is_like(self.fault) or fault.trial is not trial:
             return False
         self.fault = fault
         return True
@@ -76,7 +81,6 @@ class _Shrinker:
                 yield self._trial.without(name, start, start + run)
 
     def simplify_values(self, operand: int) -> None:
-        self._repeat_a_few(operand)
         for plain in (0, 1):
             self._fill_runs(operand, plain)
         flat = self._trial.values[operand].reshape(-1)
@@ -87,14 +91,17 @@ class _Shrinker:
                 if self._replace(operand, bits == bits[first], simpler):
                     break
 
-    def _repeat_a_few(self, operand: int) -> None:
+    def repeat_a_few(self, operand: int) -> None:
         """A long input that repeats a few values can still be written in one line."""
         values = self._trial.values[operand]
-        if values.size <= 2 * _PERIODS[-1] or np.unique(values).size <= _PERIODS[-1]:
+        if values.size <= 2 * _PERIODS[-1] or operand in self._repeated:
             return
+        self._repeated.add(operand)
         flat = values.reshape(-1)
+        largest = int(np.argmax(np.abs(flat.astype(np.float64))))
         for period in _PERIODS:
-            for start in (0, flat.size // 2, flat.size - period):
+            for start in (0, flat.size // 2, largest, flat.size):
+                start = min(start, flat.size - period)
                 repeated = np.resize(flat[start : start + period], values.shape)
                 if self._adopt(self._trial.with_values(operand, repeated)):
                     return
