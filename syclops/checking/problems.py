@@ -122,7 +122,7 @@ def _own(
         domain = domain.within(-LARGEST_INTEGER, LARGEST_INTEGER)
     source = setting.source(Signature(tuple(map(Parameter, names, shapes))), dtype, domain)
     with_library = functools.partial(
-        OwnReference, like, name_of(like, "like"), dtype=dtype, is_usual=domain.is_usual
+        OwnReference, like, name_of(like, "its reference"), dtype=dtype, is_usual=domain.is_usual
     )
     reference = with_library(setting.library.for_reference())
     try:

@@ -114,7 +114,8 @@ def mean(facts: Facts) -> Allowance:
     sizes = np.abs(rows.x)
     size = rows.mean(sizes) / np.sqrt(np.maximum(rows.count, 1))
     overflows = 2 * rows.total(sizes) > facts.arithmetic.largest
-    return Allowance(*map(rows.as_result, (rows.error_of_mean(), size, overflows)))
+    error = rows.as_result(rows.error_of_mean())
+    return Allowance(error, rows.as_result(size), may_overflow=rows.as_result(overflows))
 
 
 def variance(facts: Facts) -> Allowance:

@@ -45,6 +45,8 @@ class Allowance(NamedTuple):
     # Only the usual domain grants these two.
     may_overflow: Any = False  # any infinity or NaN is accepted
     is_excused: Any = False  # anything is
+    # Whether a result that is far outside it can be convicted without those that follow.
+    is_near_final: bool = False
 
 
 class Exactly(NamedTuple):

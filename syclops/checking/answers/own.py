@@ -28,7 +28,7 @@ from syclops.checking.libraries import Library, to_numpy
 
 LARGEST_INTEGER = 2**53  # float64 holds none beyond it for sure
 _TIMES_THE_BASELINE = 4
-_MOST_NUDGES, _FEWEST_NUDGES, _NUDGED_ELEMENTS = 24, 4, 2**19
+_MOST_NUDGES, _FEWEST_NUDGES, _NUDGED_ELEMENTS = 24, 4, 2**16
 # A plain formula such as log(1 + exp(x)) loses this much even in float64.
 _REFERENCE_ERROR = 2.0**-46
 
@@ -118,14 +118,15 @@ class OwnReference:
         may_overflow, is_excused = self._excuses(trial, exact, arithmetic)
         shift, baseline_error = np.zeros(exact.shape), np.zeros(exact.shape)
         own_run = (exact, baseline if self._dtype.is_float else None)
-        for wide, narrow in self._runs(trial, own_run, carrier):
+        enough = max(_FEWEST_NUDGES, _NUDGED_ELEMENTS // max(trial.size, exact.size, 1))
+        for nudges, (wide, narrow) in enumerate(self._runs(trial, own_run, carrier)):
             shift = np.fmax(shift, _finite(np.abs(wide - exact)))
             if narrow is not None:
                 baseline_error = np.fmax(baseline_error, _finite(np.abs(narrow - wide)))
                 is_excused = is_excused | (np.isfinite(wide) & ~np.isfinite(narrow))
             error = fixed + per_shift * shift + _TIMES_THE_BASELINE * baseline_error
             size = np.minimum(shift / roundoff(carrier), np.max(neighbours, initial=0))
-            yield Allowance(error, size, may_overflow, is_excused)
+            yield Allowance(error, size, may_overflow, is_excused, nudges >= enough)
 
     def _runs(
         self, trial: Trial, first: tuple[NDArray[Any], NDArray[Any] | None], carrier: DType
@@ -134,8 +135,7 @@ class OwnReference:
         yield first
         exact = first[0]
         random = np.random.default_rng(0)
-        count = _NUDGED_ELEMENTS // max(trial.size, exact.size, 1)
-        for _ in range(min(max(count, _FEWEST_NUDGES), _MOST_NUDGES)):
+        for _ in range(_MOST_NUDGES):
             nudged = tuple(_nudged(array, carrier, random) for array in trial.values)
             wide = self._try(tuple(array.astype(np.float64) for array in nudged), exact)
             if wide is not None:
@@ -147,13 +147,15 @@ class OwnReference:
         """Honest kernels differ in what overflows, and in which products with zero they skip."""
         wide = [array.astype(np.float64) for array in trial.values]
         has_nan = any(np.isnan(array).any() for array in wide)
-        has_infinity = any(np.isinf(array).any() for array in wide)
         largest = max(np.max(_finite(np.abs(array)), initial=0) for array in wide)
         # That leaves room for a sum of 2**16 products of two values.
         is_huge = largest > np.sqrt(arithmetic.largest) / 2**8
         may_overflow = has_nan | is_huge | ~np.isfinite(exact)
-        # From finite inputs, an infinity may be the plain reference's own overflow.
-        is_excused = np.isnan(exact) | (np.isinf(exact) & (not has_infinity))
+        is_excused = np.asarray(np.isnan(exact))
+        if np.isinf(exact).any():
+            # One that is there without any infinite input may be the plain reference's overflow.
+            finite = self._try(tuple(np.where(np.isinf(array), 1, array) for array in wide), exact)
+            is_excused |= np.isinf(exact) & (finite is not None and np.isinf(finite))
         if has_nan:
             is_excused &= ~self._depends_on_nan(wide, exact)
         return may_overflow, is_excused

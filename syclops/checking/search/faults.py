@@ -47,7 +47,7 @@ class Fault:
     def rank(self) -> int:
         return RANKS[self.kind]
 
-    def is_like(self, other: "Fault") -> bool:
+    def stands_for(self, other: "Fault") -> bool:
         return self.kind == other.kind
 
 
@@ -102,10 +102,11 @@ class Miss(Fault):
     def kind(self) -> str:
         return self.how
 
-    def is_like(self, other: Fault) -> bool:
-        """An overflow is another fault than a wrong number."""
-        is_miss = isinstance(other, Miss) and math.isfinite(other.got) == math.isfinite(self.got)
-        return is_miss and self.kind == other.kind
+    def stands_for(self, other: Fault) -> bool:
+        """A wrong number must not turn into an overflow, which is another fault."""
+        if not isinstance(other, Miss) or other.kind != self.kind:
+            return False
+        return math.isfinite(self.got) or not math.isfinite(other.got)
 
 
 @dataclass(frozen=True)

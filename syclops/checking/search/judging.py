@@ -28,6 +28,7 @@ from syclops.comparison.functions import isclose
 
 # An error is gross if it is this share of the result's size, and this many times its bound.
 _GROSS_SHARE, _GROSS_TIMES = 1 / 16, 4
+_FAR_OUTSIDE = 8
 
 
 def rounded(values: NDArray[Any], dtype: DType) -> NDArray[np.float64]:
@@ -98,6 +99,11 @@ class Judge(NamedTuple):
             miss = self._beyond(allowance, trial, actual, exact, dtype, is_right)
             if miss is None or RANKS[miss.kind] >= graver_than:
                 return None
+            if allowance.is_near_final:
+                generous = allowance._replace(error=_FAR_OUTSIDE * allowance.error)
+                sure = self._beyond(generous, trial, actual, exact, dtype, is_right)
+                if sure and sure.index == miss.index:
+                    break
         return miss
 
     def _beyond(

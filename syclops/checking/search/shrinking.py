@@ -55,7 +55,7 @@ class _Shrinker:
             return False
         self._budget -= _COST_OF_A_CALL + trial.size
         fault = self._examine(trial)
-        if fault is None or not fault.is_like(self.fault) or fault.trial is not trial:
+        if fault is None or not fault.stands_for(self.fault) or fault.trial is not trial:
             return False
         self.fault = fault
         return True
@@ -69,6 +69,11 @@ class _Shrinker:
 
     def shorten(self, name: str) -> None:
         """Take out runs of indices, from long to short. At least one index is left."""
+        # Some faults come and go with the length, so a leap may succeed where no step does.
+        extent = self._trial.extents[name]
+        for kept in (1, 2, 4):
+            if extent > 2 * kept and self._adopt(self._trial.without(name, kept, extent - kept)):
+                break
         for run in _run_lengths(self._trial.extents[name] - 1):
             while any(map(self._adopt, self._without_a_run(name, run))):
                 pass
