@@ -32,6 +32,7 @@ def test_no_alarm(name):
         HONEST[name].check(seed=seed)
 
 
+@pytest.mark.timeout(1200)
 @pytest.mark.parametrize("family", PLANTED)
 def test_the_published_row_of_planted_bugs(family):
     found = {name: sum(map(partial(is_found, bug), SEEDS)) for name, bug in PLANTED[family].items()}

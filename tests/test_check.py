@@ -22,6 +22,7 @@ from tests.kernels.plain import kernel, pasted
 from tests.kernels.planted import PLANTED, as_if_contiguous, truncating
 
 BUGS = {f"{family}, {name}": bug for family, bugs in PLANTED.items() for name, bug in bugs.items()}
+del BUGS["convolution, a truncating store"]  # it takes twenty seconds, and `make ports` has it
 
 
 def found(function, like, **options):
@@ -121,7 +122,7 @@ KINDS = {
     "changes an input": kernel(writing_past_the_end, S.exp, shapes="n"),
     "does not raise": kernel(lambda x: x.argmax() if x.size else -1, S.argmax),
     "inaccurate": kernel(lambda x: np.tanh(x) * np.float32(1.0001), S.tanh),
-    "biased": kernel(lambda x: np.nextafter(np.sqrt(x), np.sqrt(x) * 2), S.sqrt, domain=(1, 9)),
+    "biased": kernel(lambda x: np.nextafter(S.sqrt(x), np.float32(9)), S.sqrt, domain=(1, 9)),
     "sign of zero": kernel(lambda x: S.max(x) + np.float32(0), S.max, domain="all"),
     "rerun": kernel(flipping, S.exp, same_bits="rerun", domain=(-9, 9)),
     "layout": kernel(lambda x: x.sum(), S.sum, same_bits="layout"),
@@ -265,6 +266,7 @@ def test_each_of_several_dtypes_is_tried():
 
 def test_a_function_may_turn_matrices_down_but_not_get_them_wrong():
     S.check(lambda x: sum(x.tolist(), 0), S.sum, dtypes="int32")
+    assert found(lambda x: x.view(-1).sum(), S.sum, library="torch").kind == "raises"
     by_length = found(lambda x: x.sum() / len(x), S.mean)
     assert 'give shapes="n"' in str(by_length)
     S.check(lambda x: x.sum() / len(x), S.mean, shapes="n")
@@ -302,6 +304,33 @@ class TestOwnReference:
     def test_a_swallowed_nan_is_found(self):
         counterexample = found(lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0), shapes="n")
         assert np.isnan(counterexample.inputs[0]).all()
+
+    def test_bit_operations_run_in_int64(self):
+        S.check(lambda x: x % 16, lambda x: x & 15, shapes="n", dtypes="uint8")
+        found(lambda x: x % 15, lambda x: x & 15, shapes="n", dtypes="uint8")
+
+    @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+    def test_the_answer_right_on_a_step_is_definite(self, dtype):
+        options = {"shapes": "n", "dtypes": dtype}
+        found(lambda x: np.trunc(x) - (x < 0), np.floor, **options)
+        found(lambda x: np.trunc(x + np.copysign(0.5, x)), np.rint, domain=(-99, 99), **options)
+        found(lambda x: len(x) - 1 - x[::-1].argmax(), np.argmax, **options)
+
+    def test_near_a_step_either_side_passes(self):
+        options = {"shapes": "n", "domain": (-1e4, 1e4)}
+        for dtype in ("float32", "int32"):
+            S.check(
+                lambda x, dtype=dtype: np.rint(x * np.float32(1 / 0.0123)).astype(dtype),
+                lambda x, dtype=dtype: np.rint(x / 0.0123).astype(dtype),
+                **options,
+            )
+
+    def test_its_own_overflow_in_16_bits_excuses_nothing(self):
+        def rms_norm(x):
+            return x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-3)
+
+        found(rms_norm, rms_norm, shapes="m n", dtypes="float16")
+        S.check(plain.widened(rms_norm), rms_norm, shapes="m n", dtypes="float16")
 
     def test_a_function_may_be_better_than_it(self):
         S.check(lambda x: np.logaddexp(0, x), lambda x: np.log(1 + np.exp(x)), shapes="n")
@@ -354,6 +383,8 @@ class TestOwnReference:
         ((plain.attention,) * 2, {"shapes": "n d, m e, m d"}, ValueError, "like takes none of"),
         ((plain.attention,) * 2, {"shapes": "n d, m d"}, TypeError, "argument: 'v'"),
         ((np.exp, lambda x: None), {"shapes": "n"}, TypeError, "like must return one array"),
+        ((np.exp, lambda x: x * np.nan), {"shapes": "n"}, ValueError, "no finite value"),
+        ((np.exp, S.exp), {"seed": None}, ValueError, "seed must be"),
         ((np.exp, S.exp), {"dtypes": ()}, ValueError, "dtypes is empty"),
         ((np.exp, S.exp), {"dtypes": "complex64"}, TypeError, "not supported"),
         ((np.exp, S.exp), {"dtypes": "bfloat16", "library": "dpnp"}, ValueError, "no bfloat16"),

@@ -1,6 +1,6 @@
 """`check`."""
 
-import operator
+import numbers
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -69,8 +69,8 @@ def check(
     causes = (same_bits,) if isinstance(same_bits, str) else tuple(same_bits)
     for cause in causes:
         check_choice("each of same_bits", cause, faults.SAME_BITS)
-    if operator.index(seed) < 0:
-        raise ValueError(f"seed must not be negative, not {seed}")
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise ValueError(f"seed must be an integer that is not negative, not {seed!r}")
     steps = None if ulp is None else take_allowance("ulp", ulp)
     setting = Setting(*open_library(library, device), Domain.parse(domain), seed)
     found = find(function, like, _take_dtypes(dtypes), shapes, setting, steps, causes)

@@ -1,7 +1,7 @@
 """From the arguments of `check` to what is searched: references, and the shapes to try."""
 
-import functools
 import inspect
+import itertools
 import keyword
 import sys
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import FLOAT64, INT64, DType
 from syclops._backend.devices import Device
 from syclops.checking.answers.expected import Reference
 from syclops.checking.answers.known import KnownReference, Like, is_known
@@ -121,22 +121,18 @@ def _own(
     if not dtype.is_float and dtype.highest > LARGEST_INTEGER:
         domain = domain.within(-LARGEST_INTEGER, LARGEST_INTEGER)
     source = setting.source(Signature(tuple(map(Parameter, names, shapes))), dtype, domain)
-    with_library = functools.partial(
-        OwnReference, like, name_of(like, "its reference"), dtype=dtype, is_usual=domain.is_usual
-    )
-    reference = with_library(setting.library.for_reference())
-    try:
-        return Problem(reference, source, survey_own(reference, source))
-    except ValueError as error:
-        if setting.library.name == "numpy":
-            raise
-        # A kernel on a device often has a reference in NumPy.
-        reference = with_library(Numpy())
+    # A kernel on a device often has a reference in NumPy, and bit operations take no floats.
+    libraries = {each.name: each for each in (setting.library.for_reference(), Numpy())}
+    widths = [FLOAT64] if dtype.is_float else [FLOAT64, INT64]
+    name, failures = name_of(like, "its reference"), {}
+    for library, wide in itertools.product(libraries.values(), widths):
+        reference = OwnReference(like, name, dtype, domain.is_usual, library, wide)
         try:
             return Problem(reference, source, survey_own(reference, source))
-        except ValueError as other:
-            both = f"with {setting.library.name}: {error}\nwith NumPy: {other}"
-            raise ValueError(both) from error
+        except ValueError as error:
+            failures[f"With {library.name} arrays of {wide}"] = error
+    reasons = "\n".join(f"{way}: {error}" for way, error in failures.items())
+    raise ValueError(reasons) from next(iter(failures.values())).__cause__
 
 
 def _positional(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -87,6 +87,20 @@ def causal_by_blocks(q, k, v):
     return np.concatenate(blocks)
 
 
+def welford(x):
+    mean, squares = np.zeros((2, len(x)), x.dtype)
+    for count, column in enumerate(x.T, 1):
+        step = column - mean
+        mean += step / count
+        squares += step * (column - mean)
+    return squares / x.shape[1]
+
+
+def torch_layer_norm(x, weight, bias):
+    variance = x.var(-1, correction=0, keepdim=True)
+    return (x - x.mean(-1, keepdim=True)) / torch.sqrt(variance + 1e-5) * weight + bias
+
+
 def torch_attention(q, k, v):
     return torch.softmax(q @ k.T * q.shape[-1] ** -0.5, -1) @ v
 
@@ -153,6 +167,19 @@ HONEST = {
     "torch's rms_norm": in_torch(lambda x, w: NN.rms_norm(x, w.shape, w, 1e-5), S.rms_norm),
     "torch's fused attention, without NaN": in_torch(
         fused_attention, torch_attention, shapes=ATTENTION, domain=(-math.inf, math.inf)
+    ),
+    "torch's layer_norm, against the formula": in_torch(
+        lambda x, w, b: NN.layer_norm(x, w.shape, w, b),
+        torch_layer_norm,
+        shapes="m n, n, n",
+        dtypes=("float32", "bfloat16"),
+    ),
+    "torch's gelu, against the formula": in_torch(
+        NN.gelu, lambda x: x * (1 + torch.erf(x / 2**0.5)) / 2, shapes="n", domain=(-1e9, 1e9)
+    ),
+    "Welford's variance": kernel(welford, partial(S.var, axis=-1), shapes="m 300"),
+    "a reciprocal for a division": kernel(
+        lambda x: x * np.float32(1 / 255), lambda x: x / 255, shapes="n"
     ),
     "a flash attention": kernel(
         partial(plain.flash_attention, block=512), plain.attention, shapes=ATTENTION

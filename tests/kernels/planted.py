@@ -187,6 +187,9 @@ PLANTED = {
     },
     "norms": {
         "a one-pass variance": kernel(layer_norm_in_one_pass, S.layer_norm),
+        "a one-pass variance, in rows of 4,096": kernel(
+            layer_norm_in_one_pass, S.layer_norm, shapes="n 4096"
+        ),
         "another epsilon": kernel(lambda x: plain.layer_norm(x, eps=1e-6), S.layer_norm),
         "epsilon outside the root": kernel(
             partial(rms_norm_with, scale=lambda mean_square: np.sqrt(mean_square) + 1e-5),
@@ -242,7 +245,7 @@ PLANTED = {
         "padding with zeros": attending(attention_padded_with_zeros),
         "ignored strides": attending(lambda q, k, v: plain.attention(q, as_if_contiguous(k), v)),
         "a float16 accumulator": attending(
-            widened(partial(plain.flash_attention, block=16, held_in="float16")), dtypes="float16"
+            widened(partial(plain.flash_attention, block=64, held_in="float16")), dtypes="float16"
         ),
         "a truncating store": attending(truncating(plain.attention), dtypes="float16"),
     },

@@ -1,9 +1,11 @@
 """How far an honest implementation of each operation may err, and why.
 
 The bounds are worst cases for any order of summation, so that a plain loop is never accused. They
-are loose for long rows. There the inputs make up for it, with whole numbers and heavy tails.
+are loose for long rows. There the inputs make up for it, with whole numbers and heavy tails. Only
+a mean counts on chance, since a one-pass variance would hide behind its worst case.
 """
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -87,9 +89,27 @@ class _Rows:
     def as_result(self, for_each_row: NDArray[Any]) -> NDArray[Any]:
         return for_each_row.reshape(self._result_shape)
 
+    @functools.cached_property
+    def is_varied(self) -> NDArray[np.bool_]:
+        """Whether a row's terms differ by more than the last place of their total.
+
+        The roundings of their sum then fall either way at random.
+        """
+        if self.x.size < 64 or not self.axes or np.unique(self.x).size < self.count.max() / 4:
+            return np.zeros(self.count.shape, bool)
+        last_place = 2 * self.arithmetic.roundoff * self.total(np.abs(self.x))
+        steps = np.abs(self.x - np.roll(self.x, 1, self.axes[-1]))
+        # Sorted terms differ little from their neighbours, and round alike for long stretches.
+        spread = self.mean(np.abs(self.centred()))
+        return self.mean(steps > np.maximum(last_place, spread / 4)) > 0.6
+
     def error_of_mean(self) -> Floats:
-        """A sum's, and two more roundings to divide it. Each term may be divided first."""
-        relative = (self.count + 2) * self.arithmetic.roundoff
+        """A sum's, and two more roundings to divide it. Each term may be divided first.
+
+        For varied terms, three times the root of their number is nine standard deviations.
+        """
+        roundings = np.minimum(self.count, np.where(self.is_varied, 3 * self.count**0.5, np.inf))
+        relative: Floats = (roundings + 2) * self.arithmetic.roundoff
         return relative * self.mean(np.abs(self.x)) + self.count * self.arithmetic.step_at_zero
 
     def centred(self) -> Floats:
@@ -102,7 +122,10 @@ class _Rows:
         """
         shift = self.error_of_mean()
         own = (self.count + 8) * self.arithmetic.roundoff * variance
-        return own + 2 * shift * np.sqrt(variance) + shift**2 + 2 * self.arithmetic.underflow
+        # In Welford's method each deviation meets another shift. Varied ones cancel.
+        share = np.where(self.is_varied, np.minimum(3 / self.count**0.5, 1), 1)
+        crossed: Floats = 2 * share * shift * np.sqrt(variance)
+        return own + crossed + shift**2 + 2 * self.arithmetic.underflow
 
     def squares_overflow(self) -> NDArray[np.bool_]:
         """A deviation is at most twice the largest value."""

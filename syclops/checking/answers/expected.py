@@ -1,7 +1,7 @@
 """What a reference says of one trial."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
@@ -14,17 +14,29 @@ from syclops.checking.inputs.trials import Trial, Values
 class Arithmetic(NamedTuple):
     """What an honest function computes in: float32, or float64 for a float64 result."""
 
-    roundoff: float
-    step_at_zero: float
-    underflow: float  # what a product or a quotient may lose, if underflow is excused
-    largest: float
+    dtype: DType
+    is_usual: bool
 
     @classmethod
-    def for_result(cls, dtype: DType, *, is_usual: bool) -> "Arithmetic":
-        working = FLOAT64 if dtype is FLOAT64 else FLOAT32
-        underflow = least_normal(working) if is_usual else 0
-        step_at_zero = 2.0**working.unit_exponent
-        return cls(roundoff(working), step_at_zero, underflow, float(working.highest))
+    def for_result(cls, result: DType, *, is_usual: bool) -> "Arithmetic":
+        return cls(FLOAT64 if result is FLOAT64 else FLOAT32, is_usual)
+
+    @property
+    def roundoff(self) -> float:
+        return roundoff(self.dtype)
+
+    @property
+    def step_at_zero(self) -> float:
+        return math.ldexp(1, self.dtype.unit_exponent)
+
+    @property
+    def underflow(self) -> float:
+        """What a product or a quotient may lose, if underflow is excused."""
+        return least_normal(self.dtype) if self.is_usual else 0
+
+    @property
+    def largest(self) -> float:
+        return float(self.dtype.highest)
 
 
 def roundoff(dtype: DType) -> float:
@@ -45,13 +57,13 @@ class Allowance(NamedTuple):
     # Only the usual domain grants these two.
     may_overflow: Any = False  # any infinity or NaN is accepted
     is_excused: Any = False  # anything is
-    # Whether a result that is far outside it can be convicted without those that follow.
-    is_near_final: bool = False
+    # A result that is so many times outside it can be convicted without those that follow.
+    margin: int | None = None
 
 
 class Exactly(NamedTuple):
     values: NDArray[Any]
-    alternative: NDArray[Any] | None = None
+    alternatives: Callable[[], Iterable[NDArray[Any]]] = tuple  # each element may be any of these
     rtol: Any = 0  # where the reference itself had to round
 
 
@@ -75,6 +87,7 @@ class Reference(Protocol):
     """Both methods raise RefusalError where the function must raise too."""
 
     name: str
+    runs: int  # so far; a measure of effort that does not depend on the clock
 
     def answer(self, values: Values) -> NDArray[Any]: ...
 

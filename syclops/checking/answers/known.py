@@ -113,6 +113,7 @@ def _is_array(value: object) -> bool:
 class KnownReference:
     def __init__(self, like: Like, dtype: DType, device: Device):
         self.name = like.name
+        self.runs = 0
         self._like = like
         self._dtype = dtype
         self._options = {**like.given, "device": device}
@@ -163,6 +164,7 @@ class KnownReference:
         return arguments
 
     def _call(self, arguments: Mapping[str, Any]) -> NDArray[Any]:
+        self.runs += 1
         try:
             return np.asarray(self._like.function(**arguments))
         except (OverflowError, ValueError) as error:

@@ -52,9 +52,9 @@ def _plain_trial(reference: Reference, source: Source) -> Trial:
         for pattern in (patterns.ordinary, patterns.whole, patterns.ones):
             trial = source.draw(extents, pattern)
             try:
-                if reference.answer(trial.values).size:
+                if np.isfinite(reference.answer(trial.values)).any():
                     return trial
-                raise RefusalError(ValueError("its result is empty"))
+                raise RefusalError(ValueError("its result has no finite value"))
             except RefusalError as refusal:
                 refusals.append((source.signature.shapes(extents), refusal))
     if not refusals:
@@ -64,7 +64,7 @@ def _plain_trial(reference: Reference, source: Source) -> Trial:
         )
     shapes, first = refusals[0]
     raise ValueError(
-        f"like takes none of the plain {source.dtype} inputs that were tried. "
+        f"like takes none of the plain inputs that were tried. "
         f"For the shapes {', '.join(map(str, shapes))}, {reference.name} gave {first}"
     ) from first.cause
 
@@ -72,11 +72,9 @@ def _plain_trial(reference: Reference, source: Source) -> Trial:
 def _resized(plain: Trial, extents: Extents) -> Trial:
     """The plain values again, repeated or cut to other extents."""
     for name, extent in extents.items():
-        if extent < plain.extents[name]:
-            plain = plain.only(name, 0, extent)
-    shapes = plain.signature.shapes({**plain.extents, **extents})
-    values = tuple(np.resize(array, shape) for array, shape in zip(plain.values, shapes))
-    return plain._replace(extents={**plain.extents, **extents}, values=values)
+        is_shorter = extent < plain.extents[name]
+        plain = plain.only(name, 0, extent) if is_shorter else plain.repeated(name, extent)
+    return plain
 
 
 def _answer(reference: Reference, trial: Trial) -> NDArray[Any] | None:

@@ -1,5 +1,6 @@
 """Kinds of data, each of which shows faults that normally distributed values hide."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
@@ -15,8 +16,8 @@ Random: TypeAlias = np.random.Generator
 Pattern: TypeAlias = Callable[[Random, Shape, DType], NDArray[Any]]
 
 _LARGE = 8, 100, 1e3, 1e5, 1e10, 1e16, 1e30, 1e100, 1e200
-_SMALL = 1e-2, 1e-3, 1e-6, 1e-12, 1e-25, 1e-40, 1e-200, 1e-310
-_FAR = 30, 1e3, 1e5, 1e7, 1e12
+_SMALL = 0.1, 1e-2, 1e-3, 1e-6, 1e-12, 1e-25, 1e-40, 1e-200, 1e-310
+_FAR = 30, 300, 1e3, 1e4, 1e5, 1e7, 1e12
 
 
 def _normal(random: Random, shape: Shape, dtype: DType) -> NDArray[np.float64]:
@@ -99,7 +100,7 @@ def mostly_zero(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
 
 
 def halves(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
-    return in_dtype(random.integers(-9, 10, shape) / 2, dtype)
+    return in_dtype(random.integers(-16, 17, shape) / 2, dtype)
 
 
 def few_bits(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
@@ -130,6 +131,13 @@ def _masked(is_masked: Callable[[Random, Shape], NDArray[np.bool_]]) -> Pattern:
         return values
 
     return pattern
+
+
+def from_seeds(like: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Arrays that one line of the user's code can make again, each with that line's start."""
+    for centre, seed in itertools.product((0, 3, 300, 10_000), range(2)):
+        values = np.random.default_rng(seed).normal(centre, 1, like.shape).astype(like.dtype)
+        yield f"np.random.default_rng({seed}).normal({centre}, 1, {like.shape})", values
 
 
 def finite_patterns(dtype: DType) -> Iterator[Pattern]:

@@ -48,7 +48,11 @@ class Plan:
 
     def of_shapes_alone(self) -> Iterator[Trial]:
         """For a second signature of a function whose values have been tried on its first."""
-        return itertools.chain(self._tiles(), self._layouts(), self._nothing())
+        return itertools.chain(self._tiles(), self._layouts(), self._thin(), self._nothing())
+
+    def plain_matrices(self) -> Iterator[Trial]:
+        for shape in (3, 4), (4, 3), (2, 2), (8, 6), (16, 16), (33, 7), (64, 9), (129, 5):
+            yield self._source.draw(dict(zip(self._names, shape)), patterns.ordinary)
 
     def short_and_ordinary(self, sign: int) -> Iterator[Trial]:
         """Without end. In these the last rounding is most of the error."""
@@ -99,6 +103,11 @@ class Plan:
             has_its_turn = length % 4 in _FOR_EACH_LENGTH[kind] or length == LENGTHS[-1]
             if self._space.affords(extents) and (is_small or has_its_turn):
                 yield self._source.draw(extents, kind)
+
+    def _thin(self) -> Iterator[Trial]:
+        for length, name in itertools.product((1, 3, *_LONG_LENGTHS), self._names):
+            for others in (self._space.least, self._short(2)):
+                yield self._source.draw({**others, name: length}, patterns.ordinary)
 
     def _tiles(self) -> Iterator[Trial]:
         """Several axes are long together."""

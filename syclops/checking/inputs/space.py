@@ -29,13 +29,11 @@ class Space(NamedTuple):
     def least(self) -> Extents:
         return {name: extents[0] for name, extents in self.short.items()}
 
+    def work(self, extents: Extents) -> int:
+        """It is taken to be the product of all extents, as in a matrix product."""
+        return math.prod(extents.values()) * math.prod(extents[name] for name in self.quadratic)
+
     def affords(self, extents: Extents) -> bool:
-        """The work is taken to be the product of all extents, as in a matrix product."""
-        work = math.prod(extents.values()) * math.prod(extents[name] for name in self.quadratic)
         # Fixed axes may be long. They must leave room for a few lengths of the others.
         most = max(MAX_ELEMENTS, 5 * self.signature.largest_size(self.least))
-        return work <= MAX_WORK and self.signature.largest_size(extents) <= most
-
-    def terms(self, extents: Extents) -> int:
-        """At most how many elements of an operand go into one result."""
-        return self.signature.largest_size({**extents, **dict.fromkeys(self.batches, 1)})
+        return self.work(extents) <= MAX_WORK and self.signature.largest_size(extents) <= most

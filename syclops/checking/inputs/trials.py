@@ -53,6 +53,15 @@ class Trial(NamedTuple):
         extents = {**self.extents, name: self.extents[name] - (stop - start)}
         return self._replace(extents=extents, values=tuple(values))
 
+    def repeated(self, name: str, extent: int) -> "Trial":
+        """With every axis of this name made longer, by starting over."""
+        extents, values = {**self.extents, name: extent}, []
+        for parameter, array in zip(self.signature.parameters, self.values):
+            for position, axis in enumerate(parameter.axes):
+                array = array.take(range(axis.length(extents)), position, mode="wrap")
+            values.append(array)
+        return self._replace(extents=extents, values=tuple(values))
+
     def only(self, name: str, start: int, stop: int) -> "Trial":
         return self.without(name, stop, self.extents[name]).without(name, 0, start)
 

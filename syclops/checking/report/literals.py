@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape, unravel
 from syclops._arrays.dtypes import DType, dtype_of
+from syclops.checking.inputs.patterns import from_seeds
 
 _MOST_LISTED, _MOST_EXCEPTIONS, _LONGEST_PERIOD = 600, 16, 62
 _ALWAYS_LISTED = 8
@@ -54,8 +55,11 @@ def assignment(name: str, values: NDArray[Any]) -> list[str] | None:
     lines = _patterned(name, values) if values.size > _ALWAYS_LISTED else None
     if lines and len(lines) <= values.size / _ALWAYS_LISTED:
         return lines
+    for code, drawn in from_seeds(values) if values.size > _LONGEST_PERIOD else ():
+        if drawn.tobytes() == values.tobytes():
+            return [f"{name} = {code}.astype({dtype_name(dtype_of(values.dtype))})"]
     if values.size > _MOST_LISTED:
-        return None
+        return lines
     line = f"{name} = {listed(values)}"
     return textwrap.wrap(line, 96, subsequent_indent="    ", break_on_hyphens=False)
 

@@ -93,7 +93,8 @@ def _operands(trial: Trial, library: Library, *, names_buffers: bool = False) ->
         name, values, layout = parameter.name, trial.values[operand], trial.layouts[operand]
         dtype = dtype_of(values.dtype)
         lines += literals.assignment(name, values) or [
-            f"{name} = counterexample.inputs[{operand}].copy()  # too many values to list"
+            f"# {name} is too long to list: `except syclops.Counterexample as counterexample`",
+            f"{name} = counterexample.inputs[{operand}].copy()",
         ]
         if layout == BARE and not names_buffers:
             placed = library.putting(name, dtype)

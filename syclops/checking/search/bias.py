@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.dtypes import FLOAT64
-from syclops.checking.answers.expected import RefusalError, Roughly
+from syclops._arrays.dtypes import FLOAT64, DType
+from syclops.checking.answers.expected import RefusalError, Roughly, roundoff
 from syclops.checking.inputs.trials import Trial
 from syclops.checking.search.examining import Examiner
 from syclops.checking.search.faults import BIASED, Fault, Miss
@@ -47,6 +47,18 @@ class _Results(NamedTuple):
         misrounded, against = self.flags(direction, of_baseline)
         return bool(misrounded.mean() >= _LEAST_MISROUNDED and against.mean() <= _MOST_AGAINST)
 
+    def have_a_rounded_factor(self, dtype: DType) -> bool:
+        """Whether they are the exact values times one number next to 1, each rounded to nearest.
+
+        So they are when a kernel multiplies by 1/3 in place of dividing by 3.
+        """
+        sizes = np.abs(self.exact)
+        reach = np.ldexp(roundoff(dtype), np.frexp(np.maximum(sizes, np.abs(self.actual)))[1] - 1)
+        reach *= 2 if dtype is FLOAT64 else 1  # there the exact value is rounded too
+        excess = np.abs(self.actual) - sizes
+        least, greatest = np.max((excess - reach) / sizes), np.min((excess + reach) / sizes)
+        return bool(max(least, -roundoff(dtype)) <= min(greatest, roundoff(dtype)))
+
 
 class Bias(NamedTuple):
     examiner: Examiner
@@ -58,7 +70,7 @@ class Bias(NamedTuple):
         measured = _measure(self.examiner, trial)
         if measured is None:
             return None
-        results, counts, actual = measured
+        results, counts, actual, _ = measured
         is_example = results.flags(self.direction)[0] & counts
         if not is_example.any():
             return None
@@ -72,13 +84,14 @@ class Bias(NamedTuple):
 
 def find_bias(examiner: Examiner, trials: Iterator[Trial]) -> tuple[Bias, Fault] | None:
     seen: list[Trial] = []
+    dtype = None
     pooled = _Results(*np.empty((4, 0)))
     for trial in itertools.islice(trials, _MOST_TRIALS):
         measured = _measure(examiner, trial)
         if measured is None:
             continue
         seen.append(trial)
-        results, counts, _ = measured
+        results, counts, _, dtype = measured
         places = np.flatnonzero(counts)
         places = places[:: max(places.size // _FROM_EACH_TRIAL, 1)]
         pooled = _Results(
@@ -89,7 +102,9 @@ def find_bias(examiner: Examiner, trials: Iterator[Trial]) -> tuple[Bias, Fault]
             break
     for direction in _DIRECTIONS if pooled.exact.size >= _FEWEST_RESULTS else ():
         # Where the user's own reference leans too, that is the formula's doing.
-        if pooled.lean(direction) and not pooled.lean(direction, of_baseline=True):
+        if not pooled.lean(direction) or pooled.lean(direction, of_baseline=True):
+            continue
+        if dtype and not pooled.have_a_rounded_factor(dtype):
             misrounded, against = (flags.sum() for flags in pooled.flags(direction))
             remark = (
                 f"of {pooled.exact.size} results, {misrounded} are rounded {direction} when the "
@@ -100,10 +115,14 @@ def find_bias(examiner: Examiner, trials: Iterator[Trial]) -> tuple[Bias, Fault]
     return None
 
 
-def _measure(
-    examiner: Examiner, trial: Trial
-) -> tuple[_Results, NDArray[np.bool_], NDArray[Any]] | None:
-    """The results, which of them needed rounding, and what the function returned."""
+class _Measured(NamedTuple):
+    results: _Results
+    counts: NDArray[np.bool_]  # those that needed rounding
+    returned: NDArray[Any]
+    dtype: DType
+
+
+def _measure(examiner: Examiner, trial: Trial) -> _Measured | None:
     try:
         expected = examiner.reference.expect(trial, examiner.space)
     except RefusalError:
@@ -118,4 +137,5 @@ def _measure(
     baseline = nearest if expected.baseline is None else rounded(expected.baseline, dtype)
     # In float64 the exact value has been rounded already, so there is no telling.
     counts = np.isfinite(nearest) & (exact != 0) & ((nearest != exact) | (dtype is FLOAT64))
-    return _Results(rounded(actual, dtype), exact, nearest, baseline), np.asarray(counts), actual
+    results = _Results(rounded(actual, dtype), exact, nearest, baseline)
+    return _Measured(results, np.asarray(counts), actual, dtype)

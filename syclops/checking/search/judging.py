@@ -28,7 +28,6 @@ from syclops.comparison.functions import isclose
 
 # An error is gross if it is this share of the result's size, and this many times its bound.
 _GROSS_SHARE, _GROSS_TIMES = 1 / 16, 4
-_FAR_OUTSIDE = 8
 
 
 def rounded(values: NDArray[Any], dtype: DType) -> NDArray[np.float64]:
@@ -71,8 +70,8 @@ class Judge(NamedTuple):
             return np.asarray(same)
 
         is_right = equals(expected.values)
-        if not is_right.all() and expected.alternative is not None:
-            is_right |= equals(expected.alternative)
+        for alternative in () if is_right.all() else expected.alternatives():
+            is_right |= equals(alternative)
         if is_right.all():
             return None
         index = first_of(~is_right)
@@ -99,8 +98,8 @@ class Judge(NamedTuple):
             miss = self._beyond(allowance, trial, actual, exact, dtype, is_right)
             if miss is None or RANKS[miss.kind] >= graver_than:
                 return None
-            if allowance.is_near_final:
-                generous = allowance._replace(error=_FAR_OUTSIDE * allowance.error)
+            if allowance.margin:
+                generous = allowance._replace(error=allowance.margin * allowance.error)
                 sure = self._beyond(generous, trial, actual, exact, dtype, is_right)
                 if sure and sure.index == miss.index:
                     break

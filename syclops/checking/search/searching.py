@@ -24,18 +24,21 @@ def search(examiner: Examiner, source: Source, graver_than: int) -> Fault | None
         for sign in (0, 1):
             if found := find_bias(examiner, plan.short_and_ordinary(sign)):
                 bias, example = found
-                return shrink(example, bias.fault, source.domain)
-    return fault and shrink(fault, examiner.fault, source.domain)
+                return shrink(example, bias.fault, examiner, source.domain)
+    return fault and shrink(fault, examiner.fault, examiner, source.domain)
 
 
 def search_if_taken(examiner: Examiner, source: Source, graver_than: int) -> Fault | None:
     """For shapes that the function need not take. If it does, it must be right."""
-    first = examiner.fault(examiner.space.plain)
-    if first and first.kind in _REFUSALS:
-        return None
     plan = Plan(source, examiner.space, examiner.subject.library.views)
-    fault = _gravest(examiner, plan.of_shapes_alone(), graver_than, ignoring=_REFUSALS)
-    return fault and shrink(fault, examiner.fault, source.domain)
+    probes = map(examiner.fault, plan.plain_matrices())
+    refusals = [bool(fault and fault.kind in _REFUSALS) for fault in probes]
+    if refusals[0]:
+        return None
+    # A function for vectors may cope with some matrices by chance.
+    ignoring = _REFUSALS if any(refusals) else ()
+    fault = _gravest(examiner, plan.of_shapes_alone(), graver_than, ignoring)
+    return fault and shrink(fault, examiner.fault, examiner, source.domain)
 
 
 def _gravest(

@@ -10,21 +10,27 @@ from numpy.typing import NDArray
 from syclops._arrays.dtypes import dtype_of
 from syclops.checking.inputs.domains import Domain, in_dtype
 from syclops.checking.inputs.layouts import BARE, PLAIN
+from syclops.checking.inputs.patterns import from_seeds
 from syclops.checking.inputs.shapes import Role
 from syclops.checking.inputs.trials import Trial
-from syclops.checking.search.faults import Fault
+from syclops.checking.search.examining import Examiner
+from syclops.checking.search.faults import Fault, Miss
+
+Examine = Callable[[Trial], Fault | None]
 
 # Work is counted in elements and not in seconds, so that one seed gives one outcome.
-_BUDGET, _COST_OF_A_CALL = 2**24, 2**14
+_BUDGET, _COST_OF_A_CALL = 2**27, 2**11
 _MOST_CHUNKS = 16
 _PERIODS = 1, 2, 3, 7, 16, 31
 
 
-def shrink(fault: Fault, examine: Callable[[Trial], Fault | None], domain: Domain) -> Fault:
-    shrinker = _Shrinker(fault, examine, domain)
+def shrink(fault: Fault, examine: Examine, examiner: Examiner, domain: Domain) -> Fault:
+    """`examine` tells whether a trial has the fault."""
+    shrinker = _Shrinker(fault, examine, examiner, domain)
     before = None
     while shrinker.fault is not before:
         before = shrinker.fault
+        shrinker.cut_to_the_miss()
         shrinker.simplify_layouts()
         parameters = before.trial.signature.parameters
         operands = [at for at, each in enumerate(parameters) if each.role is not Role.OFFSETS]
@@ -35,14 +41,16 @@ def shrink(fault: Fault, examine: Callable[[Trial], Fault | None], domain: Domai
             shrinker.shorten(name)
         for operand in operands:
             shrinker.simplify_values(operand)
+    shrinker.draw_afresh()
     return shrinker.fault
 
 
 class _Shrinker:
-    def __init__(self, fault: Fault, examine: Callable[[Trial], Fault | None], domain: Domain):
+    def __init__(self, fault: Fault, examine: Examine, examiner: Examiner, domain: Domain):
         self.fault = fault
         self._examine = examine
         self._domain = domain
+        self._examiner = examiner
         self._budget = _BUDGET
         self._repeated: set[int] = set()
 
@@ -53,12 +61,30 @@ class _Shrinker:
     def _adopt(self, trial: Trial) -> bool:
         if self._budget <= 0:
             return False
-        self._budget -= _COST_OF_A_CALL + trial.size
+        reference, space = self._examiner.reference, self._examiner.space
+        runs_before = reference.runs
         fault = self._examine(trial)
+        elements = max(trial.size, space.work(trial.extents) // 4)
+        self._budget -= (_COST_OF_A_CALL + elements) * (1 + reference.runs - runs_before)
         if fault is None or not fault.stands_for(self.fault) or fault.trial is not trial:
             return False
         self.fault = fault
         return True
+
+    def cut_to_the_miss(self) -> None:
+        """Keep only the wrong element's row or column, or else nothing after it."""
+        batches = self._examiner.space.batches
+        for name in self._trial.extents:
+            index = self.fault.index if isinstance(self.fault, Miss) else ()
+            if name in batches and index:
+                runs = [(index[batches[name]], index[batches[name]] + 1)]
+            else:
+                runs = [(0, at + 1) for at in index if at > _MOST_CHUNKS]
+            extent = self._trial.extents[name]
+            shorter = [run for run in runs if run[1] <= extent and run != (0, extent)]
+            for run in shorter:
+                if self._adopt(self._trial.only(name, *run)):
+                    break
 
     def simplify_layouts(self) -> None:
         for operand, layout in enumerate(self._trial.layouts):
@@ -99,9 +125,9 @@ class _Shrinker:
     def repeat_a_few(self, operand: int) -> None:
         """A long input that repeats a few values can still be written in one line."""
         values = self._trial.values[operand]
-        if values.size <= 2 * _PERIODS[-1] or operand in self._repeated:
+        is_plain = operand in self._repeated or np.count_nonzero(values) <= 2 * _PERIODS[-1]
+        if is_plain:
             return
-        self._repeated.add(operand)
         flat = values.reshape(-1)
         largest = int(np.argmax(np.abs(flat.astype(np.float64))))
         for period in _PERIODS:
@@ -109,7 +135,19 @@ class _Shrinker:
                 start = min(start, flat.size - period)
                 repeated = np.resize(flat[start : start + period], values.shape)
                 if self._adopt(self._trial.with_values(operand, repeated)):
+                    self._repeated.add(operand)
                     return
+
+    def draw_afresh(self) -> None:
+        """What has stayed long and irregular may fail just as well with values from a seed."""
+        self._budget = max(self._budget, _BUDGET // 4)
+        for operand, values in enumerate(self._trial.values):
+            if not self._trial.signature.parameters[operand].role.has_values:
+                continue
+            for _, drawn in from_seeds(values) if np.unique(values).size > 4 * _PERIODS[-1] else ():
+                candidate = self._trial.with_values(operand, drawn)
+                if self._domain.holds(drawn).all() and self._adopt(candidate):
+                    break
 
     def _fill_runs(self, operand: int, plain: int) -> None:
         """Halve the runs that cannot be filled, for as long as they are few."""

@@ -1,0 +1,236 @@
+"""The bound for a function of which nothing is known but its plain reference.
+
+The inputs are nudged in their last place. How far the float64 results then shift says how
+sensitive each one is. The runs in the tested dtype, which are the baseline, say how much plain code
+errs there.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from syclops._arrays.axes import whole_box
+from syclops._arrays.dtypes import FLOAT32, DType, dtype_of
+from syclops.checking.answers import nudges
+from syclops.checking.answers.expected import Allowance, Arithmetic, roundoff
+from syclops.checking.inputs.space import Space
+from syclops.checking.inputs.trials import Trial, Values
+
+
+class Attempt(Protocol):
+    """Runs the reference. It gives None if that raises, or has a result of another shape."""
+
+    def __call__(self, values: Values, is_cropped: bool = False) -> NDArray[Any] | None: ...
+
+
+_MANY_ELEMENTS = 2**12
+_STEEPEST = 2**16  # of the slopes that are believed, for inputs of size 1
+# A plain formula such as log(1 + exp(x)) loses this much even in float64.
+_REFERENCE_ERROR = 2.0**-46
+
+
+class _Sample(NamedTuple):
+    """What one round of nudges has shown of each result."""
+
+    shift: NDArray[Any]
+    by_baseline: NDArray[Any]
+    overflows: Any
+
+
+class MeasuredBound:
+    def __init__(
+        self,
+        attempt: Attempt,
+        trial: Trial,
+        space: Space,
+        dtype: DType,
+        reference: NDArray[Any],
+        baseline: NDArray[Any] | None,
+    ):
+        self.exact = reference.astype(np.float64)
+        self._attempt = attempt
+        self._trial = trial
+        self._space = space
+        self._dtype = dtype
+        self._reference_roundoff = roundoff(dtype_of(reference.dtype))
+        # In an integer dtype the baseline may have wrapped.
+        self._baseline = baseline if dtype.is_float else None
+        self._mixed_axes = tuple(set(range(reference.ndim)) - set(space.batches.values()))
+        self._sizes = _finite(np.abs(self.exact))
+        # No nudge shows a result that is small by the cancelling of constants, as a sine in RoPE
+        # may be. So each is allowed the roundings of the largest that shares its inputs.
+        self._neighbours = np.max(self._sizes, self._mixed_axes, keepdims=True, initial=0)
+        self._is_narrow = dtype.is_float and dtype.bits < 32
+
+    def allowances(self, arithmetic: Arithmetic) -> Iterator[Allowance]:
+        exact, trial, neighbours = self.exact, self._trial, self._neighbours
+        carrier = self._dtype if self._dtype.is_float else arithmetic.dtype
+        roundings = self._roundings(arithmetic)
+        relative = roundings * arithmetic.roundoff
+        fixed = relative * neighbours + 2 * self._reference_roundoff * self._sizes
+        fixed += roundings * arithmetic.underflow + (_REFERENCE_ERROR if arithmetic.is_usual else 0)
+        may_overflow, is_excused = self._excuses(arithmetic)
+        is_excused = is_excused | self._overflows(self._baseline, exact, carrier)
+        by_baseline = self._by_baseline(self._baseline, exact)
+        yield Allowance(fixed + by_baseline, 0, may_overflow, is_excused)
+
+        jump, slope = self._by_a_hair()
+        shift = self._change_if_doubled()
+        # The nudges of a 16-bit dtype are so large that a shift may hit a ceiling before a slope.
+        fixed = fixed + relative * np.maximum(slope, self._slope(shift))
+        # A shift is what up to four roundoffs of the carrier do. Sums round at the arithmetic's
+        # size, and a 16-bit kernel may also round what it passes from one step to the next.
+        per_shift = relative / roundoff(carrier) / 2 + 1
+        beyond_the_ceiling = 2**10 * max(self._largest_input() * arithmetic.roundoff, 1)
+        is_large = max(trial.size, exact.size) > _MANY_ELEMENTS
+        for turn, sample in enumerate(self._samples(carrier)):
+            shift = np.maximum(shift, sample.shift)
+            by_baseline = np.maximum(by_baseline, sample.by_baseline)
+            is_excused = is_excused | sample.overflows
+            # Right on a step of the function, as floor has at 1, the answer is still definite.
+            counted = np.where(jump > shift / (4 * len(trial.values)), 0, shift)
+            # Where the inputs' last place decides a result, rounding them gives anything at all.
+            is_undetermined = counted > neighbours / 2
+            by_shift = counted * (per_shift + is_undetermined * beyond_the_ceiling)
+            size = np.minimum(counted / roundoff(carrier) / 4, np.max(neighbours, initial=0))
+            margin = (8 if turn else 256) if is_large else None
+            yield Allowance(fixed + by_shift + by_baseline, size, may_overflow, is_excused, margin)
+
+    def _samples(self, carrier: DType) -> Iterator[_Sample]:
+        """Far nudges only sample the baseline, whose roundings near ones may leave unchanged."""
+        values, shape, random = self._trial.values, self.exact.shape, np.random.default_rng(0)
+        rounds = (None, False), (random, True), (random, False), (random, True), (random, False)
+        for chance, is_far in rounds:
+            shifts, by_baseline, overflows = np.zeros((len(values), *shape)), np.zeros(shape), False
+            for operand, moved in nudges.nudged(values, carrier, chance, is_far):
+                reference = self._attempt(_in_float64(moved))
+                if reference is None:
+                    continue
+                baseline = self._attempt(moved)
+                by_baseline = np.maximum(by_baseline, self._by_baseline(baseline, reference))
+                if not is_far:
+                    shift = _finite(np.abs(reference - self.exact))
+                    shifts[operand] = np.maximum(shifts[operand], shift)
+                    overflows = overflows | self._overflows(baseline, reference, carrier)
+            yield _Sample(shifts.sum(0), by_baseline, overflows)
+
+    def _by_baseline(self, baseline: NDArray[Any] | None, reference: NDArray[Any]) -> NDArray[Any]:
+        """A multiple of its error. The factors are limits of a baseline in the comparator too."""
+        if baseline is None:
+            return np.zeros(self.exact.shape)
+        error: NDArray[Any] = _finite(np.abs(baseline - reference))
+        if not self._is_narrow:
+            return 40 * error
+        # A plain function that is far off in 16 bits lacks the float32 that a kernel must use.
+        return np.where(error > np.maximum(self._neighbours, 1) / 8, 0, 4 * error)
+
+    def _roundings(self, arithmetic: Arithmetic) -> float:
+        """How many a result may have suffered, in a plain loop."""
+        extents = {**self._trial.extents, **dict.fromkeys(self._space.batches, 1)}
+        shapes = self._trial.signature.shapes(extents)
+        elements = max(map(math.prod, shapes))
+        result_lengths = [self.exact.shape[axis] for axis in self._mixed_axes]
+        # A sum runs along about one axis, unless there are too few results for that.
+        longest = max(max(shape, default=1) for shape in shapes)
+        terms = min(elements, max(4 * longest, elements // max(math.prod(result_lengths), 1)))
+        if not all(map(_is_noise, self._trial.values)):
+            return terms + 8
+        # Then the errors mostly cancel. A large total still swallows the smallest terms, and a
+        # position may be multiplied by a rounded constant.
+        swallowed = terms * math.sqrt(terms * arithmetic.roundoff)
+        return min(terms, 4 * math.sqrt(terms) + swallowed + 2 * max(result_lengths, default=0)) + 8
+
+    def _by_a_hair(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The height of a step that a result stands right on, and its slope elsewhere.
+
+        A slope is the change of a result over the relative change of the inputs.
+        """
+        first, second = map(self._attempt, nudges.by_a_hair(self._trial.values))
+        if first is None or second is None:
+            return np.zeros(self.exact.shape), np.zeros(self.exact.shape)
+        changes = _finite(np.abs([first - self.exact, second - self.exact]))
+        larger, smaller = changes.max(0), changes.min(0)
+        is_step = (smaller < larger / 2**10) & (larger > self._largest_input() / 2**33)
+        return np.where(is_step, larger, 0), self._slope(smaller)
+
+    def _slope(self, change: NDArray[Any]) -> NDArray[Any]:
+        """Steps can look like a slope, but for their height."""
+        is_smooth = change < nudges.HAIR * _STEEPEST * max(self._largest_input(), 1) ** 2
+        return np.where(is_smooth, 2 * change / nudges.HAIR, 0)
+
+    def _change_if_doubled(self) -> Any:
+        """A norm of one or two values hardly depends on them, yet a kernel rounds them.
+
+        With each value twice the result is the same, and it does move if the twins part.
+        """
+        trial, change = self._trial, np.zeros(self.exact.shape)
+        for name, extent in trial.extents.items():
+            if name in self._space.batches or extent not in (1, 2):
+                continue
+            doubled = _in_float64(trial.repeated(name, 2 * extent).values)
+            same = self._attempt(doubled, is_cropped=True)
+            if same is None or not np.allclose(same, self.exact, 1e-6, 0, equal_nan=True):
+                continue
+            for twins, given in zip(doubled, trial.values):
+                if twins.shape != given.shape:
+                    twins[whole_box(given.shape)] *= 1 + nudges.HAIR
+            if (parted := self._attempt(doubled, is_cropped=True)) is not None:
+                change = np.maximum(change, _finite(np.abs(parted - same)))
+        return change
+
+    def _largest_input(self) -> float:
+        return max(map(_largest, self._trial.values))
+
+    def _overflows(self, baseline: NDArray[Any] | None, reference: Any, carrier: DType) -> Any:
+        """Only an overflow that float32 would have too is excused."""
+        if baseline is None or carrier.top_exponent < FLOAT32.top_exponent:
+            return False
+        return np.isfinite(reference) & ~np.isfinite(baseline)
+
+    def _excuses(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
+        """Honest kernels differ in what overflows, and in which products with zero they skip."""
+        exact, wide = self.exact, [array.astype(np.float64) for array in self._trial.values]
+        # Below this there is room for a sum of 2**16 products of two values.
+        if self._largest_input() > math.sqrt(arithmetic.largest) / 2**8:
+            return True, True
+        has_nan = any(np.isnan(array).any() for array in wide)
+        is_excused = np.isnan(exact) & ~(self._depends_on_nan(wide) if has_nan else np.False_)
+        if np.isinf(exact).any():
+            # One that is there without any infinite input may be the plain reference's overflow.
+            finite = self._attempt(tuple(np.where(np.isinf(array), 1, array) for array in wide))
+            is_excused = is_excused | (np.isinf(exact) & (finite is not None and np.isinf(finite)))
+        return has_nan | ~np.isfinite(exact), is_excused
+
+    def _depends_on_nan(self, wide: list[NDArray[Any]]) -> Any:
+        """Where a result moves with the inputs that are NaN. A number there has swallowed one."""
+        low, high = (
+            self._attempt(tuple(np.where(np.isnan(array), stand_in, array) for array in wide))
+            for stand_in in (-3.0, 7.0)
+        )
+        if low is None or high is None:
+            return np.True_
+        return np.abs(high - low) > 2.0**-20 * (np.abs(high) + np.abs(low))
+
+
+def _in_float64(values: Values) -> Values:
+    return tuple(array.astype(np.float64) for array in values)
+
+
+def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    return np.where(np.isfinite(values), values, 0)
+
+
+def _largest(values: NDArray[Any]) -> float:
+    return float(np.max(_finite(np.abs(values.astype(np.float64))), initial=0))
+
+
+def _is_noise(values: NDArray[Any]) -> bool:
+    """Whether their signs come at random, and none stands out. A few values have no say."""
+    flat = values.reshape(-1).astype(np.float64)
+    if flat.size < 64:
+        return True
+    sign_changes = np.mean(flat[1:] * flat[:-1] < 0)
+    return bool(0.35 < sign_changes < 0.65 and np.max(np.abs(flat)) < 8 * np.mean(np.abs(flat)))
