@@ -384,6 +384,7 @@ class TestOwnReference:
         ((plain.attention,) * 2, {"shapes": "n d, m d"}, TypeError, "argument: 'v'"),
         ((np.exp, lambda x: None), {"shapes": "n"}, TypeError, "like must return one array"),
         ((np.exp, lambda x: x * np.nan), {"shapes": "n"}, ValueError, "no finite value"),
+        ((np.exp, np.exp), {"shapes": "n", "domain": (1e20, 1e30)}, ValueError, "nothing of this"),
         ((np.exp, S.exp), {"seed": None}, ValueError, "seed must be"),
         ((np.exp, S.exp), {"dtypes": ()}, ValueError, "dtypes is empty"),
         ((np.exp, S.exp), {"dtypes": "complex64"}, TypeError, "not supported"),

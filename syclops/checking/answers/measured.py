@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import whole_box
-from syclops._arrays.dtypes import FLOAT32, DType, dtype_of
+from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType, dtype_of
 from syclops.checking.answers import nudges
 from syclops.checking.answers.expected import Allowance, Arithmetic, roundoff
 from syclops.checking.inputs.space import Space
@@ -121,9 +121,9 @@ class MeasuredBound:
         """A multiple of its error. The factors are limits of a baseline in the comparator too."""
         if baseline is None:
             return np.zeros(self.exact.shape)
-        error: NDArray[Any] = _finite(np.abs(baseline - reference))
+        error = _finite(np.abs(baseline - reference))
         if not self._is_narrow:
-            return 40 * error
+            return np.asarray(40 * error)
         # A plain function that is far off in 16 bits lacks the float32 that a kernel must use.
         return np.where(error > np.maximum(self._neighbours, 1) / 8, 0, 4 * error)
 
@@ -193,8 +193,7 @@ class MeasuredBound:
     def _excuses(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         """Honest kernels differ in what overflows, and in which products with zero they skip."""
         exact, wide = self.exact, [array.astype(np.float64) for array in self._trial.values]
-        # Below this there is room for a sum of 2**16 products of two values.
-        if self._largest_input() > math.sqrt(arithmetic.largest) / 2**8:
+        if self._largest_input() > largest_usual(arithmetic.dtype):
             return True, True
         has_nan = any(np.isnan(array).any() for array in wide)
         is_excused = np.isnan(exact) & ~(self._depends_on_nan(wide) if has_nan else np.False_)
@@ -213,6 +212,11 @@ class MeasuredBound:
         if low is None or high is None:
             return np.True_
         return np.abs(high - low) > 2.0**-20 * (np.abs(high) + np.abs(low))
+
+
+def largest_usual(dtype: DType) -> float:
+    """Below this there is room for a sum of 2**16 products of two inputs."""
+    return math.sqrt((FLOAT64 if dtype is FLOAT64 else FLOAT32).highest) / 2**8
 
 
 def _in_float64(values: Values) -> Values:
