@@ -42,6 +42,7 @@ from host_ref._functions import (
 )
 from host_ref._summation import (
     cumulative_sum,
+    distance,
     dot,
     group_sum,
     matmul,
@@ -64,6 +65,7 @@ __all__ = [
     "cumulative_max",
     "cumulative_min",
     "cumulative_sum",
+    "distance",
     "dot",
     "erf",
     "exp",

@@ -14,8 +14,8 @@ from host_ref._rounding import Exact, convert, is_finite
 def abs_diff(x: Any, y: Any, *, dtype: Any = None, overflow: str = "raise") -> Any:
     if overflow not in ("raise", "saturate"):
         raise ValueError(f"unknown overflow {overflow!r}")
-    first, first_dtype = _take_beside(x, y)
-    second, second_dtype = _take_beside(y, x)
+    first, first_dtype = take_beside(x, y)
+    second, second_dtype = take_beside(y, x)
     natural = difference_dtype(first_dtype, second_dtype)
     result = natural if dtype is None else dtypes.result_dtype(dtype)
     rounding = "nearest" if dtypes.is_float(result) else "exact"
@@ -25,11 +25,11 @@ def abs_diff(x: Any, y: Any, *, dtype: Any = None, overflow: str = "raise") -> A
 
     first, second = np.broadcast_arrays(first, second)
     pairs = zip(dtypes.numbers(first), dtypes.numbers(second))
-    values = [convert(distance(a, b), result, rounding, overflow) for a, b in pairs]
+    values = [convert(exact_difference(a, b), result, rounding, overflow) for a, b in pairs]
     return dtypes.build(values, result, first.shape)
 
 
-def distance(a: int | float, b: int | float) -> Exact:
+def exact_difference(a: int | float, b: int | float) -> Exact:
     if isinstance(a, int) and isinstance(b, int):
         return abs(a - b)
     if is_finite(a) and is_finite(b):
@@ -47,7 +47,7 @@ def difference_dtype(x: DType, y: DType) -> DType:
     return np.dtype(np.uint64)  # no dtype holds every difference of a uint64 and a signed integer
 
 
-def _take_beside(value: Any, other: Any) -> tuple[Array, DType]:
+def take_beside(value: Any, other: Any) -> tuple[Array, DType]:
     """An operand, and the dtype that it counts as. A Python number follows the other operand."""
     if not dtypes.is_python_number(value) or dtypes.is_python_number(other):
         return take(value), take(value).dtype

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from host_ref import _dtypes as dtypes
+from host_ref._abs_diff import difference_dtype, exact_difference, take_beside
 from host_ref._dtypes import DType
 from host_ref._lines import groups, lines, masked, segments
 from host_ref._rounding import Exact, convert, is_finite, square_root
@@ -71,6 +72,32 @@ def matmul(a: Any, b: Any, *, bias: Any = None, dtype: Any = None) -> Any:
 def norm(
     x: Any, axis: Any = None, *, ord: float = 2, keepdims: bool = False, dtype: Any = None
 ) -> Any:
+    values, x_dtype = masked(x)
+    return _each_line(_length(ord), values, axis, keepdims, dtype, _float_dtype(x_dtype))
+
+
+def distance(
+    x: Any,
+    y: Any,
+    axis: Any = None,
+    *,
+    ord: float = 1,
+    keepdims: bool = False,
+    where: Any = None,
+    dtype: Any = None,
+) -> Any:
+    (first, first_dtype), (second, second_dtype) = take_beside(x, y), take_beside(y, x)
+    first, second = np.broadcast_arrays(first, second)
+    pairs = zip(masked(first, where)[0].flat, dtypes.numbers(second))
+    differences = [None if a is None else exact_difference(a, b) for a, b in pairs]
+    natural = difference_dtype(first_dtype, second_dtype)
+    if not dtypes.is_float(natural) and ord != math.inf:
+        natural = np.dtype(np.uint64 if ord == 1 else np.float64)
+    values = np.array(differences, object).reshape(first.shape)
+    return _each_line(_length(ord), values, axis, keepdims, dtype, natural)
+
+
+def _length(ord: float) -> Callable[[list[Any]], Exact]:
     def length(terms: list[Any]) -> Exact:
         if any(term != term for term in terms):
             return math.nan
@@ -83,8 +110,7 @@ def norm(
 
     if ord not in (1, 2, math.inf):
         raise ValueError(f"unknown ord {ord!r}")
-    values, x_dtype = masked(x)
-    return _each_line(length, values, axis, keepdims, dtype, _float_dtype(x_dtype))
+    return length
 
 
 def var(

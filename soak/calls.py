@@ -105,6 +105,13 @@ def abs_diff(c):
     return operands, {"overflow": c.overflow, **c.result}
 
 
+def distance(c):
+    shape = c.shape()
+    operands = c.x(shape), c.y(c.broadcastable(shape))
+    options = {"ord": c.ord, "keepdims": c.flag(), **c.where(shape), **c.result}
+    return (*operands[:: c.pick(1, -1)], c.axes(shape)), options
+
+
 def cast(c):
     return (c.x(c.shape()), c.target), {"overflow": c.overflow, "rounding": c.rounding}
 
@@ -209,6 +216,7 @@ def comparing(c):
 
 FUNCTIONS = {
     "abs_diff": abs_diff,
+    "distance": distance,
     "cast": cast,
     **dict.fromkeys(("min", "max", "argmin", "argmax", "ptp"), extremum),
     **dict.fromkeys(("cumulative_min", "cumulative_max", "cumulative_sum"), running),

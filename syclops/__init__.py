@@ -19,6 +19,7 @@ from syclops.comparison.functions import (
 )
 from syclops.comparison.report import Report
 from syclops.comparison.result import Comparison
+from syclops.distances.function import distance
 from syclops.extrema.functions import (
     argmax,
     argmin,
@@ -85,6 +86,7 @@ __all__ = [
     "cumulative_min",
     "cumulative_sum",
     "diagnose",
+    "distance",
     "dot",
     "erf",
     "exp",

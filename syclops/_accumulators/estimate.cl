@@ -17,6 +17,14 @@ INLINE Estimate estimate_of(vreal first, vreal second, vreal slack) {
     return e;
 }
 
+// The sum of two values, of which the second is at most about the first's last place.
+INLINE Estimate with_minor(Estimate e, Estimate minor) {
+    vreal low = e.low + minor.high;
+    vreal left_out = fabs(rounding_error(e.low, minor.high, low)) + fabs(minor.low);
+    // Doubling covers the roundings of the slack itself.
+    return estimate_of(e.high, low, 2 * (e.slack + minor.slack + left_out));
+}
+
 // Returns a real that rounds as the value does, to a float of so many digits. Where the estimate is
 // too loose to be sure of that, it clears `settled`. docs/proofs.md, "Rounding an estimate".
 INLINE vreal settle(Estimate e, int digits, vmask *settled) {

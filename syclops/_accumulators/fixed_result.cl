@@ -33,6 +33,13 @@ INLINE bool is_special_or_zero(Fixed sum, long count, Number *n) {
     return specials || *sum.high == 0;
 }
 
+// Adds another sum of the same unit and size, whose terms were all finite.
+OUTLINE void absorb(Fixed sum, Fixed other) {
+    carry_digits(other);
+    for (long i = *other.low; i < *other.high; i++) sum.digits[i] += other.digits[i];
+    if (*other.high) note_digits(sum, *other.low, *other.high);
+}
+
 // For a top word other than zero.
 INLINE Wide normalised_wide(Wide wide) {
     int shift = clz(wide.words[0]);

@@ -10,6 +10,11 @@ from syclops._kernel.structs import LONG, ULONG, Struct
 NOWHERE = 2**63 - 1  # the position of no element
 
 COUNT = Accumulator("_accumulators/count.cl", Struct("Count", value=LONG), {"value": Lane("int")})
+LARGEST_NUMBER = Accumulator(
+    "_accumulators/largest_number.cl",
+    Struct("LargestNumber", digits=ULONG, exponent=LONG, sticky=LONG, kind=LONG),
+    {"unused": Lane("char")},
+)
 
 
 @functools.cache

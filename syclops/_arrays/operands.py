@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import broadcast_shapes
+from syclops._arrays.axes import Shape, broadcast_shapes
 from syclops._arrays.containers import from_container
 from syclops._arrays.dtypes import BOOL, BY_NAME, DType, dtype_of, parse_dtype, unsupported
 from syclops._arrays.float_mode import in_default_mode
@@ -113,14 +113,19 @@ def _take_item(item: object) -> NDArray[Any]:
 def take_masked(x: object, where: object) -> dict[str, Operand]:
     """An operand as "x", and as "where" its mask, if there is one."""
     operand = take(x)
+    return {"x": operand, **take_mask(where, operand.shape)}
+
+
+def take_mask(where: object, shape: Shape) -> dict[str, Operand]:
+    """As "where", unless there is none or it is empty."""
     if where is None:
-        return {"x": operand}
+        return {}
     mask = take(where)
     if mask.dtype is not BOOL and mask.size:
         raise TypeError(f"where must have dtype bool, not {mask.dtype}")
-    if broadcast_shapes(mask.shape, operand.shape) != operand.shape:
-        raise ValueError(f"where has shape {mask.shape}, which exceeds x's shape {operand.shape}")
-    return {"x": operand, "where": mask} if mask.size else {"x": operand}
+    if broadcast_shapes(mask.shape, shape) != shape:
+        raise ValueError(f"where has shape {mask.shape}, which exceeds x's shape {shape}")
+    return {"where": mask} if mask.size else {}
 
 
 def take_integers(name: str, value: object) -> Operand:

@@ -15,7 +15,7 @@ from syclops._arrays.dtypes import (
 from syclops._arrays.operands import Operand, is_python_number, take
 from syclops._arrays.rounding import exact, exact_value, round_to_bits, to_scalar
 from syclops._backend.memory import dpnp_turn, item
-from syclops._kernel.declarations import Operation, conversion, real_type
+from syclops._kernel.declarations import Define, Operation, conversion, real_type
 from syclops._kernel.program import c_integer
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
@@ -95,20 +95,22 @@ def _widest_gap(x: DType, y: DType) -> int:
 
 @functools.cache
 def _declare(x: DType, y: DType, result: DType, overflow: str, has_float64: bool) -> Operation:
-    defines = conversion("nearest" if result.is_float else "exact", overflow)
     are_integers = not (x.is_float or y.is_float)
-    common = narrowest_integer(min(x.lowest, y.lowest), max(x.highest, y.highest))
-    if are_integers and common:
-        defines["COMMON"] = c_integer(common)
     return Operation(
         "abs_diff/abs_diff.cl",
         operands=("x", "y"),
         result=result,
-        defines=defines,
-        types={"source": difference_dtype(x, y)},
+        defines=conversion("nearest" if result.is_float else "exact", overflow) | common_type(x, y),
+        types=dict.fromkeys(("gap", "source"), difference_dtype(x, y)),
         real=real_type(has_float64 and (result.is_float or not are_integers), x, y, result),
         can_fault=_can_fault(x, y, result, overflow),
     )
+
+
+def common_type(x: DType, y: DType) -> dict[str, Define]:
+    """The define that difference.cl needs, if an integer type holds both operands."""
+    common = narrowest_integer(min(x.lowest, y.lowest), max(x.highest, y.highest))
+    return {"COMMON": c_integer(common)} if common and not (x.is_float or y.is_float) else {}
 
 
 def _can_fault(x: DType, y: DType, result: DType, overflow: str) -> bool:

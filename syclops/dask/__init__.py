@@ -7,7 +7,7 @@ from syclops.dask import transport as _transport
 from syclops.dask.comparing import allclose, assert_close, compare
 from syclops.dask.elementwise import abs_diff, cast
 from syclops.dask.products import matmul
-from syclops.dask.reductions import max, mean, min, std, sum, var
+from syclops.dask.reductions import distance, max, mean, min, std, sum, var
 
 __all__ = [
     "abs_diff",
@@ -15,6 +15,7 @@ __all__ = [
     "assert_close",
     "cast",
     "compare",
+    "distance",
     "matmul",
     "max",
     "mean",

@@ -3,19 +3,20 @@
 import builtins
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape, ceil_div, normalise_axes, reduced_shape
-from syclops._arrays.dtypes import DType, dtype_of
-from syclops._arrays.operands import take_masked
+from syclops._arrays.axes import Shape, broadcast_shapes, ceil_div, normalise_axes, reduced_shape
+from syclops._arrays.dtypes import DType, dtype_of, parse_dtype
+from syclops._arrays.operands import is_python_number, take, take_mask, take_masked
 from syclops._backend import memory
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import merge_states, reduce_to_states
 from syclops._skeletons.work import Work
+from syclops.abs_diff.function import take_pair
 from syclops.dask.chunks import (
     Lazy,
     aligned,
@@ -25,6 +26,8 @@ from syclops.dask.chunks import (
     rechunking,
     reduce_chunks,
 )
+from syclops.distances import function as distances
+from syclops.distances.operations import distance_dtype, distance_work
 from syclops.extrema import functions as extrema
 from syclops.sums import functions as sums
 from syclops.sums.operations import statistic
@@ -95,6 +98,36 @@ def std(
     )
 
 
+def distance(
+    x: ArrayInput,
+    y: ArrayInput,
+    axis: Axes = None,
+    *,
+    ord: float = 1,
+    keepdims: bool = False,
+    where: ArrayInput | None = None,
+    dtype: DTypeInput | None = None,
+    device: str | None = None,
+) -> Lazy:
+    """Return `syclops.distance` as a lazy array."""
+    check_device(device)
+    given = [each if is_python_number(each) else lazy(each) for each in (x, y)]
+    first, second, difference = take_pair(*map(_stand_in, given))
+    # A Python number has now been given a dtype that keeps its value.
+    arrays = [
+        each if isinstance(each, Lazy) else lazy(own) for each, own in zip(given, (first, second))
+    ]
+    if where is not None:
+        arrays.append(lazy(where))
+        take_mask(_stand_in(arrays[-1]), broadcast_shapes(first.shape, second.shape))
+    result = distance_dtype(ord, difference, dtype)
+    work = functools.partial(distance_work, ord, first.dtype, second.dtype, result)
+    sources = {"x": first.dtype, "y": second.dtype}
+    return _by_states(
+        work, sources, aligned(*arrays), axis, keepdims, device, distances.distance, ord=ord
+    )
+
+
 def min(
     x: ArrayInput,
     axis: Axes = None,
@@ -124,17 +157,22 @@ def max(
 def _take(x: ArrayInput, where: ArrayInput | None, device: str | None) -> list[Lazy]:
     check_device(device)
     arrays = [lazy(x)] if where is None else [lazy(x), lazy(where)]
-    # Arrays of the same dtypes and shapes, but with no memory, meet the usual checks.
-    stand_ins = [np.broadcast_to(np.empty((), array.dtype), array.shape) for array in arrays]
-    take_masked(stand_ins[0], stand_ins[1] if where is not None else None)
+    take_masked(_stand_in(arrays[0]), None if where is None else _stand_in(arrays[1]))
     return aligned(*arrays)
 
 
-def _masked(
-    function: Reduction, x: NDArray[Any], where: NDArray[np.bool_] | None = None, **options: object
+def _stand_in(value: Lazy | float) -> NDArray[Any] | float:
+    """It has an array's dtype and shape but no memory, and meets the usual checks."""
+    if not isinstance(value, Lazy):
+        return value
+    return np.broadcast_to(np.empty((), value.dtype), value.shape)
+
+
+def _by_name(
+    function: Reduction, operands: Sequence[str], *chunks: NDArray[Any], **options: object
 ) -> NDArray[Any]:
-    """Dask gives the chunks by position, and `where` is a keyword."""
-    return function(x, where=where, **options)
+    """Dask gives the chunks by position. One after the operands is `where`."""
+    return function(**dict(zip((*operands, "where"), chunks)), **options)
 
 
 def _extremum(
@@ -146,7 +184,9 @@ def _extremum(
     device: str | None,
 ) -> Lazy:
     axes = normalise_axes(axis, arrays[0].ndim)
-    of_chunk = functools.partial(_masked, function, axis=axes, skip_nan=skip_nan, device=device)
+    of_chunk = functools.partial(
+        _by_name, function, ["x"], axis=axes, skip_nan=skip_nan, device=device
+    )
     parts = each_chunk(of_chunk, arrays, dtype_of(arrays[0].dtype).as_result.numpy, axes)
     merge = functools.partial(function, axis=axes, keepdims=True, device=device)
     whole = reduce_chunks(parts, merge, axes)
@@ -161,23 +201,21 @@ def _without_axes(array: Lazy, axes: Shape) -> Lazy:
 class _Total(NamedTuple):
     """A sum in three steps. A State travels as one opaque element."""
 
-    kind: str
-    source: DType
-    result: DType
+    # Of whether the device has float64. Its State is the same either way, so workers may differ.
+    work: Callable[[bool], Work]
+    sources: dict[str, DType]
     axes: Shape
     device: str | None
-    correction: float
 
     @property
     def state(self) -> np.dtype[np.void]:
-        return np.dtype((np.void, 8 * self._work(has_float64=True).operation.state.words))
+        return np.dtype((np.void, 8 * self.work(True).operation.state.words))
 
-    def start(self, x: NDArray[Any], where: NDArray[np.bool_] | None = None) -> NDArray[np.void]:
+    def start(self, *chunks: NDArray[Any]) -> NDArray[np.void]:
         call = Call(self.device)
-        views = call.place_all(take_masked(x, where), x.shape)
-        states = reduce_to_states(
-            call.device, self._work(call.device.has_float64), views, self.axes
-        )
+        inputs = dict(zip((*self.sources, "where"), map(take, chunks)))
+        views = call.place_all(inputs, chunks[0].shape)
+        states = reduce_to_states(call.device, self.work(call.device.has_float64), views, self.axes)
         return memory.fetch(call.device, states).view(self.state)
 
     def merge(self, states: NDArray[np.void]) -> NDArray[np.void]:
@@ -191,13 +229,7 @@ class _Total(NamedTuple):
 
     def _merge(self, words: NDArray[np.int64], *, keep: bool) -> NDArray[Any]:
         device = Call(self.device).device
-        work = self._work(device.has_float64)
-        return merge_states(device, work, {"x": self.source}, words, keep=keep)
-
-    def _work(self, has_float64: bool) -> Work:
-        """Its State is the same with and without float64, so workers may differ."""
-        dtypes = (self.source,)
-        return statistic(self.kind, dtypes, self.result.name, has_float64, True, self.correction)
+        return merge_states(device, self.work(device.has_float64), self.sources, words, keep=keep)
 
     def _words(self, states: NDArray[np.void]) -> NDArray[np.int64]:
         """With the shape (chunks, *results, words)."""
@@ -217,10 +249,26 @@ def _total(
     **options: Any,
 ) -> Lazy:
     """`function` is the one for arrays in memory, and `options` are its own."""
-    kind, correction = function.__name__, options.get("correction", 0)
-    source, axes = dtype_of(arrays[0].dtype), normalise_axes(axis, arrays[0].ndim)
-    result = statistic(kind, (source,), dtype, True, True, correction).operation.out
-    total = _Total(kind, source, result, axes, device, correction)
+    source = dtype_of(arrays[0].dtype)
+    correction = options.get("correction", 0)
+    asked = None if dtype is None else parse_dtype(dtype).name
+    work = functools.partial(statistic, function.__name__, (source,), asked, correction=correction)
+    return _by_states(work, {"x": source}, arrays, axis, keepdims, device, function, **options)
+
+
+def _by_states(
+    work: Callable[[bool], Work],
+    sources: dict[str, DType],
+    arrays: list[Lazy],
+    axis: Axes,
+    keepdims: bool,
+    device: str | None,
+    function: Reduction,
+    **options: Any,
+) -> Lazy:
+    """Lines that lie within one chunk need no States, and go to `function`."""
+    axes, result = normalise_axes(axis, arrays[0].ndim), work(True).operation.out
+    total = _Total(work, sources, axes, device)
     if _cuts_lines(arrays[0], axes):
         arrays = _with_few_results(arrays, axes, _STATES_BYTES // total.state.itemsize)
     finish: Callable[..., object]
@@ -235,7 +283,7 @@ def _total(
             "dtype": result.name,
             "device": device,
         }
-        finish = functools.partial(_masked, function, **options)
+        finish = functools.partial(_by_name, function, list(sources), **options)
     dropped = () if keepdims else axes
     return _without_axes(each_chunk(finish, arrays, result.numpy, axes, hidden=dropped), dropped)
 

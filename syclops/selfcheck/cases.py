@@ -1,5 +1,6 @@
 """The calls that certify a device. Together they reach every kernel file."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -76,6 +77,16 @@ def sums() -> Iterator[Case]:
     yield Case("cumulative_sum", x.reshape(-1, 5), 0, include_initial=True)
     yield Case("segment_sum", x, np.array([3, 3, 4, 95, 600, 600, 607]))
     yield Case("group_sum", x, ordinary("int32", 700) % 9, 10)
+
+
+def distances() -> Iterator[Case]:
+    image, other = random_bits("uint8", (2, 9, 70, 3))
+    edges = edge_values("float32")[::3]
+    for order in (1, 2, math.inf):
+        yield Case("distance", image, other, ord=order)
+        yield Case("distance", edges[:, None, None], edges.reshape(-1, 2), -1, ord=order)
+    yield Case("distance", *finite_bits("float64", (2, 3, 70)), 1, ord=2, where=mask(70))
+    yield Case("distance", edge_values("uint64")[:, None], edge_values("int64"), 1, dtype="float32")
 
 
 def products() -> Iterator[Case]:
@@ -159,6 +170,7 @@ FAMILIES: dict[str, Callable[[], Iterator[Case]]] = {
     "abs_diff": abs_diff,
     "extrema": extrema,
     "sums": sums,
+    "distances": distances,
     "products": products,
     "activations": activations,
     "rows": rows,

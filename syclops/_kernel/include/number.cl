@@ -208,6 +208,15 @@ INLINE Number normalised(Number n) {
     return n;
 }
 
+// Whether |a| > |b|, for finite values.
+INLINE bool is_larger(Number a, Number b) {
+    if (a.digits == 0 || b.digits == 0) return a.digits != 0;
+    a = normalised(a);
+    b = normalised(b);
+    if (a.exponent != b.exponent) return a.exponent > b.exponent;
+    return a.digits != b.digits ? a.digits > b.digits : a.sticky > b.sticky;
+}
+
 // |a - b|, for values without a sticky bit.
 INLINE Number absolute_difference(Number a, Number b) {
     if (a.kind != FINITE || b.kind != FINITE) {
@@ -219,7 +228,7 @@ INLINE Number absolute_difference(Number a, Number b) {
     if (b.digits == 0) return finite_number(a.digits, a.exponent, 0);
     a = normalised(a);
     b = normalised(b);
-    bool a_larger = a.exponent != b.exponent ? a.exponent > b.exponent : a.digits > b.digits;
+    bool a_larger = is_larger(a, b);
     Number large = a_larger ? a : b, small = a_larger ? b : a;
 
     // Both go in 128 bits, under a spare bit for the carry. Bits of `small` that fall off the end

@@ -160,10 +160,10 @@ def deviation(facts: Facts) -> Allowance:
     return of_variance._replace(error=error)
 
 
-def norm(facts: Facts) -> Allowance:
+def norm(facts: Facts, roundings_before: int = 0) -> Allowance:
     """A sum of positive terms. For ord=2 they are squares, which may underflow or overflow."""
     rows, arithmetic, order = _Rows(facts), facts.arithmetic, facts.options["ord"]
-    count = rows.as_result(rows.count)
+    count = rows.as_result(rows.count) + roundings_before
     if order == np.inf:
         return Allowance()
     error = count * arithmetic.roundoff * facts.exact
@@ -171,6 +171,12 @@ def norm(facts: Facts) -> Allowance:
         return Allowance(error)
     error += facts.ulps(4) + _error_of_root(facts.exact, count * arithmetic.underflow)
     return Allowance(error, may_overflow=2 * facts.exact > np.sqrt(arithmetic.largest))
+
+
+def distance(facts: Facts) -> Allowance:
+    """The norm of differences that have each been rounded once."""
+    differences = np.asarray(facts.operands["x"] - facts.operands["y"])
+    return norm(facts._replace(operands={"x": differences}), roundings_before=1)
 
 
 def library_function(ulps: int) -> Bound:

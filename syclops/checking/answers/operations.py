@@ -9,6 +9,7 @@ from syclops.checking.answers import bounds
 from syclops.checking.answers.bounds import Bound
 from syclops.checking.inputs.shapes import Role
 from syclops.comparison.functions import allclose, isclose
+from syclops.distances.function import distance
 from syclops.extrema import functions as extrema
 from syclops.functions import rows, unary
 from syclops.products.function import matmul
@@ -47,6 +48,7 @@ _MATRICES = Slot("a", "m k"), Slot("b", "k n"), Slot("bias", "n", is_optional=Tr
 
 OPERATIONS: dict[Callable[..., Any], Operation] = {
     abs_diff: Operation((_X, Slot("y")), bounds.one_rounding),
+    distance: Operation((_X, Slot("y"), _WHERE), bounds.distance),
     cast: Operation((_X,)),
     isclose: Operation(_COMPARED),
     allclose: Operation(_COMPARED),

@@ -1,0 +1,1 @@
+"""Norms of differences, with no array of them."""
