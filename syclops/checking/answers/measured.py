@@ -35,7 +35,8 @@ _REFERENCE_ERROR = 2.0**-46
 class _Sample(NamedTuple):
     """What one round of nudges has shown of each result."""
 
-    shift: NDArray[Any]
+    shifts: NDArray[Any]  # by each operand
+    is_far: bool
     by_baseline: NDArray[Any]
     overflows: Any
 
@@ -80,20 +81,33 @@ class MeasuredBound:
         jump, slope = self._by_a_hair()
         shift = self._change_if_doubled()
         # The nudges of a 16-bit dtype are so large that a shift may hit a ceiling before a slope.
-        fixed = fixed + relative * np.maximum(slope, self._slope(shift))
+        slope = np.maximum(slope, self._slope(shift))
+        fixed = fixed + relative * slope
+        near = far = np.zeros((len(trial.values), *exact.shape))
         # A shift is what up to four roundoffs of the carrier do. Sums round at the arithmetic's
         # size, and a 16-bit kernel may also round what it passes from one step to the next.
         per_shift = relative / roundoff(carrier) / 2 + 1
         beyond_the_ceiling = 2**10 * max(self._largest_input() * arithmetic.roundoff, 1)
         is_large = max(trial.size, exact.size) > _MANY_ELEMENTS
         for turn, sample in enumerate(self._samples(carrier)):
-            shift = np.maximum(shift, sample.shift)
+            if sample.is_far:
+                far = np.maximum(far, sample.shifts)
+            else:
+                near = np.maximum(near, sample.shifts)
+            # A long sum errs by more than a nudge, and may cross a step that no nudge reaches.
+            crossed = self._change(relative, seed=turn) / per_shift
+            shift = np.maximum(shift, np.maximum(near.sum(0), crossed))
             by_baseline = np.maximum(by_baseline, sample.by_baseline)
             is_excused = is_excused | sample.overflows
             # Right on a step of the function, as floor has at 1, the answer is still definite.
             counted = np.where(jump > shift / (4 * len(trial.values)), 0, shift)
             # Where the inputs' last place decides a result, rounding them gives anything at all.
-            is_undetermined = counted > neighbours / 2
+            # That shows in a shift which is large, or which does not grow with the nudge.
+            is_undetermined = (counted > neighbours / 2) | (
+                slope * roundoff(carrier) > 16 * counted
+            )
+            if turn and not self._is_narrow:
+                is_undetermined |= ((far < 16 * near) & (2 * near > counted)).any(0)
             by_shift = counted * (per_shift + is_undetermined * beyond_the_ceiling)
             size = np.minimum(counted / roundoff(carrier) / 4, np.max(neighbours, initial=0))
             margin = (8 if turn else 256) if is_large else None
@@ -111,19 +125,24 @@ class MeasuredBound:
                     continue
                 baseline = self._attempt(moved)
                 by_baseline = np.maximum(by_baseline, self._by_baseline(baseline, reference))
+                shift = _finite(np.abs(reference - self.exact))
+                shifts[operand] = np.maximum(shifts[operand], shift)
                 if not is_far:
-                    shift = _finite(np.abs(reference - self.exact))
-                    shifts[operand] = np.maximum(shifts[operand], shift)
                     overflows = overflows | self._overflows(baseline, reference, carrier)
-            yield _Sample(shifts.sum(0), by_baseline, overflows)
+            yield _Sample(shifts, is_far, by_baseline, overflows)
+
+    def _change(self, size: float, seed: int) -> NDArray[Any]:
+        runs = map(self._attempt, nudges.both_ways(self._trial.values, size, seed))
+        changes = [_finite(np.abs(run - self.exact)) for run in runs if run is not None]
+        return np.asarray(np.max([np.zeros(self.exact.shape), *changes], 0))
 
     def _by_baseline(self, baseline: NDArray[Any] | None, reference: NDArray[Any]) -> NDArray[Any]:
-        """A multiple of its error. The factors are limits of a baseline in the comparator too."""
+        """A multiple of its error. In float32 a fused function may well err tens of times more."""
         if baseline is None:
             return np.zeros(self.exact.shape)
         error = _finite(np.abs(baseline - reference))
         if not self._is_narrow:
-            return np.asarray(40 * error)
+            return np.asarray(100 * error)
         # A plain function that is far off in 16 bits lacks the float32 that a kernel must use.
         return np.where(error > np.maximum(self._neighbours, 1) / 8, 0, 4 * error)
 
@@ -148,7 +167,7 @@ class MeasuredBound:
 
         A slope is the change of a result over the relative change of the inputs.
         """
-        first, second = map(self._attempt, nudges.by_a_hair(self._trial.values))
+        first, second = map(self._attempt, nudges.both_ways(self._trial.values))
         if first is None or second is None:
             return np.zeros(self.exact.shape), np.zeros(self.exact.shape)
         changes = _finite(np.abs([first - self.exact, second - self.exact]))

@@ -41,12 +41,12 @@ def nudged(
             yield operand, (*given[:operand], moved, *given[operand + 1 :])
 
 
-def by_a_hair(values: Values) -> tuple[Values, Values]:
-    """Moved one way and the other, by far less than float32 could tell."""
-    random = np.random.default_rng(0)
+def both_ways(values: Values, size: float = HAIR, seed: int = 0) -> tuple[Values, Values]:
+    """All moved at once, in float64. A hair is far less than float32 could tell."""
+    random = np.random.default_rng(seed)
     wide = [array.astype(np.float64) for array in values]
     hairs = [
-        HAIR * random.uniform(0.25, 1, a.shape) * random.choice([-1, 1], a.shape) for a in wide
+        size * random.uniform(0.25, 1, a.shape) * random.choice([-1, 1], a.shape) for a in wide
     ]
     one_way, other_way = (
         tuple(np.asarray(array * (1 + sign * hair)) for array, hair in zip(wide, hairs))

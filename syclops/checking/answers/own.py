@@ -101,7 +101,7 @@ class OwnReference:
             yield baseline
         attempt = functools.partial(self._attempt, exact.shape)
         is_on_a_tie = np.zeros(exact.shape, bool)
-        for other in map(attempt, nudges.by_a_hair(trial.values)):
+        for other in map(attempt, nudges.both_ways(trial.values)):
             is_on_a_tie |= other is None or other != exact
         # A narrower dtype is computed in float32, whose roundings are what may tip a result.
         carrier = FLOAT64 if self._dtype is FLOAT64 else FLOAT32
