@@ -12,6 +12,7 @@ from benchmarks import harness, page
 
 FAMILIES = (
     "abs_diff",
+    "pictures",
     "extrema",
     "sums",
     "statistics",
@@ -29,6 +30,7 @@ FAMILIES = (
 )
 _HEADLINED = (
     "abs_diff",
+    "pictures",
     "extrema",
     "sums",
     "products",

@@ -149,11 +149,11 @@ def _accumulate(op: str, x: Any, axis: int, where: Any, skip_nan: bool, initial:
 
 def _by_segment(op: str, x: Any, offsets: Any, where: Any, skip_nan: bool) -> Any:
     values, dtype = masked(x, where, skip_nan)
-    results = [_best(op, part, dtype) for part in segments(values, offsets)]
-    return dtypes.build(results, dtypes.as_result(dtype), (len(results),))
+    parts, shape = segments(values, offsets)
+    return dtypes.build([_best(op, part, dtype) for part in parts], dtypes.as_result(dtype), shape)
 
 
 def _by_label(op: str, x: Any, labels: Any, count: int, where: Any, skip_nan: bool) -> Any:
     values, dtype = masked(x, where, skip_nan)
-    results = [_best(op, part, dtype) for part in groups(values, labels, count)]
-    return dtypes.build(results, dtypes.as_result(dtype), (count,))
+    parts, shape = groups(values, labels, count)
+    return dtypes.build([_best(op, part, dtype) for part in parts], dtypes.as_result(dtype), shape)

@@ -47,20 +47,33 @@ def _integers(value: Any) -> list[int]:
     return dtypes.numbers(array)
 
 
-def segments(values: Array, offsets: Any) -> list[list[Any]]:
+Parts = tuple[list[list[Any]], tuple[int, ...]]
+
+
+def segments(values: Array, offsets: Any) -> Parts:
+    """Each result's elements, and the shape of the results."""
     bounds = _integers(offsets)
-    if values.ndim != 1 or np.ndim(offsets) != 1 or not bounds:
-        raise ValueError("x and offsets must be 1-d, with at least one offset")
+    if values.ndim == 0 or np.ndim(offsets) != 1 or not bounds:
+        raise ValueError("x must have an axis, and offsets must be 1-d and not empty")
     if [0, *bounds, len(values)] != sorted([0, *bounds, len(values)]):
         raise ValueError("the offsets decrease or leave the array")
-    return [list(values[start:end]) for start, end in itertools.pairwise(bounds)]
+    return _columns(
+        [values[start:end] for start, end in itertools.pairwise(bounds)], values.shape[1:]
+    )
 
 
-def groups(values: Array, labels: Any, count: int) -> list[list[Any]]:
-    numbers = _integers(labels)
-    if np.shape(labels) != values.shape or count < 0 or not all(0 <= n < count for n in numbers):
+def groups(values: Array, labels: Any, count: int) -> Parts:
+    numbers, leading = _integers(labels), np.shape(labels)
+    fits = values.shape[: len(leading)] == leading and (leading or not values.shape)
+    if not fits or count < 0 or not all(0 <= n < count for n in numbers):
         raise ValueError("the labels do not fit x or num_groups")
-    members: list[list[Any]] = [[] for _ in range(count)]
-    for label, value in zip(numbers, values.flat):
-        members[label].append(value)
-    return members
+    row_shape = values.shape[len(leading) :]
+    rows = values.reshape(len(numbers), *row_shape)
+    members: list[list[int]] = [[] for _ in range(count)]
+    for row, label in enumerate(numbers):
+        members[label].append(row)
+    return _columns([rows[chosen] for chosen in members], row_shape)
+
+
+def _columns(parts: list[Array], row_shape: tuple[int, ...]) -> Parts:
+    return [column for part in parts for column in lines(part, 0)[0]], (len(parts), *row_shape)

@@ -13,7 +13,7 @@ import numpy as np
 from host_ref import _dtypes as dtypes
 from host_ref._abs_diff import difference_dtype, exact_difference, take_beside
 from host_ref._dtypes import DType
-from host_ref._lines import groups, lines, masked, segments
+from host_ref._lines import Parts, groups, lines, masked, segments
 from host_ref._rounding import Exact, convert, is_finite, square_root
 
 
@@ -175,9 +175,10 @@ def group_sum(x: Any, labels: Any, num_groups: int, *, where: Any = None, dtype:
     return _each_part(groups(values, labels, num_groups), dtype, x_dtype)
 
 
-def _each_part(parts: list[list[Any]], asked: Any, x_dtype: DType) -> Any:
-    totals = [_total([term for term in part if term is not None]) for part in parts]
-    return _rounded(totals, asked, _sum_dtype(x_dtype), (len(parts),))
+def _each_part(parts: Parts, asked: Any, x_dtype: DType) -> Any:
+    columns, shape = parts
+    totals = [_total([term for term in column if term is not None]) for column in columns]
+    return _rounded(totals, asked, _sum_dtype(x_dtype), shape)
 
 
 def _variance(terms: list[Any], correction: float) -> Exact:

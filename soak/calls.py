@@ -50,6 +50,10 @@ class Caller:
             return (70_001,) if rank == 1 else self.pick((271, 263), (5, 14_001), (14_001, 5))
         if rank == 2 and self.random.random() < 0.004:
             return self.pick((17, 1025), (1025, 17))  # many lines that a bound is tried on
+        if rank == 2 and self.random.random() < 0.03:
+            return self.pick(
+                (67, 17), (70, 33), (701, 3)
+            )  # lines that are joined, rows that are folded
         shape = tuple(self.pick(*EXTENTS) for _ in range(rank))
         return shape if math.prod(filter(None, shape)) <= 300 else self.shape(rank)
 
@@ -135,7 +139,7 @@ def running(c):
 
 
 def segments(c):
-    shape = c.shape(1)
+    shape = c.shape(1, 1, 2, 3)
     end = min(shape[0], np.iinfo(c.labels).max - 1) + (c.random.random() < 0.1)
     offsets = np.sort(c.random.integers(end + 1, size=c.pick(1, 2, 5, 40))).astype(c.labels)
     return (c.x(shape), c.laid_out(offsets)), {**skip_or_dtype(c), **c.where(shape)}
@@ -143,7 +147,10 @@ def segments(c):
 
 def groups(c):
     shape, count = c.shape(), c.pick(1, 2, 7, 100)
-    labels = np.asarray(c.random.integers(count + (c.random.random() < 0.1), size=shape), c.labels)
+    leading = c.pick(shape, shape[:1], shape[:2])
+    labels = np.asarray(
+        c.random.integers(count + (c.random.random() < 0.1), size=leading), c.labels
+    )
     return (c.x(shape), c.laid_out(labels), count), {**skip_or_dtype(c), **c.where(shape)}
 
 

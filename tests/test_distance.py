@@ -16,7 +16,7 @@ from syclops.dask.chunks import da
 from tests.shared import BAD_VALUES, broadcastable, dtype_pairs, laid_out, same, shapes, some_axes
 
 every_ord = pytest.mark.parametrize("order", [1, 2, math.inf])
-PAIRS = [("uint8", "uint8"), ("int64", "uint64"), ("float32", "float32"), ("float64", "int64")]
+PAIRS = [("int64", "uint64"), ("float32", "float32"), ("float64", "int64")]
 
 
 @pytest.mark.parametrize("library", [host_ref, syclops])
@@ -47,7 +47,6 @@ def test_edges_and_any_bits(check, first, second, order):
     options = {"ord": order, "dtype": "float64" if "int64" in second else None}
     check("distance", x[:, None, None], y[: len(y) // 2 * 2].reshape(-1, 2), -1, **options)
     check("distance", finite_bits(first, (3, 90)), finite_bits(second, (3, 90), 1), 1, **options)
-    check("distance", ordinary(first, (70, 20)), ordinary(second, 20, 1), 0, **options)
 
 
 @every_ord

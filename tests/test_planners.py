@@ -70,7 +70,7 @@ def test_a_sweep_visits_each_element_once(data, shape, machine):
 def test_tasks_visit_each_element_once_and_keep_to_their_lines(data, shape, machine):
     strides, axes = data.draw(strides_for(shape)), data.draw(some_axes(shape)) or ()
     limits = lines.Limits(4096, data.draw(st.sampled_from([0, 3, 999])), work_group(data, machine))
-    across, layout, tasks, items = lines.plan_lines(
+    across, layout, tasks, items, _ = lines.plan_lines(
         shape, [strides], axes, dense_strides(shape, 1), machine, limits
     )
     assert items // layout.team * tasks.per_team >= tasks.bundles * tasks.spans
@@ -90,7 +90,7 @@ def test_tasks_visit_each_element_once_and_keep_to_their_lines(data, shape, mach
 def test_tasks_keep_every_limit(data, shape, machine):
     strides, axes = data.draw(strides_for(shape)), data.draw(some_axes(shape)) or ()
     limits = lines.Limits(data.draw(st.sampled_from([1, 7, 10**6])), 50, work_group(data, machine))
-    across, layout, tasks, items = lines.plan_lines(
+    across, layout, tasks, items, _ = lines.plan_lines(
         shape, [strides], axes, lines.line_positions(shape, axes), machine, limits
     )
     per_line = layout.tiling.tile_rows * (1 if across else layout.tiling.tile_columns)

@@ -90,8 +90,19 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) { return THE(try)(lanes, term, false); }
 
+// With IS_ROUGH it is a plain sum in the first level, and every lane counts as refused. `slack` then
+// adds up the sizes of the rounded results: docs/proofs.md, "Sums with a running bound".
 INLINE vmask THE(add_anyway)(THE(Lanes) *lanes, THE(Term) term) {
+#if IS_ROUGH
+    if (THE(SELDOM) && !RARELY(ANY(term.included))) return EVERY_LANE;
+    vreal a = THE(a_real_value)(term.a), b = SECOND(real_value)(term.b);
+    vreal sum = IS_PRODUCT ? fma(a, b, lanes->level[0]) : lanes->level[0] + a;
+    lanes->level[0] = SELECT(real_sint, term.included, sum, lanes->level[0]);
+    lanes->slack += fabs(lanes->level[0]);
+    return EVERY_LANE;
+#else
     return THE(try)(lanes, term, true);
+#endif
 }
 
 INLINE void THE(add_lane)(Fixed sum, THE(Term) term, int lane) {
@@ -126,11 +137,17 @@ INLINE void THE(drain)(OWN THE(State) *state, const THE(Lanes) *lanes, int lane)
 }
 
 INLINE vmask THE(join)(THE(Lanes) *lanes, const THE(Lanes) *other) {
+#if IS_ROUGH
+    lanes->level[0] += other->level[0];
+    lanes->slack += other->slack + fabs(lanes->level[0]);
+    return EVERY_LANE;
+#else
     vmask exact = EVERY_LANE;
     lanes->flags |= other->flags;
 #pragma unroll
     for (int i = 0; i < THE(LEVELS); i++) exact &= THE(cascade)(lanes, other->level[i], i);
     return ~exact;
+#endif
 }
 
 INLINE bool THE(resume)(THE(Lanes) *lanes, OWN THE(State) *state) {
@@ -181,7 +198,7 @@ INLINE void THE(scatter)(global THE(State) *table, vlong words, THE(Term) term, 
 INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
     vreal slack = 0;
 #if KEEPS_ESTIMATES
-    slack = lanes->slack;
+    slack = IS_ROUGH ? lanes->slack * power_of_two(1 - REAL_DIGITS) : lanes->slack;
 #endif
 #pragma unroll
     for (int i = 2; i < THE(LEVELS); i++) slack += fabs(lanes->level[i]);

@@ -9,11 +9,14 @@ from syclops._kernel.structs import LONG, ULONG, Struct
 
 NOWHERE = 2**63 - 1  # the position of no element
 
-COUNT = Accumulator("_accumulators/count.cl", Struct("Count", value=LONG), {"value": Lane("int")})
+COUNT = Accumulator(
+    "_accumulators/count.cl", Struct("Count", value=LONG), {"value": Lane("int")}, joins=True
+)
 LARGEST_NUMBER = Accumulator(
     "_accumulators/largest_number.cl",
     Struct("LargestNumber", digits=ULONG, exponent=LONG, sticky=LONG, kind=LONG),
     {"unused": Lane("char")},
+    joins=True,
 )
 
 
@@ -23,7 +26,11 @@ def lowest(bits: int) -> Accumulator:
     key = BY_NAME[f"uint{bits}"]
     lanes = {"key": Lane(c_integer(key), "-1")}
     return Accumulator(
-        "_accumulators/lowest.cl", Struct("Lowest", key=ULONG), lanes, types={"key": key}
+        "_accumulators/lowest.cl",
+        Struct("Lowest", key=ULONG),
+        lanes,
+        types={"key": key},
+        joins=True,
     )
 
 
@@ -34,5 +41,10 @@ def first_lowest(bits: int) -> Accumulator:
     state = Struct("FirstLowest", key=ULONG, position=LONG)
     lanes = {"key": Lane(c_integer(key), "-1"), "position": Lane("long", "NOWHERE")}
     return Accumulator(
-        "_accumulators/first_lowest.cl", state, lanes, types={"key": key}, scatter_passes=2
+        "_accumulators/first_lowest.cl",
+        state,
+        lanes,
+        types={"key": key},
+        scatter_passes=2,
+        joins=True,
     )

@@ -3,10 +3,11 @@
 import dataclasses
 import enum
 import functools
+import itertools
 import math
 from fractions import Fraction
 
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import INT32, UINT32, DType
 from syclops._arrays.rounding import scaled
 from syclops._kernel.declarations import Accumulator, Define, Lane, Operation
 from syclops._kernel.structs import LONG, ULONG, Array, Struct, Unpacked
@@ -69,7 +70,16 @@ def exact_sum(
     defines: dict[str, Define] = {"UNIT": unit, "SIZE": size, "FACTORS": len(factors)}
     if not any(factor.is_float for factor in factors):
         lanes = {"wrapped": Lane("ulong"), "upper": Lane("long"), "beyond": Lane("long", "0", 2)}
-        return Sum("_accumulators/integer_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
+        declare = functools.partial(
+            Sum, state=state, defines=defines, types=types, enums=(Saw,), joins=True, unit=unit
+        )
+        small = declare(
+            "_accumulators/small_sum.cl", lanes={"sums": Lane("uint", "0", len(factors))}
+        )
+        is_small = real.bits == 64 and _fits_32_bits(2**16, factors)
+        return declare(
+            "_accumulators/integer_sum.cl", lanes=lanes, for_batches=small if is_small else None
+        )
     digits = significant_bits or sum(factor.digits for factor in factors)
     # A lane is several floats, each of which takes the rounding error of the one before.
     lane_digits = min(digits, 2 * real.digits) + _USUAL_SPREAD
@@ -78,7 +88,18 @@ def exact_sum(
     lanes = {"level": Lane("real", "NO_TERM", levels), "flags": Lane("int")}
     if has_slack:
         lanes["slack"] = Lane("real")
-    return Sum("_accumulators/float_sum.cl", state, lanes, defines, types, (Saw,), unit=unit)
+    return Sum(
+        "_accumulators/float_sum.cl", state, lanes, defines, types, (Saw,), joins=True, unit=unit
+    )
+
+
+def _fits_32_bits(terms: int, factors: tuple[DType, ...]) -> bool:
+    """Whether any sum of so many products does; as signed, if a factor is."""
+    ends = [
+        math.prod(each) for each in itertools.product(*[(f.lowest, f.highest) for f in factors])
+    ]
+    holder = INT32 if any(factor.is_signed for factor in factors) else UINT32
+    return holder.lowest <= terms * min(ends) and terms * max(ends) <= holder.highest
 
 
 @functools.cache
@@ -92,6 +113,20 @@ def bounded_sum(is_product: bool, compensates: bool, is_narrow: bool) -> Accumul
         {"IS_PRODUCT": is_product, "COMPENSATES": compensates, "IS_NARROW": is_narrow},
         enums=(Saw,),
     )
+
+
+@functools.cache
+def paired_sum(often_rounds: bool) -> Accumulator:
+    state = Struct("PairedSum", high=ULONG, low=ULONG)
+    defines = {"OFTEN_ROUNDS": often_rounds}
+    return Accumulator(
+        "_accumulators/paired_sum.cl", state, {"unused": Lane("char")}, defines, enums=(Saw,)
+    )
+
+
+def may_be_rough(real: DType, *dtypes: DType) -> bool:
+    """Whether plain sums in `real` will mostly settle a result, for these operands and result."""
+    return real.bits == 64 and all(dtype.is_float and dtype.bits <= 32 for dtype in dtypes)
 
 
 def term_bounds(*factors: DType) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -62,6 +63,9 @@ class Accumulator:
     types: Mapping[str, DType] = dataclasses.field(default_factory=dict)
     enums: tuple[type[enum.IntEnum], ...] = ()
     scatter_passes: int = 1
+    joins: bool = False  # whether it has the verb `join`
+    # A faster one with the same State, for Lanes that take at most 2**16 terms in all.
+    for_batches: "Accumulator | None" = None
 
 
 NO_PARAMETERS = Struct("NoParameters")
@@ -86,6 +90,10 @@ class Operation:
     types: Mapping[str, DType] = dataclasses.field(default_factory=dict)  # besides the operands'
     real: DType = FLOAT32  # the float type of its vector arithmetic
     survives_refusals: bool = False  # whether its shortcut needs only the estimates of float sums
+    # Whether those estimates may come from plain sums in doubles, since no term or result has more
+    # than 32 bits.
+    may_be_rough: bool = False
+    is_light: bool = False  # whether a vector is so little work that the loop's own counts
     can_fault: bool = True
     # Whether a map that can fault looks for faults before it fills `out=`.
     is_rehearsed: bool = True
@@ -96,6 +104,13 @@ class Operation:
     def __post_init__(self) -> None:
         states = {name: accumulator.state for name, accumulator in self.accumulators.items()}
         object.__setattr__(self, "state", Struct("State", **states))
+
+    @functools.cached_property
+    def for_batches(self) -> "Operation":
+        faster = {name: each.for_batches or each for name, each in self.accumulators.items()}
+        return (
+            self if faster == self.accumulators else dataclasses.replace(self, accumulators=faster)
+        )
 
     @property
     def out(self) -> DType:

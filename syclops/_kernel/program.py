@@ -25,6 +25,7 @@ class Argument(NamedTuple):
     dtype: DType
     swapped: bool = False
     turned: bool = False  # whether the skeleton transposes each tile of it before the walk
+    step: int = 1  # from one lane's element to the next, in the kernel's hot loop
 
 
 class Program(NamedTuple):
@@ -100,6 +101,7 @@ def _declared(program: Program) -> Iterator[str]:
     common: dict[str, Define] = {
         "REAL_BITS": operation.real.bits,
         "HAS_TABLE": bool(operation.bins),
+        "IS_LIGHT": operation.is_light,
         "HAS_SLOW_LANES": operation.has_slow_lanes,
     }
     yield from _defines({**common, **program.defines, **operation.defines})
@@ -146,12 +148,13 @@ def _types(program: Program) -> Iterator[str]:
 
 def _operands(program: Program) -> Iterator[str]:
     yield '#include "types.h"'
-    for name, _, swapped, turned in program.operands:
+    for name, _, swapped, turned, step in program.operands:
         repeats = name in program.operation.repeating
         traits: dict[str, Define] = {
             "NAME": name,
             "SWAPPED": swapped,
             "TURNED": turned,
+            "STEP": step,
             "USUALLY_REPEATS": repeats,
         }
         yield from _instance(name, "_skeletons/operand.cl", traits)

@@ -19,6 +19,7 @@
 //         Returns the lanes whose terms it refused. It leaves those lanes unchanged.
 //     vmask add_anyway(Lanes *, Term)
 //         With KEEPS_ESTIMATES: as `add`, but the refused lanes go on as estimates, with a slack.
+//         With IS_ROUGH too, it and `join` may refuse every lane, to be quick.
 //     void spill(OWN State *, Term, vmask)
 //         Adds the terms that `add` refused to the State.
 //     void start(OWN State *)

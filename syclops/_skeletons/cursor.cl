@@ -47,11 +47,16 @@ typedef struct {
     Cursor cursor;     \
     FOR_OPERANDS(TAKE_POINTER) cursor.skip = cursor.stream = 0
 
-// A hot loop is written twice: once for dense operands, whose elements have no gaps between them,
-// and once for any. `true FOR_OPERANDS(AND_IS_DENSE)` tells whether all are dense. MAKE_DENSE then
-// sets each step to the value that it already has, but as a constant, so that the compiler can drop
-// the tests in every load and store. An operand that USUALLY_REPEATS along a row, as a mask does,
-// keeps its own step and its tests.
-#define AND_IS_DENSE(name) && (name##_USUALLY_REPEATS || cursor.step.name == name##_BITS / 8)
-#define MAKE_DENSE(name) if (!name##_USUALLY_REPEATS) cursor.step.name = name##_BITS / 8;
+// The loop of a light operation takes several vectors in a turn.
+#define VECTORS_IN_A_TURN (CPU_SHAPE && IS_LIGHT && (JOINS_LINES || !ACROSS) ? 4 : 1)
+
+// A hot loop is written twice: once for dense operands, whose steps are those that the kernel was
+// compiled for, and once for any. That STEP is mostly one element. `true FOR_OPERANDS(AND_IS_DENSE)`
+// tells whether all are dense. MAKE_DENSE then sets each step to the value that it already has, but
+// as a constant, so that the compiler can drop the tests in every load and store. An operand that
+// USUALLY_REPEATS along a row, as a mask does, keeps its own step and its tests.
+#define DENSE_STEP(name) (name##_STEP * name##_BITS / 8)
+#define KEEPS_ITS_STEP(name) (name##_USUALLY_REPEATS && name##_STEP == 1)
+#define AND_IS_DENSE(name) && (KEEPS_ITS_STEP(name) || cursor.step.name == DENSE_STEP(name))
+#define MAKE_DENSE(name) if (!KEEPS_ITS_STEP(name)) cursor.step.name = DENSE_STEP(name);
 #endif

@@ -8,7 +8,7 @@ INLINE void start_lanes(Lanes *lanes) {
     FOR_VECTORS(START_VECTOR)
 }
 
-#if defined(HAS_SHORTCUT) || defined(PASSES)
+#if defined(HAS_SHORTCUT) || defined(PASSES) || JOINS_LINES
 INLINE vmask join(Lanes *lanes, const Lanes *other) {
 #define JOIN(name) | name##_join(&lanes->name, &other->name)
     return NO_LANE FOR_ACCUMULATORS(JOIN);

@@ -13,8 +13,14 @@ CPU_LANES, GPU_LANES = 16, 4
 # Room for this many tile axes is always compiled in, so that rank seldom costs a compile.
 USUAL_AXES = 4
 _CPU_TILE = 1 << 14
+# So many elements pay for compiling a kernel that suits their layout.
+WORTH_A_KERNEL = 1 << 17
 # An Axis has a stride for each operand, in bytes, and then these. layout.cl says what they mean.
 COUNTERS = ("position", "slot", "row", "column")
+
+
+def is_worth_a_kernel(elements: int) -> bool:
+    return elements >= WORTH_A_KERNEL
 
 
 class Machine(NamedTuple):
@@ -147,13 +153,15 @@ def plan_sweep(
     work_group: int,
     most_items: int = 2**31,
     side: int = 0,
+    slots: Shape | None = None,
 ) -> Sweep:
-    """The last strides set the order. `positions` are the strides of the elements' numbers.
+    """The last strides set the order. `positions` are the strides of the elements' numbers,
+    and `slots` those of their results'.
 
     With a `side`, a CPU's tiles are squares of that size.
     """
     unused = (0,) * len(shape)
-    columns = (*strides, positions or unused, unused)
+    columns = (*strides, positions or unused, slots or unused)
     axes = merge_axes(
         Axis(max(shape[axis], 1), tuple(column[axis] for column in columns))
         for axis in memory_order(strides[-1])

@@ -2,6 +2,7 @@
 
 ALONG: a vector's lanes run along a line, and a team of work-items shares it.
 ACROSS: each lane follows a line of its own.
+On a CPU, many lines of middling length are walked ALONG and finished ACROSS: joined_lines.cl.
 Lines are also cut into spans, if there are too few of them to fill the device.
 """
 
@@ -10,17 +11,25 @@ from typing import NamedTuple
 
 from syclops._arrays.axes import Axis, Shape, ceil_div, dense_strides, memory_order, merge_axes
 from syclops._kernel.structs import LONG, Struct
-from syclops._skeletons.layout import Layout, Machine, Tiling, pop_axis, power_of_two
+from syclops._skeletons.layout import (
+    Layout,
+    Machine,
+    Tiling,
+    is_worth_a_kernel,
+    pop_axis,
+    power_of_two,
+)
 
 # Vectors that a CPU work-item follows side by side ACROSS, so that it reads whole pages.
 CPU_STRIP = 128
 _WORTH_A_STRIP = 256  # lines for each core
 # Accumulators count on this to keep 32-bit counters and 64-bit sums from overflowing.
 MAX_SPAN = 1 << 26
-# ALONG, a work-item's lanes start afresh after about so many elements.
+# ALONG, a work-item's lanes start afresh after so many elements: on a CPU, at most so many.
 BATCH = 1 << 16
 _SHORTEST_SPAN = 64
-# An axis that is broadcast has no steps in memory, and is walked last.
+_JOINED_AT_ONCE = 512  # elements in a task, for each lane
+# An axis along which every operand is broadcast has no steps in memory, and is walked last.
 _NO_STEP = 1 << 62
 
 
@@ -30,6 +39,7 @@ class Limits(NamedTuple):
     team: int
     may_cross: bool = True
     launch: int = 0  # about the most elements in one launch, if that is limited
+    may_join: bool = False
 
 
 class Tasks(NamedTuple):
@@ -54,6 +64,7 @@ class Lines(NamedTuple):
     layout: Layout
     tasks: Tasks
     items: int
+    joins: bool = False  # it then counts as ACROSS, and its lanes run along the tiles' `row` axis
 
     def launches(self) -> list[Tasks]:
         tasks = self.tasks
@@ -88,9 +99,22 @@ def plan_lines(
     across = limits.may_cross and _prefers_across(kept, reduced, length, machine)
     # The two axes of a tile are taken out of `kept` and `reduced`. The others number the tiles.
     columns = len(strides) + 2
+    joins = limits.may_join and _prefers_joining(kept, reduced, machine)
+    across, faster_than_lanes = across or joins, list[Axis]()
     if across:
+        # Most lanes would be idle along a short axis, if there is a longer one.
+        while kept[-1].extent < machine.lanes // 2 and kept[-1].extent < max(
+            a.extent for a in kept
+        ):
+            faster_than_lanes.insert(0, kept.pop())
         row, lane = pop_axis(reduced, columns), pop_axis(kept, columns)
         walk = _walk_across(row, lane, lines, machine, limits)
+        if joins:
+            vectors = power_of_two(_JOINED_AT_ONCE // length, CPU_STRIP)
+            width = machine.lanes * vectors
+            walk = _Walk(
+                row, lane, 1, 1, width, lines // lane.extent * ceil_div(lane.extent, width), 1
+            )
     else:
         lane, row = pop_axis(reduced, columns), pop_axis(reduced, columns)
         walk = _walk_along(row, lane, lines, length, machine, limits)
@@ -107,7 +131,10 @@ def plan_lines(
     if across:
         tile_rows = max(1, min(span, MAX_SPAN // 2, walk.row.extent))
         tiling = Tiling(walk.row, walk.lane, tile_rows, walk.bundle_width)
-        outer, inner = [*kept, tiling.column_tiles()], [*reduced, tiling.row_tiles()]
+        outer, inner = (
+            [*kept, tiling.column_tiles(), *faster_than_lanes],
+            [*reduced, tiling.row_tiles()],
+        )
         tile_length = tiling.tile_rows
     else:
         tiling = _tiling_along(walk, max(1, min(span, BATCH)), machine)
@@ -133,7 +160,7 @@ def plan_lines(
         end=task_count,
     )
     layout = Layout(tiling, [*outer, *inner], walk.team_rows, walk.team_columns)
-    return Lines(across, layout, tasks, teams * team)
+    return Lines(across, layout, tasks, teams * team, joins)
 
 
 class _Walk(NamedTuple):
@@ -186,7 +213,8 @@ def _split_axes(shape: Shape, columns: list[Shape], along: Shape) -> tuple[list[
     """The kept axes and the reduced ones, each merged and slowest first."""
     slots = line_positions(shape, tuple([a for a in range(len(shape)) if a not in along]))
     kept, reduced = list[Axis](), list[Axis]()
-    for axis in memory_order(tuple([stride or _NO_STEP for stride in columns[0]])):
+    steps = [next(filter(None, strides), _NO_STEP) for strides in zip(*columns[:-1])]
+    for axis in memory_order(tuple(steps)):
         strides = tuple([column[axis] for column in (*columns, slots)])
         group = reduced if axis in along else kept
         group.append(Axis(shape[axis], strides))
@@ -196,7 +224,20 @@ def _split_axes(shape: Shape, columns: list[Shape], along: Shape) -> tuple[list[
 
 
 def _step(axis: Axis) -> int:
-    return abs(axis.strides[0]) or _NO_STEP
+    """That of the first operand that moves along it. The last two strides are no operand's."""
+    return abs(next(filter(None, axis.strides[:-2]), _NO_STEP))
+
+
+def _prefers_joining(kept: list[Axis], reduced: list[Axis], machine: Machine) -> bool:
+    if not (machine.cpu_shape and kept and reduced):
+        return False
+    lines, length = (math.prod(axis.extent for axis in axes) for axes in (kept, reduced))
+    has_runs = reduced[-1].extent >= machine.lanes and _step(reduced[-1]) < _step(kept[-1])
+    has_many = (
+        max(axis.extent for axis in kept) >= machine.lanes
+        and lines >= 2 * machine.lanes * machine.compute_units
+    )
+    return has_runs and has_many and length <= BATCH and is_worth_a_kernel(lines * length)
 
 
 def _prefers_across(kept: list[Axis], reduced: list[Axis], length: int, machine: Machine) -> bool:

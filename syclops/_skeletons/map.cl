@@ -8,12 +8,31 @@ typedef struct Work {
     bool write;  // false in a pass that only looks for faults
 } Work;
 
+#if VECTORS_IN_A_TURN == 4 && out_BITS == 8 && out_STEP == 1 && !STREAMS
+#define HAS_OWN_TURN
+#endif
 #include "_skeletons/walk.cl"
 
 INLINE void visit(Work *work, Cursor cursor, long column) {
     out_vbits result = apply(cursor, &work->parameters, &work->faults);
     if (work->write) out_store(cursor, result);
 }
+
+#ifdef HAS_OWN_TURN
+typedef struct __attribute__((packed)) { uint16 bytes; } CacheLine;
+
+// Four vectors of bytes go out in one store. The compiler then joins the work on them too.
+INLINE void visit_turn(Work *work, Cursor cursor, long column) {
+    global CacheLine *target = (global CacheLine *)out_address(cursor);
+    uint4 results[4];
+#pragma unroll
+    for (int nth = 0; nth < 4; nth++) {
+        results[nth] = as_uint4(apply(cursor, &work->parameters, &work->faults));
+        cursor.at = advance(cursor.at, cursor.step, LANES);
+    }
+    if (work->write) target->bytes = (uint16)(results[0], results[1], results[2], results[3]);
+}
+#endif
 
 #ifdef FOR_TURNED
 // Rows of the copy are not a power of two apart, which would put them all in one cache set.
@@ -46,11 +65,11 @@ INLINE void sweep_turned(Work *work, Cursor cursor, const Job *job) {
 
 KERNEL(map) {
     DECLARE_CURSOR;
-    cursor.stream = arguments.job.stream;
+    cursor.stream = STREAMS;
 #if HAS_LOOKUP
     cursor.lookup = BUFFER(uchar, lookup);
 #endif
-    Work work = {arguments.parameters, NO_FAULTS, arguments.job.write};
+    Work work = {arguments.parameters, NO_FAULTS, !CAN_FAULT || arguments.job.write};
 #if HAS_SLOW_LANES
     work.faults.allowance = arguments.job.allowance;
 #endif

@@ -17,6 +17,7 @@ from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons import pieces
 from syclops._skeletons.call import Call, Delivered
+from syclops._skeletons.folding import plan_fold
 from syclops._skeletons.layout import Tiling, plan_sweep
 from syclops._skeletons.work import (
     Description,
@@ -26,6 +27,7 @@ from syclops._skeletons.work import (
     make_kernel,
     names_of,
     strides_of,
+    with_steps,
 )
 from syclops.typing import Out
 
@@ -135,6 +137,26 @@ def run_map(
 def _run(
     device: Device, work: Work, views: dict[str, View], stream: bool, write: bool = True
 ) -> Faults:
+    shape = views["out"].shape
+    if len(shape) > 1 and (fold := plan_fold(shape, describe(views), machine_of(device))):
+        # The parts number their elements otherwise, so the plain walk must find any faults.
+        parts = fold.parts(views, functools.partial(_repeated, device))
+        if not sum(_launch(device, work, part, stream, write).total for part in parts):
+            return NO_FAULTS
+        write = False
+    return _launch(device, work, views, stream, write)
+
+
+def _repeated(device: Device, view: View) -> View:
+    """A dense copy of a matrix whose rows are all the same one."""
+    dense = memory.allocate(device, view.shape, view.dtype)
+    copy(device, view, dense)
+    return dense
+
+
+def _launch(
+    device: Device, work: Work, views: dict[str, View], stream: bool, write: bool
+) -> Faults:
     shape, has_lookup = views["out"].shape, work.lookup is not None
     kernel, job, items = _prepare(
         device, work.operation, describe(views), shape, write, stream, has_lookup
@@ -171,13 +193,16 @@ def _prepare(
     positions = dense_strides(shape, 1)
     # Numbering the elements can keep axes from merging, so this plan has the most.
     sweep = plan_sweep(shape, strides, positions, machine, 1)
-    fields = dict.fromkeys(("tile_count", "tiles_per_team", "write", "stream", "allowance"), LONG)
+    fields = dict.fromkeys(("tile_count", "tiles_per_team", "write", "allowance"), LONG)
     job = Struct("MapJob", layout=sweep.layout.struct(names), **fields)
     turned = _turned(operands, sweep.layout.tiling) if machine.cpu_shape else {}
     side = 0
     if turned:  # a square tile of the widest of them should fit the cache
         side = 256 if max(turned.values()) <= 2 else 128
-    defines = {"TURNED_SIDE": side, "HAS_LOOKUP": has_lookup}
+    else:
+        operands = with_steps(operands, sweep.layout.tiling.lane, math.prod(shape), machine)
+    defines = {"TURNED_SIDE": side, "HAS_LOOKUP": has_lookup, "CAN_FAULT": operation.can_fault}
+    defines["STREAMS"] = stream and machine.cpu_shape
     buffers = (*names, "lookup") if has_lookup else names
     kernel = make_kernel(
         device, "map", operation, operands, job, buffers, ("out",), tuple(turned), **defines
@@ -197,7 +222,6 @@ def _prepare(
         tile_count=layout.tile_count,
         tiles_per_team=tiles_per_team,
         write=write,
-        stream=stream,
         allowance=share if _is_rationed(device, shape) else pieces.SLOW_PIECE_ELEMENTS,
     )
     return kernel, packed, items

@@ -30,12 +30,35 @@ INLINE THE(vbits) THE(native_order)(THE(vbits) bits) {
 #endif
 }
 
+#define RUN_AT(element) (((global const THE(Run) *)(first + (element) * THE(BITS) / 8))->bits)
+#if THE(STEP) != 0 && THE(STEP) != 1
+// A whole vector of elements that lie STEP apart, picked out of a few runs. The last run ends with
+// the last element, so that nothing beyond it is read.
+INLINE THE(vbits) THE(pick)(global const uchar *first) {
+#if THE(STEP) == -1
+    return RUN_AT(-15).sfedcba9876543210;
+#elif THE(STEP) == 2
+    return (THE(vbits))(RUN_AT(0).even, RUN_AT(15).odd);
+#elif THE(STEP) == 3
+    THE(vbits) a = RUN_AT(0), b = RUN_AT(16), c = RUN_AT(30);
+    return (THE(vbits))(a.s0369, a.scf, b.s258b, b.se, c.s369c, c.sf);
+#else
+    return (THE(vbits))(RUN_AT(0).s048c, RUN_AT(16).s048c, RUN_AT(32).s048c, RUN_AT(45).s37bf);
+#endif
+}
+#endif
+#undef RUN_AT
+
 INLINE THE(vbits) THE(fetch)(Cursor cursor) {
     global const uchar *first = THE(address)(cursor);
     long step = cursor.step.THE(NAME);
     THE(vbits) bits;
     if (THE(is_run)(cursor)) {
         bits = ((global const THE(Run) *)first)->bits;
+#if THE(STEP) != 0 && THE(STEP) != 1
+    } else if (cursor.count == LANES && step == THE(STEP) * THE(BITS) / 8) {
+        bits = THE(pick)(first);
+#endif
     } else if (step == 0) {
         bits = ((global const THE(Element) *)first)->bits;
     } else {

@@ -10,6 +10,7 @@ typedef struct Work {
     bool spilled;
 } Work;
 
+#include "_skeletons/joined_lines.cl"
 #include "_skeletons/walk.cl"
 
 #if ACROSS
@@ -40,13 +41,18 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
 
     Lanes strip[STRIP];
     vmask lost[STRIP];
+    Parameters parameters = arguments->parameters;
     for (int nth = 0; nth < STRIP && nth * LANES < lines; nth++) {
+#if JOINS_LINES
+        lost[nth] = join_lines(strip + nth, cursor, layout, task, corner, nth * LANES,
+                               min(lines - nth * LANES, LANES), &parameters);
+#else
         start_lanes(strip + nth);
         lost[nth] = NO_LANE;
+#endif
     }
-    Parameters parameters = arguments->parameters;
     Work work = {strip, lost, state, &parameters};
-    for (long tile = task.first_tile; tile < task.end_tile; tile++)
+    for (long tile = task.first_tile; !JOINS_LINES && tile < task.end_tile; tile++)
         walk_tile(&work, cursor, layout, tile_corner(layout, tile));
 
     long step = layout->lane.stride.slot;
@@ -57,9 +63,14 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
         vmask settled = NO_LANE;
 #ifdef HAS_SHORTCUT
         if (!job->keep) {
-            UNPACK(out_uint, results, shortcut(strip + nth, &parameters, &settled));
-            for (int lane = 0; lane < count; lane++)
-                ((global out_uint *)target)[slot + lane * step] = results[lane];
+            out_vbits whole = shortcut(strip + nth, &parameters, &settled);
+            if (CPU_SHAPE && count == LANES && step == 1) {
+                VECTOR(vstore)(whole, 0, (global out_uint *)target + slot);
+            } else {
+                UNPACK(out_uint, results, whole);
+                for (int lane = 0; lane < count; lane++)
+                    ((global out_uint *)target)[slot + lane * step] = results[lane];
+            }
             if (!KEEPS_ESTIMATES) settled &= ~lost[nth];
             if (ALL(settled)) continue;
         }

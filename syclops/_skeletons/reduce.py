@@ -17,7 +17,7 @@ from syclops._kernel.structs import Unpacked
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.merge import Merger
 from syclops._skeletons.pieces import is_cut, moved, parts, pieces
-from syclops._skeletons.reduce_launch import Tables, run_reduce
+from syclops._skeletons.reduce_launch import Tables, may_join, run_reduce
 from syclops._skeletons.work import (
     SPARE_BINS,
     STATE_BUDGET,
@@ -46,6 +46,16 @@ def reduce_to_new(
     faults = run_reduce(call.device, work, call.place_all(inputs, shape), axes, result)
     work.explanation.check(faults, result.shape, result.dtype)
     return call.deliver(result)
+
+
+def joins_lines(
+    call: Call, work: Work, inputs: dict[str, Operand], shape: Shape, axes: Shape
+) -> bool:
+    """Whether `reduce_to_new` would take the way of joined_lines.cl."""
+    if not call.device.reads_host or len(axes) == len(shape):
+        return False
+    operands = describe(call.place_all(inputs, shape))
+    return may_join(machine_of(call.device), work.operation, operands, shape, axes)
 
 
 def _reduce_in_pieces(

@@ -12,6 +12,7 @@ from syclops._backend.launch import NO_FAULTS, Faults
 from syclops._backend.memory import View
 from syclops._kernel.declarations import Operation
 from syclops._kernel.structs import LONG, Struct
+from syclops._skeletons.layout import Machine, is_worth_a_kernel
 from syclops._skeletons.lines import TASKS, Limits, Lines, line_positions, plan_lines, strip
 from syclops._skeletons.merge import Merger
 from syclops._skeletons.work import (
@@ -28,6 +29,7 @@ from syclops._skeletons.work import (
     run_jobs,
     state_items,
     strides_of,
+    with_steps,
 )
 
 # One core finishes less work than this before a second launch could merge its parts.
@@ -112,12 +114,39 @@ def _prepare(
     plan = functools.partial(
         plan_lines, shape, strides_of(operands), axes, line_positions(shape, axes), machine
     )
-    kernel, job = _kernel(device, operation, operands, plan(limits))
+    limits = limits._replace(
+        may_join=not keep and may_join(machine, operation, operands, shape, axes)
+    )
+    first_plan = plan(limits)
+    tiling = first_plan.layout.tiling
+    lane = tiling.row if first_plan.joins else tiling.lane
+    stepped = with_steps(operands, lane, math.prod(shape), machine)
+    # On a CPU, lanes that run along a line start afresh with each batch.
+    has_batches = machine.cpu_shape and (first_plan.joins or not first_plan.across)
+    is_large = is_worth_a_kernel(math.prod(shape))
+    compiled = operation.for_batches if has_batches and is_large else operation
+    kernel, job = _kernel(device, compiled, stepped, first_plan)
     lines = plan(limits._replace(team=kernel.work_group))
     lines = lines._replace(layout=lines.layout._replace(first_position=first_position))
     return _prepared(
         kernel, job, operands, lines, keep or lines.tasks.spans > 1, tables, operation.bins
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def may_join(
+    machine: Machine, operation: Operation, operands: Description, shape: Shape, axes: Shape
+) -> bool:
+    """joined_lines.cl needs the verb `join`, and steps along the lines that it is compiled for."""
+    if 0 in shape or not all(each.joins for each in operation.accumulators.values()):
+        return False
+    limits = Limits(items=1, spans=1, team=1, may_join=True)
+    lines = plan_lines(
+        shape, strides_of(operands), axes, line_positions(shape, axes), machine, limits
+    )
+    along = lines.layout.tiling.row
+    stepped = zip(with_steps(operands, along, math.prod(shape), machine), along.strides)
+    return lines.joins and all(each.step * each.dtype.size == stride for each, stride in stepped)
 
 
 def prepare_spans(
@@ -148,7 +177,13 @@ def _kernel(
     if operation.bins:
         others.append("table")
     defines = {"ACROSS": lines.across, "STRIP": strip(machine_of(device))}
-    defines["KEEPS_ESTIMATES"] = lines.across and operation.survives_refusals
+    is_rough = lines.joins and operation.may_be_rough
+    keeps_estimates = is_rough if lines.joins else lines.across and operation.survives_refusals
+    defines |= {
+        "JOINS_LINES": lines.joins,
+        "IS_ROUGH": is_rough,
+        "KEEPS_ESTIMATES": keeps_estimates,
+    }
     buffers = (*names, *others)
     kernel = make_kernel(device, "reduce", operation, operands, job, buffers, ("out",), **defines)
     return kernel, job

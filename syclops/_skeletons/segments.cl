@@ -6,14 +6,15 @@
 //
 // A share may hold only a part of its first segment and of its last. The work-item leaves the
 // States of those parts in `ends`, and a second, `joining` launch merges them.
+// With HAS_ROWS an element is a row. Its columns are cut into bands, each with a path of its own.
 // Bad offsets give meaningless results, but no stray access and no extra work.
 #include "_skeletons/accumulate.cl"
 
 // The most elements that Lanes take before they are drained. Like MAX_SPAN in lines.py, this keeps
 // the accumulators' lanes from overflowing.
 #define LONGEST_RUN (1 << 16)
-// A work-item's two States in `ends`. HEAD is its part of a segment that began in an earlier share
-// and ends in this one. TAIL is its part of a segment that goes on into the next share.
+// A work-item's two States in `ends`, for each column. HEAD is its part of a segment that began in
+// an earlier share and ends in this one. TAIL is its part of one that goes on into the next share.
 enum { HEAD, TAIL };
 
 // An unsigned offset that does not fit a long comes out negative.
@@ -31,7 +32,7 @@ INLINE long bounded_offset(Cursor cursor, const Job *job, long segment) {
 // Notes a fault for each bad offset in this work-item's share of them. The positions of these
 // faults are negative, so that they come before any fault of a result.
 INLINE void check_offsets(Cursor cursor, const Job *job, long item, Faults *faults) {
-    long share = job->segments / job->items + 1;
+    long share = job->segments / job->shares + 1;
     long first = item * share;
     for (long i = first; i < min(first + share, job->segments + 1); i++) {
         long offset = offset_at(cursor, job, i);
@@ -70,12 +71,59 @@ INLINE bool finish_in_lanes(Cursor cursor, const Job *job, const Parameters *par
     return finish_lanes(lanes, parameters, result) && !ANY(refused);
 }
 
+// The cursor stands at the top of a column.
 INLINE void gather(OWN State *state, Cursor cursor, const Parameters *parameters, long at,
                    long end) {
     start(state);
+    Offsets top = cursor.at;
     for (; at < end; at += LONGEST_RUN) {
-        cursor.at = advance(origin(), cursor.step, at);
+        cursor.at = advance(top, cursor.step, at);
         add_run(state, cursor, min(end - at, (long)LONGEST_RUN), parameters);
+    }
+}
+
+// Where the results or the States of some columns go.
+typedef struct {
+    global uchar *target;
+    long slot;
+    bool keep;
+} Place;
+
+// Each lane follows a column. The cursor stands at the top of the first.
+INLINE void take_columns(OWN State *state, Cursor cursor, const Arguments *arguments, long at,
+                         long end, Place place, Faults *faults) {
+    const Job *job = &arguments->job;
+    Parameters parameters = arguments->parameters;
+    Offsets top = cursor.at;
+    Lanes lanes;
+    start_lanes(&lanes);
+    // This is MAX_SPAN of lines.py.
+    bool is_too_long = end - at > 1 << 26;
+    vmask lost = is_too_long ? EVERY_LANE : NO_LANE, settled = NO_LANE;
+    cursor.step = job->across;
+    cursor.at = advance(top, job->stride, at);
+    for (long row = at; row < end && !is_too_long; row++) {
+        lost |= try_to_add(&lanes, cursor, &parameters);
+        cursor.at = advance(cursor.at, job->stride, 1);
+    }
+    if (!place.keep) {
+        UNPACK(out_uint, results, shortcut(&lanes, &parameters, &settled));
+        for (int lane = 0; lane < cursor.count; lane++)
+            ((global out_uint *)place.target)[place.slot + lane] = results[lane];
+        settled &= ~lost;
+        if (ALL(settled)) return;
+    }
+    cursor.step = job->stride;
+    for (int lane = 0; lane < cursor.count; lane++) {
+        if (LANE(int, settled, lane)) continue;
+        if (LANE(int, lost, lane)) {
+            cursor.at = advance(top, job->across, lane);
+            gather(state, cursor, &arguments->parameters, at, end);
+        } else {
+            start(state);
+            drain(state, lanes, lane, lane + 1);
+        }
+        deliver(state, &arguments->parameters, place.keep, place.target, place.slot + lane, faults);
     }
 }
 
@@ -89,36 +137,56 @@ KERNEL(segments) {
     cursor.step = job->stride;
 
     long item = job->first_item + get_global_id(0);
-    long first_step = item * job->share;
+    long band = HAS_ROWS ? item / job->shares : 0, share = item - band * job->shares;
+    long first_column = band * job->width;
+    int width = HAS_ROWS ? min(job->width, job->columns - first_column) : 1;
+    long first_step = share * job->share;
     long end_step = first_step + job->share;
     long segment = item < job->end_item ? segments_before(cursor, job, first_step) : job->segments;
     long at = max(first_step - segment, bounded_offset(cursor, job, segment));
-    if (!job->joining && item < job->end_item) check_offsets(cursor, job, item, &faults);
+    if (!job->joining && item < job->end_item && band == 0)
+        check_offsets(cursor, job, share, &faults);
     for (; segment < job->segments && at + segment < end_step; segment++) {
         long start_step = bounded_offset(cursor, job, segment) + segment;
         long end = bounded_offset(cursor, job, segment + 1);
         bool starts_here = start_step >= first_step;
         bool ends_here = end + segment < end_step;
+        Place place = {BUFFER(uchar, target), segment * job->columns + first_column, false};
         if (job->joining) {
             // The work-item in whose share a segment ends merges all the parts of it.
             if (starts_here || !ends_here) break;
-            start(state);
-            merge(state, ends + 2 * item + HEAD);
-            for (long other = start_step / job->share; other < item; other++)
-                merge(state, ends + 2 * other + TAIL);
-            deliver(state, &arguments.parameters, false, BUFFER(uchar, target), segment, &faults);
+            for (int column = 0; column < width; column++) {
+                start(state);
+                merge(state, ends + (2 * item + HEAD) * job->width + column);
+                for (long other = item - share + start_step / job->share; other < item; other++)
+                    merge(state, ends + (2 * other + TAIL) * job->width + column);
+                deliver(state, &arguments.parameters, false, place.target, place.slot + column,
+                        &faults);
+            }
             break;
         }
         end = max(at, min(end, end_step - segment));
-        bool is_whole = starts_here && ends_here;
-        global out_uint *result = BUFFER(out_uint, target) + segment;
-        if (!is_whole || !finish_in_lanes(cursor, job, &parameters, at, end, result)) {
-            gather(state, cursor, &arguments.parameters, at, end);
-            global uchar *target = is_whole ? BUFFER(uchar, target) : (global uchar *)ends;
-            long slot_in_ends = 2 * item + (ends_here ? HEAD : TAIL);
-            long slot = is_whole ? segment : slot_in_ends;
-            deliver(state, &arguments.parameters, !is_whole, target, slot, &faults);
+        if (!(starts_here && ends_here)) {
+            if (job->shares == 1) continue;  // only bad offsets come here, and `ends` is empty
+            place.target = (global uchar *)ends;
+            place.slot = (2 * item + (ends_here ? HEAD : TAIL)) * job->width;
+            place.keep = true;
         }
+#if HAS_ROWS
+        for (int column = 0; column < width; column += LANES) {
+            cursor.at = advance(origin(), job->across, first_column + column);
+            cursor.count = min(width - column, LANES);
+            take_columns(state, cursor, &arguments, at, end, place, &faults);
+            place.slot += LANES;
+        }
+#else
+        global out_uint *result = BUFFER(out_uint, target) + segment;
+        if (place.keep || !finish_in_lanes(cursor, job, &parameters, at, end, result)) {
+            cursor.at = origin();
+            gather(state, cursor, &arguments.parameters, at, end);
+            deliver(state, &arguments.parameters, place.keep, place.target, place.slot, &faults);
+        }
+#endif
         at = end;
     }
     SIGN_RECEIPT(faults);

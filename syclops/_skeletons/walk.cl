@@ -32,6 +32,18 @@ INLINE void visit_band(struct Work *work, Cursor cursor, long column, Offsets ro
     } while (BAND > 1 && ++row < rows);
 }
 
+#ifdef HAS_OWN_TURN
+INLINE void visit_turn(struct Work *work, Cursor cursor, long column);
+#else
+INLINE void visit_turn(struct Work *work, Cursor cursor, long column) {
+#pragma unroll
+    for (int nth = 0; nth < VECTORS_IN_A_TURN; nth++) {
+        visit(work, cursor, column + nth * LANES);
+        cursor.at = advance(cursor.at, cursor.step, LANES);
+    }
+}
+#endif
+
 INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Offsets corner) {
     long rows = min(layout->tile_rows, layout->row.extent - corner.row);
     long columns = min(layout->tile_columns, layout->lane.extent - corner.column);
@@ -66,6 +78,11 @@ INLINE void walk_tile(struct Work *work, Cursor cursor, const Layout *layout, Of
         if (true FOR_OPERANDS(AND_IS_DENSE)) {
             FOR_OPERANDS(MAKE_DENSE)
             cursor.count = LANES;
+            int turn = VECTORS_IN_A_TURN * LANES;
+            for (; turn > LANES && column + turn <= columns; column += turn) {
+                visit_turn(work, cursor, column);
+                cursor.at = advance(cursor.at, cursor.step, turn);
+            }
             for (; column + LANES <= columns; column += LANES) {
                 visit_band(work, cursor, column, layout->row.stride, band);
                 cursor.at = advance(cursor.at, cursor.step, LANES);

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-from syclops._arrays.axes import Shape, ceil_div
+from syclops._arrays.axes import Axis, Shape, ceil_div
 from syclops._arrays.dtypes import INT64, DType
 from syclops._backend import launch, memory
 from syclops._backend.devices import Device
@@ -16,7 +16,7 @@ from syclops._kernel.declarations import NO_PARAMETERS, Define, Operation
 from syclops._kernel.program import Argument, Program
 from syclops._kernel.structs import Struct
 from syclops._skeletons.faults import FAULT_KINDS, Explanation
-from syclops._skeletons.layout import Machine, offsets_struct
+from syclops._skeletons.layout import Machine, is_worth_a_kernel, offsets_struct
 
 # The most memory that the States of spans take.
 STATE_BUDGET = 8 << 20
@@ -33,6 +33,7 @@ class Described(NamedTuple):
     dtype: DType
     is_swapped: bool = False
     strides: Shape = ()
+    step: int = 1  # see with_steps
 
 
 Description = tuple[Described, ...]
@@ -60,6 +61,22 @@ def strides_of(operands: Description) -> list[Shape]:
     return [operand.strides for operand in operands]
 
 
+def with_steps(operands: Description, lane: Axis, size: int, machine: Machine) -> Description:
+    """With the steps along the lanes that a kernel of its own loads much faster.
+
+    Those are of operands that repeat, run backwards, or are one of a few interleaved channels.
+    """
+    if not machine.cpu_shape or not is_worth_a_kernel(size):
+        return operands
+    steps = [stride / operand.dtype.size for operand, stride in zip(operands, lane.strides)]
+    return tuple(
+        [
+            operand._replace(step=int(step)) if step in (-1, 0, 2, 3, 4) else operand
+            for operand, step in zip(operands, steps)
+        ]
+    )
+
+
 def machine_of(device: Device) -> Machine:
     return Machine(device.cpu_shape, device.compute_units)
 
@@ -78,7 +95,7 @@ def make_kernel(
 ) -> Kernel:
     """`added` names the operands that the skeleton adds to the operation's."""
     arguments = tuple(
-        [Argument(name, dtype, swapped, name in turned) for name, dtype, swapped, _ in operands]
+        [Argument(o.name, o.dtype, o.is_swapped, o.name in turned, o.step) for o in operands]
     )
     key = device.cpu_shape, skeleton, operation, arguments, job.words, *defines.values()
     if key in _sources:
@@ -94,6 +111,8 @@ def make_kernel(
         "SCATTERS": False,
         "HAS_LOOKUP": False,
         "KEEPS_ESTIMATES": False,
+        "JOINS_LINES": False,
+        "IS_ROUGH": False,
     }
     if operation.bins:
         common |= {"SPARE_BINS": SPARE_BINS, "WAYS": WAYS}

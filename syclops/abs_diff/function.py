@@ -103,6 +103,7 @@ def _declare(x: DType, y: DType, result: DType, overflow: str, has_float64: bool
         defines=conversion("nearest" if result.is_float else "exact", overflow) | common_type(x, y),
         types=dict.fromkeys(("gap", "source"), difference_dtype(x, y)),
         real=real_type(has_float64 and (result.is_float or not are_integers), x, y, result),
+        is_light=are_integers and result.bits == 8,
         can_fault=_can_fault(x, y, result, overflow),
     )
 

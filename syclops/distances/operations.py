@@ -4,7 +4,7 @@ import functools
 import math
 
 from syclops._accumulators.simple import LARGEST_NUMBER, lowest
-from syclops._accumulators.sums import exact_sum
+from syclops._accumulators.sums import exact_sum, may_be_rough
 from syclops._arrays.dtypes import FLOAT64, INT64, UINT64, DType, parse_dtype
 from syclops._kernel.declarations import (
     Accumulator,
@@ -50,6 +50,7 @@ def _largest(x: DType, y: DType, result: DType, has_float64: bool) -> Operation:
         defines=usual_conversion(result) | common_type(x, y),
         types=dict.fromkeys(("gap", "source"), difference_dtype(x, y)),
         real=real_type(has_float64 and has_floats, x, y, result),
+        is_light=not has_floats and result.bits <= 16,
     )
 
 
@@ -62,7 +63,7 @@ def _summed(is_squared: bool, x: DType, y: DType, result: DType, has_float64: bo
     seldom_rounds = 2 * digits <= real.digits
     accumulators: dict[str, Accumulator]
     if gap.is_float:
-        sum_of = functools.partial(exact_sum, real, *[real] * power, bounds=bounds)
+        sum_of = functools.partial(exact_sum, real, *[real] * power, bounds=bounds, has_slack=True)
         accumulators = dict.fromkeys(
             ("crossed", "errors") if is_squared else ("errors",), sum_of(seldom=seldom_rounds)
         )
@@ -78,4 +79,6 @@ def _summed(is_squared: bool, x: DType, y: DType, result: DType, has_float64: bo
         defines={**defines, **usual_conversion(result), **common_type(x, y)},
         types={"gap": gap, "source": INT64},
         real=real,
+        is_light=not gap.is_float and gap.bits == 8,
+        may_be_rough=may_be_rough(real, x, y, result),  # such operands have no hard lanes
     )

@@ -152,7 +152,7 @@ def segment_min(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the minimum of each `x[offsets[i]:offsets[i + 1]]`, under the rules of `min`.
+    """Return the minimum of each `x[offsets[i]:offsets[i + 1]]` along its first axis, as `min`.
 
     Raises:
         ValueError: The offsets decrease, or leave the array.
@@ -183,7 +183,7 @@ def group_min(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the minimum of each `x[labels == i]`, under the rules of `min`.
+    """Return the minimum of each `x[labels == i]` along its first axis, as `min` does.
 
     Raises:
         ValueError: A label is negative, or not below `num_groups`.

@@ -1,6 +1,5 @@
 """The correctly rounded matrix product."""
 
-import dataclasses
 import functools
 import math
 from typing import NamedTuple
@@ -130,22 +129,17 @@ def _multiply(
     *batch, rows, columns, depth = shape = views["x"].shape
     has_bias = "bias" in views
     is_matrix_by_vector = min(rows, columns) == 1 and math.prod(batch) == 1
-    # Tiles would then be nearly empty, and few.
-    if not has_bias and (rows * columns < 16 or is_matrix_by_vector):
+    has_tiny_tiles = rows * columns < 16 or (device.cpu_shape and rows * columns * depth <= 128)
+    # Tiles would then be nearly empty, or few.
+    if not has_bias and (has_tiny_tiles or is_matrix_by_vector):
         # The first operand sets the order of the walk, so that is the larger.
         x, y = (views["x"], views["y"]) if rows >= columns else (views["y"], views["x"])
-        work = _as_dots(x.dtype, y.dtype, out.dtype, device.has_float64)
+        work = statistic("dot", (x.dtype, y.dtype), out.dtype.name, device.has_float64)
         return run_reduce(device, work, {"x": x, "y": y}, (len(shape) - 1,), out)
     real = widest_real(device.has_float64) if depth else FLOAT32
     terms = depth + 1 if has_bias else depth
     work = Work(_declare(dtypes, out.dtype, real), _TERMS.pack(terms=terms))
     return run_tiles(device, work, views, _room_bytes(Blocking.of(device)))
-
-
-@functools.cache
-def _as_dots(x: DType, y: DType, result: DType, has_float64: bool) -> Work:
-    dot = statistic("dot", (x, y), result.name, has_float64).operation
-    return Work(dataclasses.replace(dot, repeating=("y",)))
 
 
 def _room_bytes(blocking: Blocking) -> int:

@@ -77,6 +77,9 @@ def sums() -> Iterator[Case]:
     yield Case("cumulative_sum", x.reshape(-1, 5), 0, include_initial=True)
     yield Case("segment_sum", x, np.array([3, 3, 4, 95, 600, 600, 607]))
     yield Case("group_sum", x, ordinary("int32", 700) % 9, 10)
+    yield Case("segment_sum", x.reshape(-1, 7), np.array([1, 1, 4, 95]))
+    yield Case("group_sum", x.reshape(-1, 20), ordinary("int32", 35) % 4, 5)
+    yield Case("group_sum", np.resize(x[:80], 2**14), ordinary("int32", 2**14) % 3, 4)
 
 
 def distances() -> Iterator[Case]:

@@ -11,12 +11,12 @@ from syclops._arrays.axes import broadcast_shapes, normalise_axes, single_axis
 from syclops._arrays.operands import Operand, take, take_integers, take_masked
 from syclops._arrays.rounding import to_scalar
 from syclops._skeletons.call import Call, Delivered
-from syclops._skeletons.reduce import reduce_to_new
+from syclops._skeletons.reduce import joins_lines, reduce_to_new
 from syclops._skeletons.scan import scan_to_new
 from syclops._skeletons.scatter import scatter_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
-from syclops.sums.operations import attempt, statistic
+from syclops.sums.operations import attempt, grouped_attempt, statistic
 from syclops.typing import (
     Array,
     Axes,
@@ -29,6 +29,7 @@ from syclops.typing import (
 # A bound is tried first for results of at least so many terms.
 _LONG_LINE = 1 << 10
 _FEW_LINES = 16
+_MANY_GROUPED = 1 << 14
 
 
 def sum(
@@ -188,7 +189,7 @@ def segment_sum(
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the `sum` of each `x[offsets[i]:offsets[i + 1]]`.
+    """Return the `sum` of each `x[offsets[i]:offsets[i + 1]]`, along its first axis.
 
     Raises:
         ValueError: The offsets decrease, or leave the array.
@@ -208,7 +209,7 @@ def group_sum(
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the `sum` of each `x[labels == i]`.
+    """Return the `sum` of each `x[labels == i]`, along its first axis.
 
     Raises:
         ValueError: A label is negative, or not below `num_groups`.
@@ -216,7 +217,14 @@ def group_sum(
     inputs, keys = take_masked(x, where), take_integers("labels", labels)
     call = Call(device, *inputs.values(), keys)
     work = _plain_sum(call, inputs, dtype)
-    result: Array = scatter_to_new(call, work, inputs, keys, operator.index(num_groups))
+    groups, values = operator.index(num_groups), inputs["x"]
+    may_try = call.device.cpu_shape and call.device.has_float64 and values.size >= _MANY_GROUPED
+    result: Array
+    if may_try and (cheap := grouped_attempt(values.dtype, work.operation.out)):
+        with contextlib.suppress(ArithmeticError):  # two doubles did not hold every sum
+            result = scatter_to_new(call, cheap, inputs, keys, groups)
+            return result
+    result = scatter_to_new(call, work, inputs, keys, groups)
     return result
 
 
@@ -255,6 +263,9 @@ def _total(
     length = math.prod([shape[a] for a in axes])
     has_many_lines = math.prod(shape) > _FEW_LINES * length
     may_try = length >= _LONG_LINE and call.device.has_float64
+    may_try = may_try and not (
+        work.operation.may_be_rough and joins_lines(call, work, inputs, shape, axes)
+    )
     if may_try and (cheap := attempt(kind, dtypes, work.operation.out, has_many_lines)):
         with contextlib.suppress(ArithmeticError):  # the bound did not settle every result
             return reduce_to_new(call, cheap, inputs, shape, axes, keepdims)

@@ -5,7 +5,7 @@ import functools
 import numbers
 
 from syclops._accumulators.simple import COUNT
-from syclops._accumulators.sums import bounded_sum, exact_sum, term_bounds
+from syclops._accumulators.sums import bounded_sum, exact_sum, may_be_rough, paired_sum, term_bounds
 from syclops._arrays.dtypes import (
     BOOL,
     BY_NAME,
@@ -106,6 +106,8 @@ def _total(
         types={"source": INT64} if are_integers else {},
         real=real,
         survives_refusals=not (are_integers or rounds),
+        is_light=are_integers and all(dtype.bits == 8 for dtype in dtypes),
+        may_be_rough=may_be_rough(real, *dtypes, result),
     )
     return Work(operation, explanation=Explanation(f"the {kind}", _REMEDY, _REMEDY))
 
@@ -139,6 +141,22 @@ def attempt(kind: str, dtypes: tuple[DType, ...], result: DType, many: bool) -> 
     return Work(operation)
 
 
+@functools.cache
+def grouped_attempt(dtype: DType, result: DType) -> Work | None:
+    """A CPU's cheaper kernel for `group_sum`, which faults unless its sums are exact."""
+    if not (dtype.is_float and result.is_float):
+        return None
+    operation = Operation(
+        "sums/paired.cl",
+        optional=("where",),
+        result=result,
+        accumulators={"total": paired_sum(often_rounds=dtype is FLOAT64)},
+        defines=usual_conversion(result),
+        real=FLOAT64,
+    )
+    return Work(operation)
+
+
 @functools.lru_cache(maxsize=256)
 def _variance(kind: str, dtype: DType, result: DType, has_float64: bool, correction: int) -> Work:
     """`kind` is "var" or "std". `correction` is in units of 2**-CORRECTION_BITS."""
@@ -159,9 +177,10 @@ def _variance_operation(root: bool, dtype: DType, result: DType, real: DType) ->
         parameters=_FREEDOM,
         accumulators={
             "count": COUNT,
-            "total": exact_sum(real, dtype),
-            "squares": exact_sum(real, dtype, dtype, bounds=(unit, top + 64)),
+            "total": exact_sum(real, dtype, has_slack=True),
+            "squares": exact_sum(real, dtype, dtype, bounds=(unit, top + 64), has_slack=True),
         },
         defines={"ROOT": root, "CORRECTION_BITS": CORRECTION_BITS, **usual_conversion(result)},
         real=real,
+        may_be_rough=may_be_rough(real, dtype, result),
     )
