@@ -27,6 +27,7 @@ FAMILIES = (
     "files",
     "distributed",
     "scaling",
+    "survey",
 )
 _HEADLINED = (
     "abs_diff",

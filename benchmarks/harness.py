@@ -73,7 +73,7 @@ def _time(call):
     return elapsed
 
 
-def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
+def race(case, ours, peers, is_right, *targets, floor=None, remark="", rounds=ROUNDS):
     """Contenders take turns, so that a slow spell of the machine falls on all of them."""
     if not is_selected(case):
         return None
@@ -83,7 +83,7 @@ def race(case, ours, peers, is_right, *targets, floor=None, remark=""):
         raise AssertionError(f"{case}: the result is wrong")
     contenders = {"ours": ours, **peers, **({"floor": floor} if floor else {})}
     samples = {name: [] for name in contenders}
-    for turn in range(ROUNDS):
+    for turn in range(rounds):
         for name, call in contenders.items():
             if turn >= SLOW_ROUNDS and min(samples[name]) > 0.1:
                 continue

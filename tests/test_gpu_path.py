@@ -88,7 +88,9 @@ def test_every_kernel_file_is_launched_and_the_recording_is_small(recorded, tmp_
     for family in FAMILIES:
         reached = reached.union(*map(files_of, recorded(family).sources["gpu"].values()))
         size += recorded(family).save(tmp_path / family).stat().st_size
-    assert {Path(name).name for name in reached} == {path.name for path in PACKAGE.rglob("*.cl")}
+    every_file = {path.name for path in PACKAGE.rglob("*.cl")}
+    only_on_a_cpu = {"paired.cl", "paired_sum.cl", "small_sum.cl"}  # see test_short_axes.py
+    assert {Path(name).name for name in reached} == every_file - only_on_a_cpu
     assert size < 29 << 20
 
 

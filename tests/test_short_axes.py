@@ -56,7 +56,9 @@ def test_operands_with_a_known_step(agree, dtype, step):
 
 def test_channels(agree):
     picture = random_bits("uint8", (9, 31, 3))
-    assert "#define x_STEP 3\n" in agree("mean", picture, (0, 1))
+    compiled = agree("mean", picture, (0, 1))
+    assert "#define x_STEP 3\n" in compiled
+    assert "small_sum.cl" in compiled
     assert "#define x_STEP 3\n" in agree("distance", picture, picture[0, 0], -1)
 
 

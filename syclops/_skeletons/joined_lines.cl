@@ -3,6 +3,9 @@
 // The lanes run along each of LANES lines in turn. Then the lanes of each line are joined, such
 // that every line ends in a lane of its own, as if they had been walked ACROSS. One shortcut then
 // finishes them all, which costs far less than a finish for each.
+#include "_skeletons/accumulate.cl"
+#include "_skeletons/tasks.cl"
+
 #if JOINS_LINES
 
 // Returns the lanes that refused a term.

@@ -99,7 +99,7 @@ def disagreement(
         return None  # dpnp has no such dtype
     try:
         actual = case.run(
-            syclops, lambda value: _with_same_layout(device, value), device=device_choice
+            syclops, lambda value: with_same_layout(device, value), device=device_choice
         )
     except syclops.DeviceError as error:
         if "dpnp cannot hold" in str(error) and _may_be_unheld(device, expected):
@@ -116,7 +116,7 @@ def _may_be_unheld(device: Device, expected: object) -> bool:
     return hasattr(expected, "dtype") and device.lacks(dtype_of(expected.dtype))
 
 
-def _with_same_layout(device: Device, value: object) -> object:
+def with_same_layout(device: Device, value: object) -> object:
     """A dpnp array with the strides of a NumPy array, if dpnp can hold one."""
     import dpnp
 

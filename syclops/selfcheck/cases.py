@@ -67,6 +67,7 @@ def sums() -> Iterator[Case]:
     yield Case("mean", ordinary("float32", (150, 9)), 0, where=mask((150, 9)))
     yield Case("norm", finite_bits("float16", (2, 200)), 1)
     yield Case("sum", random_bits("int64", 700) >> 8)
+    yield Case("sum", random_bits("uint8", (2**11, 2**6)), 1)  # worth a CPU's kernel of its own
     yield Case("sum", np.full(2, 2**62), raises=OverflowError)
     yield Case("dot", random_bits("int64", (9, 5)), ordinary("int64", 5), dtype="float32")
     x = ordinary("float32", 700)
