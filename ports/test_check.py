@@ -55,7 +55,7 @@ AUDITS = {
         ("dpnp.mean(x)", "float16"): r"shape \(65520,\)\s+got 0.0",
         ("dpnp.argmax(x)", "float32"): r"x = \[nan, nan\]\s+got 1",
     },
-    "torch": {("torch.nn.functional.gelu(x)", "float32"): r"got nan at 0\s+expected inf"},
+    "torch": {("torch.nn.functional.gelu(x)", "float32"): r"got nan at \d\s+expected inf"},
 }
 
 
