@@ -133,7 +133,7 @@ def test_many_tiny_products(agree):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_groups_in_two_doubles(agree, dtype, launches):
-    x, labels = ordinary(dtype, (90, 37)), ordinary("int32", 90) % 7
+    x, labels = ordinary(dtype, (90, 7)), ordinary("int32", 90) % 7
     x[labels == 1], x[labels == 2] = -0.0, 0.0
     x[np.flatnonzero(labels == 2)[:2]] = [[1], [-1]]
     for values in (x, x[:, 0]):

@@ -41,33 +41,15 @@ INLINE void THE(spill)(OWN PairedSum *state, THE(Term) term, vmask refused) {}
 INLINE void THE(drain)(OWN PairedSum *state, const THE(Lanes) *lanes, int lane) {}
 
 #if SCATTERS
-// Of States that lie side by side. Returns whether it could add them all.
-INLINE bool THE(add_in_a_row)(global real *pairs, vreal terms) {
-    vreal first = VECTOR(vload)(0, pairs), second = VECTOR(vload)(1, pairs);
-    vreal high = (vreal)(first.even, second.even), low = (vreal)(first.odd, second.odd);
-    vreal sum = high + terms;
-    vreal error = rounding_error(high, terms, sum) + 0, lows = low + error;
-    if (RARELY(!ALL(IS_EXACT_SUM(low, error, lows)))) return false;
-    first.even = sum.lo;
-    first.odd = lows.lo;
-    second.even = sum.hi;
-    second.odd = lows.hi;
-    VECTOR(vstore)(first, 0, pairs);
-    VECTOR(vstore)(second, 1, pairs);
-    return true;
-}
-
 INLINE void THE(scatter)(global PairedSum *table, vlong words, THE(Term) term, vmask among,
                          int pass) {
     among &= term.included;
-    if (HAS_ROWS && ALL(among & MASK(words == words.s0 + 2 * CONVERT(long, LANE_NUMBERS))) &&
-        THE(add_in_a_row)((global real *)table + words.s0, term.values))
-        return;
     UNPACK(long, at, words);
     UNPACK(real, values, term.values);
     UNPACK(int, counts, among);
 #pragma nounroll
     for (int lane = 0; lane < LANES; lane++)
-        if (counts[lane]) THE(add_one)((global PairedSum *)((global long *)table + at[lane]), values[lane]);
+        if (counts[lane])
+            THE(add_one)((global PairedSum *)((global long *)table + at[lane]), values[lane]);
 }
 #endif

@@ -143,6 +143,16 @@ INLINE void deliver(OWN State *state, const Parameters *parameters, bool keep, g
 }
 
 #ifdef HAS_SHORTCUT
+// Stores the first `count` results, `step` slots apart.
+INLINE void store_lanes(global out_uint *first, long step, int count, out_vbits results) {
+    if (CPU_SHAPE && count == LANES && step == 1) {
+        VECTOR(vstore)(results, 0, first);
+        return;
+    }
+    UNPACK(out_uint, each, results);
+    for (int lane = 0; lane < count; lane++) first[lane * step] = each[lane];
+}
+
 // The result of a line that lies wholly in these lanes, if the shortcut settles it.
 INLINE bool finish_lanes(Lanes lanes, const Parameters *parameters, global out_uint *result) {
     vmask spoiled = join_earlier_lanes(&lanes);

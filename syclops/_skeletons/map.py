@@ -34,6 +34,7 @@ from syclops.typing import Out
 # An `out` of this size would only push the inputs out of the CPU's cache, so stores bypass it.
 # Not so a result too large for the pool, whose pages are cached from having just been zeroed.
 _STREAMING_BYTES = 8 << 20
+_STREAMED_ROW = 1 << 10
 _WORTH_TURNING = 1 << 18
 _LEAST_ALLOWANCE = 4
 _COPY = Work(Operation("_skeletons/copy.cl", can_fault=False))
@@ -202,7 +203,9 @@ def _prepare(
     else:
         operands = with_steps(operands, sweep.layout.tiling.lane, math.prod(shape), machine)
     defines = {"TURNED_SIDE": side, "HAS_LOOKUP": has_lookup, "CAN_FAULT": operation.can_fault}
-    defines["STREAMS"] = stream and machine.cpu_shape
+    # The tails of short rows are stored through the cache, and the two ways do not mix well.
+    has_long_rows = sweep.layout.tiling.lane.extent >= _STREAMED_ROW
+    defines["STREAMS"] = stream and machine.cpu_shape and has_long_rows
     buffers = (*names, "lookup") if has_lookup else names
     kernel = make_kernel(
         device, "map", operation, operands, job, buffers, ("out",), tuple(turned), **defines

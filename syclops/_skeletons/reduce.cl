@@ -63,14 +63,8 @@ INLINE void run_task(Task task, Cursor cursor, const Arguments *arguments, globa
         vmask settled = NO_LANE;
 #ifdef HAS_SHORTCUT
         if (!job->keep) {
-            out_vbits whole = shortcut(strip + nth, &parameters, &settled);
-            if (CPU_SHAPE && count == LANES && step == 1) {
-                VECTOR(vstore)(whole, 0, (global out_uint *)target + slot);
-            } else {
-                UNPACK(out_uint, results, whole);
-                for (int lane = 0; lane < count; lane++)
-                    ((global out_uint *)target)[slot + lane * step] = results[lane];
-            }
+            store_lanes((global out_uint *)target + slot, step, count,
+                        shortcut(strip + nth, &parameters, &settled));
             if (!KEEPS_ESTIMATES) settled &= ~lost[nth];
             if (ALL(settled)) continue;
         }

@@ -7,6 +7,7 @@
 // A share may hold only a part of its first segment and of its last. The work-item leaves the
 // States of those parts in `ends`, and a second, `joining` launch merges them.
 // With HAS_ROWS an element is a row. Its columns are cut into bands, each with a path of its own.
+// With HAS_ORDER too, element i is row order[i].
 // Bad offsets give meaningless results, but no stray access and no extra work.
 #include "_skeletons/accumulate.cl"
 
@@ -82,6 +83,23 @@ INLINE void gather(OWN State *state, Cursor cursor, const Parameters *parameters
     }
 }
 
+// As `gather`, for rows that do not follow each other.
+OUTLINE void gather_in_order(OWN State *state, Cursor cursor, const Parameters *parameters,
+                             global const long *order, long at, long end) {
+    start(state);
+    Offsets top = cursor.at;
+    cursor.count = 1;
+    while (at < end) {
+        Lanes lanes;
+        start_lanes(&lanes);
+        for (long stop = min(at + LONGEST_RUN, end); at < stop; at++) {
+            cursor.at = advance(top, cursor.step, order[at]);
+            add_or_spill(&lanes, state, cursor, parameters);
+        }
+        drain(state, lanes, 0, 1);
+    }
+}
+
 // Where the results or the States of some columns go.
 typedef struct {
     global uchar *target;
@@ -90,8 +108,8 @@ typedef struct {
 } Place;
 
 // Each lane follows a column. The cursor stands at the top of the first.
-INLINE void take_columns(OWN State *state, Cursor cursor, const Arguments *arguments, long at,
-                         long end, Place place, Faults *faults) {
+INLINE void take_columns(OWN State *state, Cursor cursor, const Arguments *arguments,
+                         global const long *order, long at, long end, Place place, Faults *faults) {
     const Job *job = &arguments->job;
     Parameters parameters = arguments->parameters;
     Offsets top = cursor.at;
@@ -101,15 +119,13 @@ INLINE void take_columns(OWN State *state, Cursor cursor, const Arguments *argum
     bool is_too_long = end - at > 1 << 26;
     vmask lost = is_too_long ? EVERY_LANE : NO_LANE, settled = NO_LANE;
     cursor.step = job->across;
-    cursor.at = advance(top, job->stride, at);
     for (long row = at; row < end && !is_too_long; row++) {
+        cursor.at = advance(top, job->stride, HAS_ORDER ? order[row] : row);
         lost |= try_to_add(&lanes, cursor, &parameters);
-        cursor.at = advance(cursor.at, job->stride, 1);
     }
     if (!place.keep) {
-        UNPACK(out_uint, results, shortcut(&lanes, &parameters, &settled));
-        for (int lane = 0; lane < cursor.count; lane++)
-            ((global out_uint *)place.target)[place.slot + lane] = results[lane];
+        store_lanes((global out_uint *)place.target + place.slot, 1, cursor.count,
+                    shortcut(&lanes, &parameters, &settled));
         settled &= ~lost;
         if (ALL(settled)) return;
     }
@@ -118,7 +134,8 @@ INLINE void take_columns(OWN State *state, Cursor cursor, const Arguments *argum
         if (LANE(int, settled, lane)) continue;
         if (LANE(int, lost, lane)) {
             cursor.at = advance(top, job->across, lane);
-            gather(state, cursor, &arguments->parameters, at, end);
+            if (HAS_ORDER) gather_in_order(state, cursor, &arguments->parameters, order, at, end);
+            else gather(state, cursor, &arguments->parameters, at, end);
         } else {
             start(state);
             drain(state, lanes, lane, lane + 1);
@@ -176,7 +193,7 @@ KERNEL(segments) {
         for (int column = 0; column < width; column += LANES) {
             cursor.at = advance(origin(), job->across, first_column + column);
             cursor.count = min(width - column, LANES);
-            take_columns(state, cursor, &arguments, at, end, place, &faults);
+            take_columns(state, cursor, &arguments, BUFFER(long, order), at, end, place, &faults);
             place.slot += LANES;
         }
 #else

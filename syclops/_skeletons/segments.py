@@ -4,6 +4,9 @@ import functools
 import math
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from syclops._arrays.axes import Axis, Shape, ceil_div, merge_axes
 from syclops._arrays.operands import Operand
 from syclops._backend import launch, memory
@@ -60,8 +63,13 @@ def plan_shares(
 
 
 def segments_to_new(
-    call: Call, work: Work, inputs: dict[str, Operand], bounds: Operand
+    call: Call,
+    work: Work,
+    inputs: dict[str, Operand],
+    bounds: Operand,
+    order: NDArray[np.int64] | None = None,
 ) -> Delivered:
+    """With an `order`, the rows are taken as `x[order]` has them."""
     x, device, operation = inputs["x"], call.device, work.operation
     if not x.shape or len(bounds.shape) != 1 or bounds.size == 0:
         raise ValueError(
@@ -74,11 +82,14 @@ def segments_to_new(
         name: _as_matrix(device, view) for name, view in call.place_all(inputs, x.shape).items()
     }
     views["offsets"] = call.place(bounds).with_axis(-1)
-    prepared = _prepare(device, operation, describe(views), views["x"].shape, segments)
+    prepared = _prepare(
+        device, operation, describe(views), views["x"].shape, segments, order is not None
+    )
     kernel, shares, passes = prepared.kernel, prepared.shares, prepared.passes
     buffers = {
         **views,
         "target": result,
+        "order": memory.nothing(device) if order is None else memory.send(device, order),
         "ends": new_states(device, operation, prepared.end_states),
         "own": own_states(device, kernel, operation, shares.at_once, 1),
     }
@@ -116,7 +127,12 @@ class _Prepared(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def _prepare(
-    device: Device, operation: Operation, operands: Description, shape: Shape, segments: int
+    device: Device,
+    operation: Operation,
+    operands: Description,
+    shape: Shape,
+    segments: int,
+    has_order: bool,
 ) -> _Prepared:
     names, machine, (length, columns) = names_of(operands), machine_of(device), shape
     width = min(columns, _CPU_BAND if machine.cpu_shape else machine.lanes)
@@ -129,9 +145,17 @@ def _prepare(
     job = Struct(
         "SegmentsJob", stride=offsets_struct(names), across=offsets_struct(names), **fields
     )
-    buffers = (*names, "target", "ends", "own")
+    buffers = (*names, "target", "ends", "own", "order")
     kernel = make_kernel(
-        device, "segments", operation, operands, job, buffers, ("offsets",), HAS_ROWS=columns != 1
+        device,
+        "segments",
+        operation,
+        operands,
+        job,
+        buffers,
+        ("offsets",),
+        HAS_ROWS=columns != 1,
+        HAS_ORDER=has_order,
     )
     down, across = zip(*strides_of(operands))
     pack = functools.partial(

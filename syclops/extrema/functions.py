@@ -5,9 +5,9 @@ import operator
 from syclops._arrays.axes import normalise_axes, single_axis
 from syclops._arrays.operands import Operand, take_integers, take_masked
 from syclops._skeletons.call import Call, Delivered
+from syclops._skeletons.groups import groups_to_new
 from syclops._skeletons.reduce import reduce_to_new
 from syclops._skeletons.scan import scan_to_new
-from syclops._skeletons.scatter import scatter_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
 from syclops.abs_diff.function import difference_dtype
@@ -284,4 +284,4 @@ def _by_label(
     inputs, keys = take_masked(x, where), take_integers("labels", labels)
     work = extremum(op, inputs["x"].dtype, bool(skip_nan))
     call = Call(device, *inputs.values(), keys)
-    return scatter_to_new(call, work, inputs, keys, operator.index(num_groups))
+    return groups_to_new(call, work, inputs, keys, operator.index(num_groups))

@@ -128,7 +128,7 @@ def _multiply(
 ) -> Faults:
     *batch, rows, columns, depth = shape = views["x"].shape
     has_bias = "bias" in views
-    is_matrix_by_vector = min(rows, columns) == 1 and math.prod(batch) == 1
+    is_matrix_by_vector = min(rows, columns) == 1 and (device.cpu_shape or math.prod(batch) == 1)
     has_tiny_tiles = rows * columns < 16 or (device.cpu_shape and rows * columns * depth <= 128)
     # Tiles would then be nearly empty, or few.
     if not has_bias and (has_tiny_tiles or is_matrix_by_vector):

@@ -80,6 +80,7 @@ def sums() -> Iterator[Case]:
     yield Case("group_sum", x, ordinary("int32", 700) % 9, 10)
     yield Case("segment_sum", x.reshape(-1, 7), np.array([1, 1, 4, 95]))
     yield Case("group_sum", x.reshape(-1, 20), ordinary("int32", 35) % 4, 5)
+    yield Case("group_sum", x.reshape(-1, 7), ordinary("int32", 100) % 4, 5)
     yield Case("group_sum", np.resize(x[:80], 2**14), ordinary("int32", 2**14) % 3, 4)
 
 

@@ -11,9 +11,9 @@ from syclops._arrays.axes import broadcast_shapes, normalise_axes, single_axis
 from syclops._arrays.operands import Operand, take, take_integers, take_masked
 from syclops._arrays.rounding import to_scalar
 from syclops._skeletons.call import Call, Delivered
+from syclops._skeletons.groups import groups_to_new, has_wide_rows
 from syclops._skeletons.reduce import joins_lines, reduce_to_new
 from syclops._skeletons.scan import scan_to_new
-from syclops._skeletons.scatter import scatter_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
 from syclops.sums.operations import attempt, grouped_attempt, statistic
@@ -219,12 +219,13 @@ def group_sum(
     work = _plain_sum(call, inputs, dtype)
     groups, values = operator.index(num_groups), inputs["x"]
     may_try = call.device.cpu_shape and call.device.has_float64 and values.size >= _MANY_GROUPED
+    may_try = may_try and not has_wide_rows(values, keys)
     result: Array
     if may_try and (cheap := grouped_attempt(values.dtype, work.operation.out)):
         with contextlib.suppress(ArithmeticError):  # two doubles did not hold every sum
-            result = scatter_to_new(call, cheap, inputs, keys, groups)
+            result = groups_to_new(call, cheap, inputs, keys, groups)
             return result
-    result = scatter_to_new(call, work, inputs, keys, groups)
+    result = groups_to_new(call, work, inputs, keys, groups)
     return result
 
 
