@@ -305,6 +305,12 @@ class TestOwnReference:
         counterexample = found(lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0), shapes="n")
         assert np.isnan(counterexample.inputs[0]).all()
 
+    def test_a_threshold_that_is_too_low(self):
+        def softplus(x, threshold=20):
+            return np.where(x > threshold, x, np.log1p(np.exp(x)))
+
+        found(partial(softplus, threshold=10), softplus, shapes="n")
+
     def test_bit_operations_run_in_int64(self):
         S.check(lambda x: x % 16, lambda x: x & 15, shapes="n", dtypes="uint8")
         found(lambda x: x % 15, lambda x: x & 15, shapes="n", dtypes="uint8")

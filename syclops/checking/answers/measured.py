@@ -137,12 +137,14 @@ class MeasuredBound:
         return np.asarray(np.max([np.zeros(self.exact.shape), *changes], 0))
 
     def _by_baseline(self, baseline: NDArray[Any] | None, reference: NDArray[Any]) -> NDArray[Any]:
-        """A multiple of its error. In float32 a fused function may well err tens of times more."""
+        """A multiple of its error."""
         if baseline is None:
             return np.zeros(self.exact.shape)
         error = _finite(np.abs(baseline - reference))
         if not self._is_narrow:
-            return np.asarray(100 * error)
+            # Where terms cancel, a library's fused function may well err tens of times more.
+            last_places = 4 * roundoff(dtype_of(baseline.dtype)) * _finite(np.abs(reference))
+            return np.asarray(16 * error + 100 * np.maximum(error - last_places, 0))
         # A plain function that is far off in 16 bits lacks the float32 that a kernel must use.
         return np.where(error > np.maximum(self._neighbours, 1) / 8, 0, 4 * error)
 
