@@ -272,6 +272,10 @@ def test_a_function_may_turn_matrices_down_but_not_get_them_wrong():
     S.check(lambda x: x.sum() / len(x), S.mean, shapes="n")
 
 
+def test_a_fault_on_a_matrix_that_was_only_probed_is_kept():
+    assert found(lambda x: x.sum() + (x.shape == (129, 5)) * 50, S.sum).inputs[0].shape == (129, 5)
+
+
 def test_operands_that_the_partial_has_fixed():
     weight = np.linspace(-1, 2, 12, dtype="float32")
     like = partial(S.layer_norm, weight=weight, bias=0.5)

@@ -1,5 +1,6 @@
 """The gravest fault on any trial, made small."""
 
+import itertools
 from collections.abc import Iterable
 
 from syclops.checking.inputs.drawing import Source
@@ -31,13 +32,15 @@ def search(examiner: Examiner, source: Source, graver_than: int) -> Fault | None
 def search_if_taken(examiner: Examiner, source: Source, graver_than: int) -> Fault | None:
     """For shapes that the function need not take. If it does, it must be right."""
     plan = Plan(source, examiner.space, examiner.subject.library.views)
-    probes = map(examiner.fault, plan.plain_matrices())
+    probes = list(map(examiner.fault, plan.plain_matrices()))
     refusals = [bool(fault and fault.kind in _REFUSALS) for fault in probes]
     if refusals[0]:
         return None
     # A function for vectors may cope with some matrices by chance.
     ignoring = _REFUSALS if any(refusals) else ()
-    fault = _gravest(examiner, plan.of_shapes_alone(), graver_than, ignoring)
+    failed = [probe.trial for probe in probes if probe]
+    trials = itertools.chain(plan.of_shapes_alone(), failed)
+    fault = _gravest(examiner, trials, graver_than, ignoring)
     return fault and shrink(fault, examiner.fault, examiner, source.domain)
 
 
