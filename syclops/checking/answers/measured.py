@@ -5,6 +5,7 @@ sensitive each one is. The runs in the tested dtype, which are the baseline, say
 errs there.
 """
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Protocol
@@ -87,7 +88,7 @@ class MeasuredBound:
         # A shift is what up to four roundoffs of the carrier do. Sums round at the arithmetic's
         # size, and a 16-bit kernel may also round what it passes from one step to the next.
         per_shift = relative / roundoff(carrier) / 2 + 1
-        beyond_the_ceiling = 2**10 * max(self._largest_input() * arithmetic.roundoff, 1)
+        beyond_the_ceiling = 2**10 * max(self._largest_input * arithmetic.roundoff, 1)
         is_large = max(trial.size, exact.size) > _MANY_ELEMENTS
         for turn, sample in enumerate(self._samples(carrier)):
             if sample.is_far:
@@ -174,12 +175,12 @@ class MeasuredBound:
             return np.zeros(self.exact.shape), np.zeros(self.exact.shape)
         changes = _finite(np.abs([first - self.exact, second - self.exact]))
         larger, smaller = changes.max(0), changes.min(0)
-        is_step = (smaller < larger / 2**10) & (larger > self._largest_input() / 2**33)
+        is_step = (smaller < larger / 2**10) & (larger > self._largest_input / 2**33)
         return np.where(is_step, larger, 0), self._slope(smaller)
 
     def _slope(self, change: NDArray[Any]) -> NDArray[Any]:
         """Steps can look like a slope, but for their height."""
-        is_smooth = change < nudges.HAIR * _STEEPEST * max(self._largest_input(), 1) ** 2
+        is_smooth = change < nudges.HAIR * _STEEPEST * max(self._largest_input, 1) ** 2
         return np.where(is_smooth, 2 * change / nudges.HAIR, 0)
 
     def _change_if_doubled(self) -> Any:
@@ -202,6 +203,7 @@ class MeasuredBound:
                 change = np.maximum(change, _finite(np.abs(parted - same)))
         return change
 
+    @functools.cached_property
     def _largest_input(self) -> float:
         return max(map(_largest, self._trial.values))
 
@@ -213,8 +215,8 @@ class MeasuredBound:
 
     def _excuses(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         """Honest kernels differ in what overflows, and in which products with zero they skip."""
-        exact, wide = self.exact, [array.astype(np.float64) for array in self._trial.values]
-        if self._largest_input() > largest_usual(arithmetic.dtype):
+        exact, wide = self.exact, _in_float64(self._trial.values)
+        if self._largest_input > largest_usual(arithmetic.dtype):
             return True, True
         has_nan = any(np.isnan(array).any() for array in wide)
         is_excused = np.isnan(exact) & ~(self._depends_on_nan(wide) if has_nan else np.False_)
@@ -224,7 +226,7 @@ class MeasuredBound:
             is_excused = is_excused | (np.isinf(exact) & (finite is not None and np.isinf(finite)))
         return has_nan | ~np.isfinite(exact), is_excused
 
-    def _depends_on_nan(self, wide: list[NDArray[Any]]) -> Any:
+    def _depends_on_nan(self, wide: Values) -> Any:
         """Where a result moves with the inputs that are NaN. A number there has swallowed one."""
         low, high = (
             self._attempt(tuple(np.where(np.isnan(array), stand_in, array) for array in wide))
