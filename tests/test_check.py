@@ -276,6 +276,18 @@ def test_a_fault_on_a_matrix_that_was_only_probed_is_kept():
     assert found(lambda x: x.sum() + (x.shape == (129, 5)) * 50, S.sum).inputs[0].shape == (129, 5)
 
 
+@pytest.mark.parametrize("refused", [(3, 4), (8, 6), (129, 5)])
+def test_a_function_that_takes_some_matrices_must_take_all(refused):
+    def total(x):
+        if x.shape == refused:
+            raise IndexError("out of bounds")
+        return x.sum()
+
+    counterexample = found(total, S.sum)
+    assert (counterexample.kind, counterexample.inputs[0].shape) == ("raises", refused)
+    assert 'give shapes="n"' in str(counterexample)
+
+
 def test_operands_that_the_partial_has_fixed():
     weight = np.linspace(-1, 2, 12, dtype="float32")
     like = partial(S.layer_norm, weight=weight, bias=0.5)
@@ -394,7 +406,11 @@ class TestOwnReference:
         ((plain.attention,) * 2, {"shapes": "n d, m d"}, TypeError, "argument: 'v'"),
         ((np.exp, lambda x: None), {"shapes": "n"}, TypeError, "like must return one array"),
         ((np.exp, lambda x: x * np.nan), {"shapes": "n"}, ValueError, "no finite value"),
-        ((np.exp, np.exp), {"shapes": "n", "domain": (1e20, 1e30)}, ValueError, "nothing of this"),
+        ((np.sin, np.sin), {"shapes": "n", "domain": (1e20, 1e30)}, ValueError, "nothing of this"),
+        ((np.exp, S.rms_norm), {"domain": (1e20, 1e30)}, ValueError, "nothing of this"),
+        ((np.exp, S.norm), {"domain": (-1e30, -1e20)}, ValueError, "nothing of this"),
+        ((np.exp, S.softmax), {"shapes": "8 n", "same_bits": "batch"}, ValueError, "names no axis"),
+        ((np.sort, np.sort), {"shapes": "n", "same_bits": "batch"}, ValueError, "names no axis"),
         ((np.exp, S.exp), {"seed": None}, ValueError, "seed must be"),
         ((np.exp, S.exp), {"dtypes": ()}, ValueError, "dtypes is empty"),
         ((np.exp, S.exp), {"dtypes": "complex64"}, TypeError, "not supported"),

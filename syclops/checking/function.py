@@ -21,6 +21,7 @@ from syclops.checking.search.examining import Examiner
 from syclops.checking.search.faults import Fault
 from syclops.checking.search.judging import Judge
 from syclops.checking.search.searching import search, search_if_taken
+from syclops.checking.vacuity import check_for_batch, check_that_values_count
 from syclops.comparison.rules.tolerance import take_allowance
 from syclops.typing import DeviceChoice, DTypeInput, InputDomain, LibraryName, SameBits, TorchDevice
 
@@ -83,9 +84,10 @@ def check(
 
 
 def _vectors_only(fault: Fault) -> str:
-    """A hint, for a function that is right on vectors and wrong on a plain matrix."""
+    """A hint, for a function that is right on vectors and fails on a plain matrix."""
     trial = fault.trial
-    if fault.kind != faults.WRONG_VALUE or any(each.name != PLAIN.name for each in trial.layouts):
+    may_be_misuse = fault.kind in (faults.WRONG_VALUE, faults.RAISES, faults.WRONG_SHAPE)
+    if not may_be_misuse or any(each.name != PLAIN.name for each in trial.layouts):
         return ""
     shapes = ", ".join(["n"] * len(trial.values))
     return f'if it is meant for vectors only, give shapes="{shapes}"'
@@ -119,7 +121,12 @@ def find(
     # The inputs overflow on purpose, and a test suite may have made errors of warnings.
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         each_dtype = [problems(function, like, shapes, dtype, setting) for dtype in dtypes]
-        for problem in (problem for each in each_dtype for problem in each):
+        searched = [problem for each in each_dtype for problem in each]
+        for problem in searched:
+            check_that_values_count(problem)
+            if shapes and "batch" in same_bits:
+                check_for_batch(problem)
+        for problem in searched:
             examiner = Examiner(subject, problem.reference, problem.space, judge, same_bits)
             searching = search_if_taken if problem.is_optional else search
             if graver_than and (fault := searching(examiner, problem.source, graver_than)):

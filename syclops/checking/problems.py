@@ -13,7 +13,6 @@ from syclops._arrays.dtypes import FLOAT64, INT64, DType
 from syclops._backend.devices import Device
 from syclops.checking.answers.expected import Reference
 from syclops.checking.answers.known import KnownReference, Like, is_known
-from syclops.checking.answers.measured import largest_usual
 from syclops.checking.answers.own import LARGEST_INTEGER, OwnReference
 from syclops.checking.answers.survey import survey, survey_own
 from syclops.checking.inputs.domains import Domain
@@ -121,12 +120,6 @@ def _own(
     domain = setting.domain
     if not dtype.is_float and dtype.highest > LARGEST_INTEGER:
         domain = domain.within(-LARGEST_INTEGER, LARGEST_INTEGER)
-    low, high = map(float, domain.ends(dtype))
-    if max(low, -high) > largest_usual(dtype) / 2:
-        raise ValueError(
-            f"with a like of your own, inputs beyond {largest_usual(dtype):.0e} are excused, "
-            "which leaves nothing of this domain to judge"
-        )
     source = setting.source(Signature(tuple(map(Parameter, names, shapes))), dtype, domain)
     # A kernel on a device often has a reference in NumPy, and bit operations take no floats.
     libraries = {each.name: each for each in (setting.library.for_reference(), Numpy())}

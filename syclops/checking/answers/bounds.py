@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import normalise_axes
-from syclops.checking.answers.expected import Allowance, Arithmetic
+from syclops.checking.answers.expected import Allowance, Arithmetic, finite_size
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -40,10 +40,6 @@ def one_rounding(facts: Facts) -> Allowance:
     return Allowance()
 
 
-def _finite_size(values: Floats) -> Floats:
-    return np.where(np.isfinite(values), np.abs(values), 0)
-
-
 def sum_of_terms(facts: Facts) -> Allowance:
     """No term passes through more roundings than there are terms, and each costs a roundoff.
 
@@ -51,7 +47,7 @@ def sum_of_terms(facts: Facts) -> Allowance:
     """
     arithmetic = facts.arithmetic
     terms = facts.again(lambda values: values != 0)
-    total = facts.again(_finite_size)
+    total = facts.again(finite_size)
     has_products = len(facts.operands) > 1
     underflow = max(arithmetic.underflow, arithmetic.step_at_zero) if has_products else 0
     error = terms * (arithmetic.roundoff * total + underflow)
@@ -103,6 +99,7 @@ class _Rows:
         spread = self.mean(np.abs(self.centred()))
         return self.mean(steps > np.maximum(last_place, spread / 4)) > 0.6
 
+    @functools.cached_property
     def error_of_mean(self) -> Floats:
         """A sum's, and two more roundings to divide it. Each term may be divided first.
 
@@ -120,7 +117,7 @@ class _Rows:
 
         The mean of squares less the squared mean errs by far more, if the data is far from zero.
         """
-        shift = self.error_of_mean()
+        shift = self.error_of_mean
         own = (self.count + 8) * self.arithmetic.roundoff * variance
         # In Welford's method each deviation meets another shift. Varied ones cancel.
         share = np.where(self.is_varied, np.minimum(3 / self.count**0.5, 1), 1)
@@ -137,7 +134,7 @@ def mean(facts: Facts) -> Allowance:
     sizes = np.abs(rows.x)
     size = rows.mean(sizes) / np.sqrt(np.maximum(rows.count, 1))
     overflows = 2 * rows.total(sizes) > facts.arithmetic.largest
-    error = rows.as_result(rows.error_of_mean())
+    error = rows.as_result(rows.error_of_mean)
     return Allowance(error, rows.as_result(size), may_overflow=rows.as_result(overflows))
 
 
@@ -251,7 +248,7 @@ def layer_norm(facts: Facts) -> Allowance:
     centred = rows.centred()
     mean_square = rows.mean(centred**2)
     # Some take off the mean after scaling, which rounds x at its full size.
-    shift = rows.error_of_mean() + 4 * facts.arithmetic.roundoff * np.abs(rows.x)
+    shift = rows.error_of_mean + 4 * facts.arithmetic.roundoff * np.abs(rows.x)
     return _normalised(facts, rows, centred, shift, rows.error_of_variance(mean_square))
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType
@@ -46,6 +47,11 @@ def roundoff(dtype: DType) -> float:
 
 def least_normal(dtype: DType) -> float:
     return math.ldexp(1, dtype.unit_exponent + dtype.fraction_bits)
+
+
+def finite_size(values: NDArray[Any]) -> NDArray[Any]:
+    """Zero for an infinity or a NaN."""
+    return np.where(np.isfinite(values), np.abs(values), 0)
 
 
 class Allowance(NamedTuple):

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from syclops._arrays.axes import whole_box
 from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType, dtype_of
 from syclops.checking.answers import nudges
-from syclops.checking.answers.expected import Allowance, Arithmetic, roundoff
+from syclops.checking.answers.expected import Allowance, Arithmetic, finite_size, roundoff
 from syclops.checking.inputs.space import Space
-from syclops.checking.inputs.trials import Trial, Values
+from syclops.checking.inputs.trials import Trial, Values, in_float64
 
 
 class Attempt(Protocol):
@@ -61,7 +61,7 @@ class MeasuredBound:
         # In an integer dtype the baseline may have wrapped.
         self._baseline = baseline if dtype.is_float else None
         self._mixed_axes = tuple(set(range(reference.ndim)) - set(space.batches.values()))
-        self._sizes = _finite(np.abs(self.exact))
+        self._sizes = finite_size(self.exact)
         # No nudge shows a result that is small by the cancelling of constants, as a sine in RoPE
         # may be. So each is allowed the roundings of the largest that shares its inputs.
         self._neighbours = np.max(self._sizes, self._mixed_axes, keepdims=True, initial=0)
@@ -96,7 +96,7 @@ class MeasuredBound:
             else:
                 near = np.maximum(near, sample.shifts)
             # A long sum errs by more than a nudge, and may cross a step that no nudge reaches.
-            crossed = self._change(relative, seed=turn) / per_shift
+            crossed = self._changes(relative, seed=turn).max(0) / per_shift
             shift = np.maximum(shift, np.maximum(near.sum(0), crossed))
             by_baseline = np.maximum(by_baseline, sample.by_baseline)
             is_excused = is_excused | sample.overflows
@@ -121,30 +121,32 @@ class MeasuredBound:
         for chance, is_far in rounds:
             shifts, by_baseline, overflows = np.zeros((len(values), *shape)), np.zeros(shape), False
             for operand, moved in nudges.nudged(values, carrier, chance, is_far):
-                reference = self._attempt(_in_float64(moved))
+                reference = self._attempt(in_float64(moved))
                 if reference is None:
                     continue
                 baseline = self._attempt(moved)
                 by_baseline = np.maximum(by_baseline, self._by_baseline(baseline, reference))
-                shift = _finite(np.abs(reference - self.exact))
+                shift = finite_size(reference - self.exact)
                 shifts[operand] = np.maximum(shifts[operand], shift)
                 if not is_far:
                     overflows = overflows | self._overflows(baseline, reference, carrier)
             yield _Sample(shifts, is_far, by_baseline, overflows)
 
-    def _change(self, size: float, seed: int) -> NDArray[Any]:
+    def _changes(self, size: float, seed: int = 0) -> NDArray[Any]:
+        """As the inputs move one way, and the other. A run that fails shows none."""
         runs = map(self._attempt, nudges.both_ways(self._trial.values, size, seed))
-        changes = [_finite(np.abs(run - self.exact)) for run in runs if run is not None]
-        return np.asarray(np.max([np.zeros(self.exact.shape), *changes], 0))
+        return finite_size(
+            np.array([self.exact if run is None else run for run in runs]) - self.exact
+        )
 
     def _by_baseline(self, baseline: NDArray[Any] | None, reference: NDArray[Any]) -> NDArray[Any]:
         """A multiple of its error."""
         if baseline is None:
             return np.zeros(self.exact.shape)
-        error = _finite(np.abs(baseline - reference))
+        error = finite_size(baseline - reference)
         if not self._is_narrow:
             # Where terms cancel, a library's fused function may well err tens of times more.
-            last_places = 4 * roundoff(dtype_of(baseline.dtype)) * _finite(np.abs(reference))
+            last_places = 4 * roundoff(dtype_of(baseline.dtype)) * finite_size(reference)
             return np.asarray(16 * error + 100 * np.maximum(error - last_places, 0))
         # A plain function that is far off in 16 bits lacks the float32 that a kernel must use.
         return np.where(error > np.maximum(self._neighbours, 1) / 8, 0, 4 * error)
@@ -170,10 +172,7 @@ class MeasuredBound:
 
         A slope is the change of a result over the relative change of the inputs.
         """
-        first, second = map(self._attempt, nudges.both_ways(self._trial.values))
-        if first is None or second is None:
-            return np.zeros(self.exact.shape), np.zeros(self.exact.shape)
-        changes = _finite(np.abs([first - self.exact, second - self.exact]))
+        changes = self._changes(nudges.HAIR)
         larger, smaller = changes.max(0), changes.min(0)
         is_step = (smaller < larger / 2**10) & (larger > self._largest_input / 2**33)
         return np.where(is_step, larger, 0), self._slope(smaller)
@@ -192,7 +191,7 @@ class MeasuredBound:
         for name, extent in trial.extents.items():
             if name in self._space.batches or extent not in (1, 2):
                 continue
-            doubled = _in_float64(trial.repeated(name, 2 * extent).values)
+            doubled = in_float64(trial.repeated(name, 2 * extent).values)
             same = self._attempt(doubled, is_cropped=True)
             if same is None or not np.allclose(same, self.exact, 1e-6, 0, equal_nan=True):
                 continue
@@ -200,7 +199,7 @@ class MeasuredBound:
                 if twins.shape != given.shape:
                     twins[whole_box(given.shape)] *= 1 + nudges.HAIR
             if (parted := self._attempt(doubled, is_cropped=True)) is not None:
-                change = np.maximum(change, _finite(np.abs(parted - same)))
+                change = np.maximum(change, finite_size(parted - same))
         return change
 
     @functools.cached_property
@@ -215,8 +214,8 @@ class MeasuredBound:
 
     def _excuses(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         """Honest kernels differ in what overflows, and in which products with zero they skip."""
-        exact, wide = self.exact, _in_float64(self._trial.values)
-        if self._largest_input > largest_usual(arithmetic.dtype):
+        exact, wide = self.exact, in_float64(self._trial.values)
+        if self._largest_input > _largest_usual(arithmetic.dtype):
             return True, True
         has_nan = any(np.isnan(array).any() for array in wide)
         is_excused = np.isnan(exact) & ~(self._depends_on_nan(wide) if has_nan else np.False_)
@@ -237,21 +236,13 @@ class MeasuredBound:
         return np.abs(high - low) > 2.0**-20 * (np.abs(high) + np.abs(low))
 
 
-def largest_usual(dtype: DType) -> float:
+def _largest_usual(dtype: DType) -> float:
     """Below this there is room for a sum of 2**16 products of two inputs."""
     return math.sqrt((FLOAT64 if dtype is FLOAT64 else FLOAT32).highest) / 2**8
 
 
-def _in_float64(values: Values) -> Values:
-    return tuple(array.astype(np.float64) for array in values)
-
-
-def _finite(values: NDArray[Any]) -> NDArray[Any]:
-    return np.where(np.isfinite(values), values, 0)
-
-
 def _largest(values: NDArray[Any]) -> float:
-    return float(np.max(_finite(np.abs(values.astype(np.float64))), initial=0))
+    return float(np.max(finite_size(values.astype(np.float64)), initial=0))
 
 
 def _is_noise(values: NDArray[Any]) -> bool:

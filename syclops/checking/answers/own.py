@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import whole_box
-from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType, dtype_of
+from syclops._arrays.dtypes import FLOAT64, DType, dtype_of
 from syclops.checking.answers import nudges
-from syclops.checking.answers.expected import Exactly, RefusalError, Roughly
+from syclops.checking.answers.expected import Arithmetic, Exactly, RefusalError, Roughly
 from syclops.checking.answers.measured import MeasuredBound
 from syclops.checking.inputs.space import Space
-from syclops.checking.inputs.trials import Trial, Values
+from syclops.checking.inputs.trials import Trial, Values, in_float64
 from syclops.checking.libraries import Library, to_numpy
 
 LARGEST_INTEGER = 2**53  # float64 holds none beyond it for sure
@@ -104,8 +104,8 @@ class OwnReference:
         for other in map(attempt, nudges.both_ways(trial.values)):
             is_on_a_tie |= other is None or other != exact
         # A narrower dtype is computed in float32, whose roundings are what may tip a result.
-        carrier = FLOAT64 if self._dtype is FLOAT64 else FLOAT32
+        carrier = Arithmetic.for_result(self._dtype, is_usual=self._is_usual).dtype
         for _, moved in nudges.nudged(trial.values, carrier):
-            other = attempt(tuple(array.astype(np.float64) for array in moved))
+            other = attempt(in_float64(moved))
             if other is not None:
                 yield np.where(is_on_a_tie, exact, other)

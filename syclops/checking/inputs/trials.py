@@ -11,6 +11,10 @@ from syclops.checking.inputs.shapes import Extents, Role, Signature
 Values: TypeAlias = tuple[NDArray[Any], ...]
 
 
+def in_float64(values: Values) -> Values:
+    return tuple(array.astype(np.float64) for array in values)
+
+
 class Trial(NamedTuple):
     signature: Signature
     extents: Extents

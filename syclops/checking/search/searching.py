@@ -30,29 +30,23 @@ def search(examiner: Examiner, source: Source, graver_than: int) -> Fault | None
 
 
 def search_if_taken(examiner: Examiner, source: Source, graver_than: int) -> Fault | None:
-    """For shapes that the function need not take. If it does, it must be right."""
+    """For shapes that the function need not take. If it gets one right, it must get all right."""
     plan = Plan(source, examiner.space, examiner.subject.library.views)
     probes = list(map(examiner.fault, plan.plain_matrices()))
-    refusals = [bool(fault and fault.kind in _REFUSALS) for fault in probes]
-    if refusals[0]:
+    failed = [probe for probe in probes if probe]
+    if len(failed) == len(probes) and failed[0].kind in _REFUSALS:
         return None
-    # A function for vectors may cope with some matrices by chance.
-    ignoring = _REFUSALS if any(refusals) else ()
-    failed = [probe.trial for probe in probes if probe]
-    trials = itertools.chain(plan.of_shapes_alone(), failed)
-    fault = _gravest(examiner, trials, graver_than, ignoring)
+    trials = itertools.chain([probe.trial for probe in failed], plan.of_shapes_alone())
+    fault = _gravest(examiner, trials, graver_than)
     return fault and shrink(fault, examiner.fault, examiner, source.domain)
 
 
-def _gravest(
-    examiner: Examiner, trials: Iterable[Trial], graver_than: int, ignoring: tuple[str, ...] = ()
-) -> Fault | None:
+def _gravest(examiner: Examiner, trials: Iterable[Trial], graver_than: int) -> Fault | None:
     """Of equally grave ones, the first."""
     gravest = None
     for trial in trials:
         if graver_than == 0:
             break
-        fault = examiner.fault(trial, graver_than)
-        if fault and fault.kind not in ignoring:
+        if fault := examiner.fault(trial, graver_than):
             gravest, graver_than = fault, fault.rank
     return gravest
