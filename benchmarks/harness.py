@@ -73,6 +73,15 @@ def _time(call):
     return elapsed
 
 
+def _wait_until_idle():
+    """The last contender's threads spin for a while: OpenBLAS's for a tenth of a second."""
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - before < 0.002:
+            return
+
+
 def race(case, ours, peers, is_right, *targets, floor=None, remark="", rounds=ROUNDS):
     """Contenders take turns, so that a slow spell of the machine falls on all of them."""
     if not is_selected(case):
@@ -87,7 +96,7 @@ def race(case, ours, peers, is_right, *targets, floor=None, remark="", rounds=RO
         for name, call in contenders.items():
             if turn >= SLOW_ROUNDS and min(samples[name]) > 0.1:
                 continue
-            time.sleep(0.03)  # the last contender's threads spin for a while
+            _wait_until_idle()
             # The first call compiles and wakes threads. That is lost in a slow call.
             first = _time(call)
             repeats = min(300, max(2, int(0.05 / first))) if first < 0.1 else 0

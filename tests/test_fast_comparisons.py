@@ -16,7 +16,12 @@ from syclops.comparison.measure import operations, stacks
 from tests.shared import DTYPES, dtype_pairs
 
 NARROW = [name for name in DTYPES if not name.endswith("64")]
-BLOCK_PAIRS = [("float32", "float32"), ("int32", "int32"), ("bfloat16", "float16")]
+BLOCK_PAIRS = [
+    ("float32", "float32"),
+    ("int32", "int32"),
+    ("bfloat16", "float16"),
+    ("uint8", "uint8"),
+]
 BLOCK, WINDOW = 1024, 20
 
 
@@ -120,6 +125,25 @@ class TestBlocks:
             pairs = [(Fraction(a), Fraction(e)) for a, e in zip(x.tolist(), y.tolist())]
             assert sums.products == sum(a * e for a, e in pairs)
             assert sums.distances == sum(abs(a - e) for a, e in pairs)
+
+    @pytest.mark.parametrize("dtype", ["uint8", "int8"])
+    def test_every_pair_of_bytes(self, dtype):
+        x, y = np.indices((256, 256)).astype(dtype)
+        sizes, references = np.abs(x.astype(int) - y), np.abs(y.astype(int))
+        for options, passes in [
+            ({}, sizes == 0),
+            ({"atol": 2}, sizes <= 2),
+            ({"atol": 2.5, "ulp": 9}, sizes <= 2),
+            ({"atol": 1, "rtol": 0.25}, 4 * sizes <= 4 + references),
+            ({"rtol": 0.3}, (10 * sizes < 3 * references) | (sizes == 0)),  # it is below 3/10
+            ({"atol": np.arange(256.0)}, sizes <= np.arange(256)),
+        ]:
+            assert assert_blocks_change_nothing(x, y, **options).mismatches == (~passes).sum()
+            assert_blocks_change_nothing(x.T, y.T, **options)
+
+    def test_the_extremes_of_bytes(self):
+        for x, y in (np.uint8([255, 1]), np.uint8([255, 255]), np.int8([127, -128])):
+            assert_blocks_change_nothing(np.full(3 * BLOCK, x), np.full(3 * BLOCK, y))
 
     def test_the_extremes_of_integers(self):
         x = np.random.default_rng(0).integers(2**31 - 9, 2**31, BLOCK).astype("i4")

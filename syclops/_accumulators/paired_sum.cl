@@ -11,21 +11,16 @@ typedef struct {
 
 INLINE void THE(start)(OWN PairedSum *state) { state->high = state->low = as_ulong(NO_TERM); }
 
-INLINE real THE(error)(real a, real b, real sum) {
-    real b_taken = sum - a;
-    return (a - (sum - b_taken)) + (b - b_taken);
-}
-
 INLINE void THE(add_low)(OWN PairedSum *state, real term) {
     real before = as_double(state->low), sum = before + term;
     state->low = as_ulong(sum);
-    if (RARELY(THE(error)(before, term, sum) != 0)) state->high = ULONG_MAX;
+    if (RARELY(ROUNDING_ERROR(before, term, sum) != 0)) state->high = ULONG_MAX;
 }
 
 INLINE void THE(add_one)(OWN PairedSum *state, real term) {
     real before = as_double(state->high), sum = before + term;
     state->high = as_ulong(sum);
-    real error = THE(error)(before, term, sum);
+    real error = ROUNDING_ERROR(before, term, sum);
     if (THE(OFTEN_ROUNDS) || RARELY(error != 0 || sum == 0)) THE(add_low)(state, error + 0);
 }
 

@@ -75,6 +75,7 @@ def dense_strides(shape: Shape, itemsize: int, order: Shape | None = None) -> Sh
     return tuple(strides)
 
 
+@functools.lru_cache(maxsize=1024)
 def memory_order(strides: Shape) -> Shape:
     """Axis numbers from the longest step in memory to the shortest."""
     return tuple(sorted(range(len(strides)), key=lambda axis: -abs(strides[axis])))

@@ -108,13 +108,10 @@ def plan_lines(
         ):
             faster_than_lanes.insert(0, kept.pop())
         row, lane = pop_axis(reduced, columns), pop_axis(kept, columns)
-        walk = _walk_across(row, lane, lines, machine, limits)
         if joins:
-            vectors = power_of_two(_JOINED_AT_ONCE // length, CPU_STRIP)
-            width = machine.lanes * vectors
-            walk = _Walk(
-                row, lane, 1, 1, width, lines // lane.extent * ceil_div(lane.extent, width), 1
-            )
+            walk = _walk_joined(row, lane, lines, length, machine)
+        else:
+            walk = _walk_across(row, lane, lines, machine, limits)
     else:
         lane, row = pop_axis(reduced, columns), pop_axis(reduced, columns)
         walk = _walk_along(row, lane, lines, length, machine, limits)
@@ -188,6 +185,12 @@ def _walk_across(row: Axis, lane: Axis, lines: int, machine: Machine, limits: Li
         most_spans = 1
     bundles = lines // lane.extent * ceil_div(lane.extent, width)
     return _Walk(row, lane, 1, team_columns, width, bundles, most_spans)
+
+
+def _walk_joined(row: Axis, lane: Axis, lines: int, length: int, machine: Machine) -> _Walk:
+    width = machine.lanes * power_of_two(_JOINED_AT_ONCE // length, CPU_STRIP)
+    bundles = lines // lane.extent * ceil_div(lane.extent, width)
+    return _Walk(row, lane, 1, 1, width, bundles, most_spans=1)
 
 
 def _walk_along(

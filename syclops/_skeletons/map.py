@@ -245,12 +245,15 @@ def _turned(operands: Description, tiling: Tiling) -> dict[str, int]:
 
 def shared_order(views: Iterable[View], shape: Shape) -> Shape | None:
     """The memory order of the full-sized inputs if they agree, which the result then follows."""
-    if len(shape) < 2:
-        return None
+    return _shared_order(tuple([view.strides for view in views]), shape) if shape[1:] else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _shared_order(each_strides: tuple[Shape, ...], shape: Shape) -> Shape | None:
     orders = {
-        memory_order(view.strides)
-        for view in views
-        if all(stride or extent == 1 for stride, extent in zip(view.strides, shape))
+        memory_order(strides)
+        for strides in each_strides
+        if all(stride or extent == 1 for stride, extent in zip(strides, shape))
     }
     return orders.pop() if len(orders) == 1 else None
 

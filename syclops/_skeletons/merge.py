@@ -1,6 +1,7 @@
 """Merging the States of the parts of each line, and finishing them."""
 
 import functools
+from typing import NamedTuple
 
 from syclops._arrays.axes import ceil_div
 from syclops._backend import launch, memory
@@ -23,9 +24,18 @@ from syclops._skeletons.work import (
 )
 
 FAN_IN = 32
-_JOB = Struct(
-    "MergeJob", **dict.fromkeys(("lines", "parts", "fan_in", "keep", "prefix", "first_slot"), LONG)
-)
+
+
+class _Job(NamedTuple):
+    lines: int
+    parts: int
+    fan_in: int
+    keep: bool
+    prefix: bool
+    first_slot: int
+
+
+_JOB = Struct("MergeJob", **dict.fromkeys(_Job._fields, LONG))
 
 
 class Merger:
@@ -91,23 +101,23 @@ class Merger:
         first_slot: int = 0,
     ) -> Faults:
         device, operation = self._device, self._work.operation
-        parts, lines, words = states.shape
-        kernel = _kernel(device, operation, self._operands)
-        job = _JOB.pack(
-            lines=lines, parts=parts, fan_in=fan_in, keep=keep, prefix=prefix, first_slot=first_slot
-        )
-        machine = machine_of(device)
-        items = min(
-            max(1, ceil_div(parts, fan_in)) * lines,
-            machine.work_items(max(1, parts) * lines * words * 16),
-            state_items(machine, 2 * words),
-        )
+        parts, lines, _ = states.shape
+        job = _Job(lines, parts, fan_in, keep, prefix, first_slot)
+        kernel, packed, items = _prepare(device, operation, self._operands, job)
         own = own_states(device, kernel, operation, items, 2)
         buffers = {"states": states, "target": target, "own": own}
-        return launch.run(device, kernel, buffers, job + self._work.parameters, items)
+        return launch.run(device, kernel, buffers, packed + self._work.parameters, items)
 
 
 @functools.lru_cache(maxsize=1024)
-def _kernel(device: Device, operation: Operation, operands: Description) -> Kernel:
-    buffers = "states", "target", "own"
-    return make_kernel(device, "merge", operation, operands, _JOB, buffers)
+def _prepare(
+    device: Device, operation: Operation, operands: Description, job: _Job
+) -> tuple[Kernel, bytes, int]:
+    kernel = make_kernel(device, "merge", operation, operands, _JOB, ("states", "target", "own"))
+    machine, words = machine_of(device), operation.state.words
+    items = min(
+        max(1, ceil_div(job.parts, job.fan_in)) * job.lines,
+        machine.work_items(max(1, job.parts) * job.lines * words * 16),
+        state_items(machine, 2 * words),
+    )
+    return kernel, _JOB.pack(**job._asdict()), items

@@ -83,6 +83,8 @@ INLINE vfloat THE(widen)(THE(vbits) bits) {
     return AS(float, wide | sign);
 #endif
 }
+#elif !THE(IS_FLOAT) && THE(BITS) <= 16
+INLINE vfloat THE(widen)(THE(vbits) bits) { return CONVERT(float, AS(THE(int), bits)); }
 #endif
 
 INLINE vreal THE(real_value)(THE(vbits) bits) {

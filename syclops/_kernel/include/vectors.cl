@@ -129,10 +129,8 @@ INLINE real power_of_two(int exponent) {
 #define IS_EXACT_SUM(a, b, sum) MASK(((sum) - (a) == (b)) & ((sum) - (b) == (a)))
 
 // What rounding dropped from sum = a + b (Knuth's TwoSum); NaN if the sum is not finite.
-INLINE vreal rounding_error(vreal a, vreal b, vreal sum) {
-    vreal b_taken = sum - a;
-    return (a - (sum - b_taken)) + (b - b_taken);
-}
+#define ROUNDING_ERROR(a, b, sum) (((a) - ((sum) - ((sum) - (a)))) + ((b) - ((sum) - (a))))
+INLINE vreal rounding_error(vreal a, vreal b, vreal sum) { return ROUNDING_ERROR(a, b, sum); }
 
 // value + error, rounded to the neighbour whose last bit is odd. A float that is at least two bits
 // narrower rounds from that as it would from the exact sum.

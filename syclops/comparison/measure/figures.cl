@@ -3,6 +3,7 @@
 // `peak` and `steps` want the largest value, but their accumulator keeps the lowest key. So their
 // terms have all their bits inverted.
 #include "accumulators.h"
+#include "comparison/measure/bytes_block.cl"
 #include "comparison/measure/figures_block.cl"
 #include "comparison/measure/verdict.cl"
 

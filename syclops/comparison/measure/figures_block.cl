@@ -2,11 +2,9 @@
 //
 // It takes the vectors whose values are zero or within a window below the block's largest. Their
 // sums cannot round, so none is checked: docs/proofs.md, "A block of figures".
-#include "accumulators.h"
-#include "comparison/measure/verdict.cl"
+#include "comparison/measure/blocks.cl"
 
-#if CPU_SHAPE && REAL_BITS == 64 && x_BITS <= 32 && y_BITS <= 32
-#define HAS_BLOCKS
+#if defined(HAS_BLOCKS) && !defined(HAS_BYTES)
 // With all the block's values below 2^top, the window reaches down to 2^(top - WINDOW).
 #define WINDOW 20
 // Doubles go in halves of a vector, so that the sums fit AVX2's registers.
@@ -16,11 +14,6 @@
 #define RELATIVE_TOP (WINDOW + 1)
 // A relative difference has 24 bits, so it is then a multiple of this power of two.
 #define RELATIVE_UNIT -57
-
-// FOLD combines the eight lanes of a vector into one value.
-#define FOLD_FOUR(join, v) join(join((v).s0, (v).s1), join((v).s2, (v).s3))
-#define FOLD(join, v) FOLD_FOUR(join, join((v).lo, (v).hi))
-#define PLUS(a, b) ((a) + (b))
 
 typedef struct {
     int count;  // of the vectors taken
@@ -34,9 +27,7 @@ INLINE double8 anchor(int unit) { return 1.5 * power_of_two(unit + DOUBLE_FRACTI
 
 INLINE void deposit_anchored(Fixed sum, double8 anchored, int unit) {
     long8 units = as_long8(anchored) - as_long8(anchor(unit));
-    long total = FOLD(PLUS, units);
-    int zeros = trailing_zeros(total);  // the State may have no digit as low as `unit`
-    if (total) deposit(sum, abs(total) >> zeros, unit + zeros, total < 0);
+    deposit_units(sum, FOLD(PLUS, units), unit);
 }
 
 // The sum of up to HALVES terms, in two parts: what fits the last place of `high`, and the rest.
@@ -65,11 +56,6 @@ INLINE void deposit_split(Fixed fixed, SplitSum sum) {
     deposit_anchored(fixed, sum.low, sum.low_unit);
 }
 
-INLINE Cursor nth_vector(Cursor cursor, int number) {
-    cursor.at = advance(cursor.at, cursor.step, number * LANES);
-    return cursor;
-}
-
 #if x_IS_FLOAT
 #define x_SIZE(bits) fabs(x_widen(bits))
 #else
@@ -91,7 +77,7 @@ INLINE int block_top(Cursor cursor, int vectors) {
         vmask counts = (size < FLOAT_INFINITY_BITS) & included_lanes(at);
         largest = max(largest, counts ? size : (vint)0);
     }
-    int biased_exponent = FOLD(max, max(largest.lo, largest.hi)) >> FLOAT_FRACTION_BITS;
+    int biased_exponent = FOLD_ALL(max, largest) >> FLOAT_FRACTION_BITS;
     return biased_exponent - FLOAT_BIAS + 1;
 }
 
@@ -144,8 +130,8 @@ INLINE ulong take_vectors(Block *block, OWN State *state, Cursor cursor, int vec
     state->references.value -= lane_count(references);
     state->off_zero.value -= lane_count(off_zero);
     state->steps.key =
-        min(state->steps.key, (ulong)(steps_uint)~FOLD(max, max(steps.lo, steps.hi)));
-    state->peak.key = min(state->peak.key, (ulong)(y_uint)~FOLD(max, max(peak.lo, peak.hi)));
+        min(state->steps.key, (ulong)(steps_uint)~FOLD_ALL(max, steps));
+    state->peak.key = min(state->peak.key, (ulong)(y_uint)~FOLD_ALL(max, peak));
     return left;
 }
 
@@ -174,9 +160,7 @@ INLINE Witness first_with(const Block *block, Cursor cursor, const double8 *valu
     int i = 0;
     while (!any(values[i] == wanted)) i++;
     long8 lanes = values[i] == wanted ? (long8)(0, 1, 2, 3, 4, 5, 6, 7) : (long8)8;
-    Cursor at = nth_vector(cursor, block->numbers[i / 2]);
-    return witness_at(elements(at, EVERY_LANE, x_load(at), y_load(at)),
-                      i % 2 * 8 + FOLD(min, lanes));
+    return witness_in(cursor, block->numbers[i / 2], i % 2 * 8 + FOLD(min, lanes));
 }
 
 INLINE void add_differences(Block *block, OWN State *state, Cursor cursor, int top) {

@@ -51,7 +51,8 @@ def pack_tolerance(
 ) -> bytes:
     """`held_expected` is the dtype in which the kernel gets the expected values."""
     steps, fraction = (0, tolerance.ulp) if isinstance(tolerance.ulp, float) else (tolerance.ulp, 0)
-    bounds = _bounds(tolerance, real, of_integers=not (actual.is_float or expected.is_float))
+    of_integers = not (actual.is_float or expected.is_float)
+    bounds = _bounds(tolerance, real, of_integers=of_integers)
     return tolerance_struct(real).pack(
         below=bounds.below,
         above=bounds.above,
@@ -66,7 +67,7 @@ def pack_tolerance(
         ulp_fraction=_allowance(fraction),
         ulp_fraction_as_real=round_to_bits(exact(fraction), real),
         least_overflow=_least_overflow(actual, held_expected) if tolerance.allows_overflow else 0,
-        **(_beside_doubles(tolerance, actual) if real is FLOAT64 else {}),
+        **(_beside_doubles(tolerance, actual, of_integers) if real is FLOAT64 else {}),
     )
 
 
@@ -123,8 +124,8 @@ def _bounds(tolerance: Tolerance, real: DType, *, of_integers: bool) -> _Bounds:
     )
 
 
-def _beside_doubles(tolerance: Tolerance, actual: DType) -> dict[str, bytes]:
-    in_floats = _bounds(tolerance, FLOAT32, of_integers=False)
+def _beside_doubles(tolerance: Tolerance, actual: DType, of_integers: bool) -> dict[str, bytes]:
+    in_floats = _bounds(tolerance, FLOAT32, of_integers=of_integers)
     stepped = actual if actual.is_float else FLOAT64
     return {
         "below_in_floats": in_floats.below,

@@ -96,18 +96,23 @@ INLINE vfloat float_bound_at(const Bound *bound, vfloat reference) {
     return sum > float_from(bound->floor) ? sum : (vfloat)float_from(bound->floor);
 }
 
-// Narrow floats need not become doubles if each is well inside or outside the tolerance, or passes
+#define ARE_NARROW_FLOATS (x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32)
+#define ARE_NARROW_INTEGERS (!x_IS_FLOAT && !y_IS_FLOAT && x_BITS <= 16 && y_BITS <= 16)
+
+// Narrow values need not become doubles if each is well inside or outside the tolerance, or passes
 // with nothing rounded. Tells whether `passes` holds the verdicts.
 INLINE bool decide_as_floats(x_vbits x, y_vbits y, const Tolerance *tolerance, vmask *passes) {
-#if REAL_BITS == 64 && x_IS_FLOAT && y_IS_FLOAT && x_BITS <= 32 && y_BITS <= 32
+#if REAL_BITS == 64 && (ARE_NARROW_FLOATS || ARE_NARROW_INTEGERS)
     const Bound *down = &tolerance->rounded_down_to_floats;
     vfloat a = x_widen(x), e = y_widen(y);
     vfloat difference = a - e;
     vfloat size = fabs(difference);
     *passes = (a == e) | (size < float_bound_at(&tolerance->below_in_floats, fabs(e)));
-    if (USUALLY(ALL(*passes))) return true;
+    // Integers that fail are often too many for this branch to be foreseen.
+    if (ARE_NARROW_FLOATS && USUALLY(ALL(*passes))) return true;
     vmask fails = size > float_bound_at(&tolerance->above_in_floats, fabs(e));
-    if (!tolerance->has_ulp && !tolerance->least_overflow && ALL(*passes | fails)) return true;
+    bool has_other_rules = ARE_NARROW_FLOATS && (tolerance->has_ulp || tolerance->least_overflow);
+    if (!has_other_rules && USUALLY(ALL(*passes | fails))) return true;
 
     // A lane also passes if it is within the tolerance rounded down, and no subtraction rounded.
     // fma rounds once, so its sign bit is exact, even that of a zero after an underflow.
