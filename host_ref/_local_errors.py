@@ -43,7 +43,7 @@ def ratios(
         info = ml_dtypes.finfo(dtype)
         roundoff, tiny = Fraction(2) ** -(int(info.nmant) + 1), Fraction(2) ** int(info.minexp)
     lines = _rows_and_columns(list(wanted), shape)
-    typical = _typical_sizes(wanted, lines, is_coarse)
+    typical = _typical_sizes(wanted, [line for line, _ in lines], is_coarse)
     scales = {index: abs(e) + max(typical[index], tiny) for index, e in wanted.items()}
 
     def distances(values: Values) -> Sizes:
@@ -68,9 +68,25 @@ def ratios(
     least = max(usual, least)
     most_allowed = Fraction(1, 120 if is_wide(dtype) else 30)
     least = max(least, min((largest / 3) ** 2, 9 * least, most_allowed**2))
+    lost = {
+        index
+        for index, e in wanted.items()
+        if baseline is not None
+        and e
+        and floor_log2(abs(e)) + 16 >= floor_log2(max(abs(e), typical[index], tiny))
+        and is_finite(actual[index])
+        and is_finite(baseline[index])
+        and own_distances[index] >= abs(e) / 2
+        and honest_distances[index] <= abs(e) / 32
+    }
+
+    def least_in(line: list[Index], count: int) -> Fraction:
+        is_lost = count <= 256 and 2 * len(lost.intersection(line)) > len(line)
+        return min(least, Fraction(1, 2**48)) if is_lost else least
+
     by_line = [
-        _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least))
-        for line in lines
+        _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least_in(line, count)))
+        for line, count in lines
         if len(line) >= 16
     ]
     peak = max(*map(abs, wanted.values()), tiny)
@@ -85,13 +101,15 @@ def ratios(
     )
 
 
-def _rows_and_columns(indices: list[Index], shape: Index) -> list[list[Index]]:
+def _rows_and_columns(indices: list[Index], shape: Index) -> list[tuple[list[Index], int]]:
+    """Each with the number of its kind that the array has."""
     split = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
     lines: dict[tuple[str, Index], list[Index]] = {}
     for index in indices:
         lines.setdefault(("row", index[:split]), []).append(index)
         lines.setdefault(("column", index[split:]), []).append(index)
-    return list(lines.values())
+    counts = {"row": math.prod(shape[:split]), "column": math.prod(shape[split:])}
+    return [(line, counts[kind]) for (kind, _), line in lines.items()]
 
 
 def _typical_sizes(wanted: Sizes, lines: list[list[Index]], is_coarse: bool) -> Sizes:

@@ -234,6 +234,32 @@ def test_a_failure_names_its_place():
         assert finding.text.startswith(f"they differ only at {where}")
 
 
+@pytest.mark.parametrize("dtype", [bfloat16, F16, F32])
+@pytest.mark.parametrize("kind", ["column", "row"])
+@pytest.mark.parametrize("spoil", [np.zeros_like, np.flip, np.negative])
+def test_scores_are_judged_beside_boxes_in_pixels(check, dtype, kind, spoil):
+    expected = np.abs(normal(40, 5)) * 2000
+    expected[:, 4] = 2.0 ** -np.linspace(0, 5, 40)
+    spoiled = changed(expected, (..., 4), spoil(expected[:, 4]))
+    if kind == "row":
+        expected, spoiled = expected.T, spoiled.T
+    baseline = expected.astype(dtype)
+    assert passes((expected * (1 + 2**-23)).astype(dtype), expected, baseline=baseline)
+    assert not passes(spoiled.astype(dtype), expected, baseline=baseline)
+    result = syclops.compare(spoiled.astype(dtype), expected, baseline=baseline)
+    assert result.max_error_ratio_at == (kind, (4,)) or dtype is F32
+    check("compare", spoiled.astype(dtype), expected, baseline=baseline)
+
+
+def test_a_dead_channel_among_many_may_be_lost():
+    x = torch.from_numpy(normal(64, 768)).bfloat16()
+    x[:, 7] = x[:, 7] / 8 - 3.75
+    plain = x * (1 + torch.erf(x * math.sqrt(0.5))) / 2
+    assert not plain[:, 7].any()
+    gelu = torch.nn.functional.gelu
+    assert passes(plain, gelu(x.double()), baseline=gelu(x))
+
+
 def test_a_row_is_named_though_no_element_of_it_stands_out():
     expected = normal(40, 300)
     honest = F16(changed(expected, (0, 0), expected[0, 0] + 1))

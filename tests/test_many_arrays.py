@@ -49,6 +49,20 @@ def test_a_mask_that_fits_by_chance(shape, choice):
     assert failing([actual["other"]], [expected["other"]], mask=keep) == []
 
 
+@pytest.mark.parametrize("tokens", [12, 9])
+def test_the_padding_of_an_encoder_hides_nothing_of_its_decoder(tokens):
+    keep = np.arange(12)[None] < 7
+    expected = {
+        "logits": ordinary("float32", (1, tokens, 50)),
+        "encoder_last_hidden_state": ordinary("float32", (1, 12, 30)),
+    }
+    actual = {name: array.copy() for name, array in expected.items()}
+    actual["logits"][0, -1] = 0
+    assert failing(actual, expected, mask=keep) == ["logits"]
+    actual["encoder_last_hidden_state"][~keep] = np.nan
+    assert failing(actual, expected, overrides={"encoder_*": {"mask": keep}}) == ["logits"]
+
+
 @pytest.mark.parametrize(
     ("choice", "paths"),
     [

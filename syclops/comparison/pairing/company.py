@@ -29,11 +29,11 @@ class Company:
             return False
         return not any(map(_may_be_floats, self._subjects.values()))
 
-    def shapes(self, names: Collection[str] | None = None) -> list[Shape]:
+    def shapes(self, names: Collection[str] | None = None) -> dict[str, Shape]:
         """Of the pairs with these names, or of all. A complex one's lacks the axis of its parts."""
         subjects = self._subjects
-        chosen = subjects.values() if names is None else [subjects[name] for name in names]
-        return [subject.own_shape for subject in chosen if isinstance(subject, Pair)]
+        chosen = subjects if names is None else {name: subjects[name] for name in names}
+        return {name: each.own_shape for name, each in chosen.items() if isinstance(each, Pair)}
 
     @functools.cached_property
     def _subjects(self) -> dict[str, Subject | None]:

@@ -2,12 +2,16 @@
 
 import enum
 import re
+from collections.abc import Mapping
 
 from syclops._arrays.axes import Shape, broadcasts_to
 from syclops.comparison.pairing.pairs import Pair
 
 # Such an array has its heads before its tokens, and may have more tokens than the mask.
 _CACHE = re.compile(r"cache|past_key_values|\bpresent\b|\b(key|value)s?$")
+# As transformers names the outputs of a model that has an encoder and a decoder.
+_ENCODER = re.compile(r"\bencoder_(last_hidden_state|hidden_states)\b")
+_DECODER = re.compile(r"\b(logits|last_hidden_state|decoder_hidden_states)\b")
 
 
 class Fit(enum.Enum):
@@ -24,11 +28,16 @@ def mask_fits(mask: Shape, shape: Shape) -> bool:
 class MaskUse:
     """One mask, and the shapes of all the arrays for which it was given."""
 
-    def __init__(self, mask: Shape, shapes: list[Shape], *, is_named: bool):
+    def __init__(self, mask: Shape, shapes: Mapping[str, Shape], *, is_named: bool):
         self._mask = mask
         # An override whose arrays are all alike names each of them as well as it could name one.
-        self._is_for_one = len(set(shapes) if is_named else shapes) == 1
-        self._most_axes = max(map(len, shapes), default=0)
+        self._is_for_one = len(set(shapes.values()) if is_named else shapes) == 1
+        self._most_axes = max(map(len, shapes.values()), default=0)
+        # With as many tokens on both sides, nothing tells whose padding the mask has.
+        fitting = [name for name, shape in shapes.items() if mask_fits(mask, shape)]
+        self._fits_two_sequences = any(map(_ENCODER.search, fitting)) and any(
+            map(_DECODER.search, fitting)
+        )
         self._misfits: dict[Shape, None] = {}  # an ordered set
         self.has_fitted = False
 
@@ -51,7 +60,7 @@ class MaskUse:
         """As when a model has as many heads, or as many features, as its input has tokens."""
         if self._is_for_one:
             return False
-        if len(shape) <= len(self._mask) < self._most_axes:
+        if self._fits_two_sequences or len(shape) <= len(self._mask) < self._most_axes:
             return True
         if len(shape) == 4 and len(self._mask) == 2 and _CACHE.search(name):
             return True

@@ -20,6 +20,8 @@ _WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
 _ENOUGH_VALUES = 8
 # A line of zeros has local errors of about a half, and seldom of less than this.
 _ERROR_OF_A_LOST_LINE = Fraction(1, 3)
+_MOST_FIELDS = 256
+_SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
 
 class Place(NamedTuple):
@@ -83,6 +85,15 @@ def usual_square_of_a_line(local: LocalErrors) -> Fraction:
     usual = max(usual_square(local), least_usual_square(local.dtype))
     blinding = _ERROR_OF_A_LOST_LINE / exact(default_limits(local.dtype)["max_error_ratio"])
     return max(usual, min((largest(local) / 3) ** 2, 9 * usual, blinding**2))
+
+
+def least_square_of_a_lost_line(usual_square: Fraction, line_count: int) -> Fraction:
+    """The same, for a line of which actual has lost most values, and the baseline has not.
+
+    A few lines may be fields with units of their own, as scores are beside boxes in pixels. Among
+    many, some are all but nothing, as a GELU's dead channels are, and correct code loses those.
+    """
+    return min(usual_square, _SQUARE_OF_NOISE) if line_count <= _MOST_FIELDS else usual_square
 
 
 def least_usual_square(baseline: DType) -> Fraction:

@@ -1,10 +1,11 @@
 // The local errors of x, |x - y| / (|y| + s), and those that all zeros would have. Here s is the
 // largest of the typical sizes of the array, of the element's row, and of its column.
 //
-// The operand `squares_of_each` gets each square, or -1 where nothing counts. The maxima are found
-// as the minima of inverted keys.
+// The operand `squares_of_each` gets each square with its marks, or -1 where nothing counts. The
+// maxima are found as the minima of inverted keys.
 #include "accumulators.h"
 #include "comparison/measure/local/keys.cl"
+#include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
 
 // |y| + s is 2^exponent over `inverse`.
@@ -35,6 +36,15 @@ INLINE vfloat capped_squares(vuint errors) {
     return scaled * scaled;
 }
 
+INLINE vuint marked(vfloat squares, vuint distances, vuint expected, Scales scales, vmask finite) {
+    const uint doubling = 1 << SHORT_FRACTION_BITS;
+    vint lost = (distances + doubling >= expected) & MARK_LOST;
+    vint accurate = (distances + ACCURATE_BITS * doubling <= expected) & MARK_ACCURATE;
+    vmask stands_out = finite & (expected != 0) &
+                       (exponents_of(expected) + NOISE_BITS >= scales.exponents);
+    return (AS(uint, squares) & ~MARKS) | AS(uint, (lost | accurate) & stands_out);
+}
+
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
     x_vbits x = x_load(cursor);
@@ -47,7 +57,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
 
     vuint errors = error_keys(distances, scales);
     all.squares = capped_squares(errors);
-    squares_of_each_store(cursor, AS(uint, all.count ? all.squares : (vfloat)-1));
+    vuint stored = marked(all.squares, distances, expected, scales, finite);
+    squares_of_each_store(cursor, all.count ? stored : AS(uint, (vfloat)-1));
     all.largest.keys = ~errors;
     all.largest.positions = lane_positions(cursor);
     all.largest.included = finite;

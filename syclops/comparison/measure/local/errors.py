@@ -34,6 +34,7 @@ from syclops.comparison.measure.operations import KEY_BIAS
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
 from syclops.comparison.rules.baseline import (
+    least_square_of_a_lost_line,
     least_usual_square,
     smallest_normal,
     usual_square_of_a_line,
@@ -67,7 +68,8 @@ def measure_local_errors(
     local = gauge.local_errors(judged.totals, judged.baseline)
     worst_of_few = None
     if judged.states_of_few is not None:
-        work, dtypes = gauge.line_work(usual_square_of_a_line(local)), {"x": FLOAT32, "y": FLOAT32}
+        work = gauge.line_work(usual_square_of_a_line(local), crossing=matrix.many)
+        dtypes = {"x": FLOAT32, "y": FLOAT32}
         ratios = lines.finish(pair.device, work, dtypes, judged.states_of_few)
         worst_of_few = _worst_line(matrix.few, ratios, (0,) * len(pair.shape), pair.device)
     if matrix.few.are_rows:
@@ -111,10 +113,15 @@ class Gauge(NamedTuple):
             self.dtype, totals.counted, totals.errors, honest, totals.of_zeros, self.is_coarse
         )
 
-    def line_work(self, usual_square: Fraction) -> Work:
-        usual = round_to_bits(max(usual_square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
+    def line_work(self, usual_square: Fraction, crossing: Lines) -> Work:
+        """For the lines that the `crossing` ones run through."""
+        least_square = least_square_of_a_lost_line(usual_square, crossing.length)
+        usual, least = (
+            round_to_bits(max(square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
+            for square in (usual_square, least_square)
+        )
         operation = operations.line_ratios(operations.limbs_for(self.dtype))
-        return Work(operation, operations.USUAL.pack(usual_square=usual))
+        return Work(operation, operations.USUAL.pack(usual_square=usual, least_square=least))
 
     def where_within(self, part: Piece, most: Fraction) -> NDArray[np.bool_]:
         """Where actual's local error is at most so large, or does not count. One of 1 never is."""
@@ -163,7 +170,7 @@ class _Judged(NamedTuple):
 
 
 def _judge_piece(gauge: Gauge, usual_square: Fraction, piece: Piece) -> _Judged:
-    work = gauge.line_work(usual_square)
+    work = gauge.line_work(usual_square, crossing=gauge.sizes.matrix.few)
     parts = (_judge_part(gauge, work, part) for part in gauge.sizes.matrix.parts(piece))
     return functools.reduce(_Judged.merge, parts)
 

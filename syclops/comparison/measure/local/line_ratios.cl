@@ -1,20 +1,28 @@
 // For each line, the square of its error ratio: the sum of actual's squared errors over the
 // baseline's, which counts as at least its usual one. It is zero for a line too short to judge.
 // errors.cl wrote both operands.
+//
+// A line of small values may be lost without a large local error. If actual has lost most of one
+// where the baseline is accurate, the baseline's error counts as at least `least_square` instead.
 #include "accumulators.h"
+#include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
 
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
-    vfloat actual = AS(float, x_load(cursor)), baseline = AS(float, y_load(cursor));
+    vuint x = x_load(cursor), y = y_load(cursor);
+    vfloat actual = AS(float, x & ~MARKS), baseline = AS(float, y & ~MARKS);
     all.count = present_lanes(cursor) & (actual >= 0);
+    all.lost = all.count & ((x & MARK_LOST) != 0) & ((y & MARK_ACCURATE) != 0);
     all.actual = all.count ? actual : (vfloat)0;
     all.baseline = all.count ? baseline : (vfloat)0;
     return all;
 }
 
-INLINE vuint squared_ratios(const Lanes *lanes, vfloat counts, const Parameters *parameters) {
-    vfloat usual = counts * as_float((uint)parameters->usual_square);
+INLINE vuint squared_ratios(const Lanes *lanes, vfloat counts, vmask is_lost,
+                            const Parameters *parameters) {
+    vfloat least = as_float((uint)parameters->least_square);
+    vfloat usual = counts * (is_lost ? least : (vfloat)as_float((uint)parameters->usual_square));
     vfloat honest = baseline_total(&lanes->baseline);
     vfloat ratios = actual_total(&lanes->actual) * reciprocal(honest > usual ? honest : usual);
     return AS(uint, counts >= SHORTEST_JUDGED ? ratios : (vfloat)0);
@@ -24,11 +32,13 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     Lanes lanes;
     actual_resume(&lanes.actual, &state->actual);
     baseline_resume(&lanes.baseline, &state->baseline);
-    return squared_ratios(&lanes, (float)state->count.value, parameters).s0;
+    vmask is_lost = 2 * state->lost.value > state->count.value ? EVERY_LANE : NO_LANE;
+    return squared_ratios(&lanes, (float)state->count.value, is_lost, parameters).s0;
 }
 
 #define HAS_SHORTCUT
 INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
     *settled = EVERY_LANE;
-    return squared_ratios(lanes, CONVERT(float, lanes->count.value), parameters);
+    vmask is_lost = 2 * lanes->lost.value > lanes->count.value;
+    return squared_ratios(lanes, CONVERT(float, lanes->count.value), is_lost, parameters);
 }

@@ -20,7 +20,7 @@ LIMB_BITS = 24
 
 ORDINARY = Struct("Ordinary", highest_ordinary=LONG)
 SIZES = Struct("ArraySizes", array_size=LONG, least_value=LONG)
-USUAL = Struct("Usual", usual_square=LONG)
+USUAL = Struct("Usual", usual_square=LONG, least_square=LONG)
 
 _masked = functools.partial(Operation, optional=("where",), repeating=("where",))
 
@@ -91,6 +91,11 @@ def line_ratios(limbs: int) -> Operation:
         operands=("x", "y"),
         result=FLOAT32,
         parameters=USUAL,
-        accumulators={"count": COUNT, "actual": _limbs(limbs), "baseline": _limbs(limbs)},
+        accumulators={
+            "count": COUNT,
+            "lost": COUNT,
+            "actual": _limbs(limbs),
+            "baseline": _limbs(limbs),
+        },
         defines={"SHORTEST_JUDGED": SHORTEST_JUDGED},
     )
