@@ -7,7 +7,11 @@ from syclops.typing import ArrayInput, DeviceArray, DeviceChoice, Sycl
 
 
 def get_queue(device: DeviceChoice = None) -> Sycl:
-    """Return the `dpctl.SyclQueue` of `device`, else of SYCLOPS_DEVICE, else dpctl's default.
+    """Return the `dpctl.SyclQueue` on which syclops computes.
+
+    Args:
+        device: A filter string such as "cpu" or "gpu", a SyclDevice or a SyclQueue. By default it
+            is SYCLOPS_DEVICE, or else dpctl's default.
 
     Raises:
         DeviceError: The device is absent. The message lists those present.
@@ -22,8 +26,16 @@ def asarray(x: ArrayInput, *, device: DeviceChoice = None) -> DeviceArray:
     bfloat16 and float8, which dpnp lacks, become float32. An array that is already on the queue
     is not copied.
 
+    Args:
+        x: A NumPy or dpnp array, a torch tensor, a number or a list of numbers.
+        device: Where to put it, as in `get_queue`.
+
     Raises:
         DeviceError: `x` is float64 and the device has none.
+
+    Examples:
+        >>> syclops.asarray([3, 250]).sycl_queue == syclops.get_queue()
+        True
     """
     array: DeviceArray = memory.to_dpnp(select_device(device), take(x))
     return array

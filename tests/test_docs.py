@@ -1,5 +1,6 @@
 """The examples of the README and docs/ run, and print what the pages show."""
 
+import copy
 import doctest
 import inspect
 import json
@@ -13,8 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import syclops
+import syclops.dask
+import syclops.files
+import syclops.torch
+from syclops._docstrings import arguments_of
 from tests import mutation
 
 ROOT = Path(__file__).parent.parent
@@ -94,6 +100,27 @@ def test_the_reference_has_every_public_name_with_its_signature():
             assert f" {name}{inspect.Signature(bare)}" in reference
         else:
             assert name in reference
+
+
+def public_functions():
+    for module in (syclops, syclops.dask, syclops.files, syclops.torch):
+        for public in map(vars(module).get, module.__all__):
+            members = vars(public).items() if inspect.isclass(public) else [("", public)]
+            yield from (f for name, f in members if inspect.isfunction(f) and name[:1] != "_")
+
+
+@pytest.mark.parametrize("function", list(public_functions()), ids=lambda f: f.__qualname__)
+def test_help_explains_every_argument_and_its_examples_run(function):
+    explained = arguments_of(function)
+    for name, parameter in inspect.signature(function).parameters.items():
+        assert name in (*explained, "self") or parameter.kind is parameter.VAR_KEYWORD
+    names = {"np": np, "syclops": syclops, "torch": torch, "copy": copy}
+    examples = doctest.DocTestParser().get_doctest(function.__doc__, names, "help", None, 0)
+    assert not doctest.DocTestRunner().run(examples).failed
+
+
+def test_docstrings_may_be_stripped(python):
+    assert python("-OO", "-c", "import syclops").returncode == 0
 
 
 def test_the_differences_from_numpy():

@@ -15,6 +15,7 @@ from syclops._arrays.dtypes import (
 from syclops._arrays.operands import Operand, is_python_number, take
 from syclops._arrays.rounding import exact, exact_value, round_to_bits, to_scalar
 from syclops._backend.memory import dpnp_turn, item
+from syclops._docstrings import described
 from syclops._kernel.declarations import Define, Operation, conversion, real_type
 from syclops._kernel.program import c_integer
 from syclops._skeletons.call import Call, take_out
@@ -31,6 +32,7 @@ from syclops.typing import (
 )
 
 
+@described()
 def abs_diff(
     x: Input[Array],
     y: Input[Array],
@@ -46,14 +48,17 @@ def abs_diff(
     With a float operand the result has NumPy's dtype, and is the exact difference rounded once.
 
     Args:
+        y: The other operand, which broadcasts with `x`.
         dtype: Another result dtype. `x.dtype` gives SYCL 2020's signed form.
         overflow: "raise", or "saturate" to clamp a difference that the result dtype cannot hold.
-        out: A NumPy or dpnp array of the result's dtype to fill. It may overlap the inputs.
-        device: Where host operands are computed: a filter string, SyclDevice or SyclQueue.
 
     Raises:
         OverflowError: A difference does not fit the result dtype.
         ValueError: A fraction or a NaN would go into an integer `dtype`.
+
+    Examples:
+        >>> syclops.abs_diff(np.int8([127, 3]), np.int8([-128, 5]))
+        array([255,   2], dtype=uint8)
     """
     check_choice("overflow", overflow, ("raise", "saturate"))
     first, second, natural = take_pair(x, y)

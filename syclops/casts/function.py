@@ -6,6 +6,7 @@ from typing import get_args
 from syclops._arrays.dtypes import BOOL, DType, parse_dtype
 from syclops._arrays.operands import take
 from syclops._backend.memory import item
+from syclops._docstrings import described
 from syclops._kernel.declarations import Operation, conversion, real_type
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
@@ -21,6 +22,7 @@ from syclops.typing import (
 )
 
 
+@described()
 def cast(
     x: Input[Array],
     dtype: DTypeInput,
@@ -33,14 +35,19 @@ def cast(
     """Return `x` in another dtype, converted and checked in one pass.
 
     Args:
+        dtype: The dtype of the result.
         overflow: "raise"; "saturate" to clamp, where NaN gives the integer 0 and an infinity
             stays one in a float; or "wrap", from integers to integers.
-        rounding: "exact", "nearest" (ties to even), "trunc", "floor" or "ceil".
-        out: A NumPy or dpnp array of that dtype to fill. It may overlap `x`.
+        rounding: "exact" raises if a value would change. The others are "nearest" (ties to even),
+            "trunc", "floor" and "ceil".
 
     Raises:
         OverflowError: A value is out of range.
         ValueError: A value would be rounded, or is a NaN going to an integer.
+
+    Examples:
+        >>> syclops.cast([2.5, 300.0], "uint8", rounding="nearest", overflow="saturate")
+        array([  2, 255], dtype=uint8)
     """
     source, result = take(x), parse_dtype(dtype)
     check_options(source.dtype, result, overflow, rounding)

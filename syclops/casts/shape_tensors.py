@@ -19,13 +19,20 @@ _CODES = {INT32: "i", INT64: "q"}
 
 @in_default_mode
 def pack_shape(values: ArrayInput, dtype: DTypeInput, *, batch_size: int | None = None) -> bytes:
-    """Return the values as little-endian int32 or int64, after `batch_size` if it is given.
+    """Return the bytes of a shape tensor, as inference servers exchange them: little-endian.
 
-    `dtype` may also be written "INT32" or "INT64".
+    Args:
+        values: The lengths of the axes. -1 is a valid one.
+        dtype: int32 or int64, which may also be written "INT32" or "INT64".
+        batch_size: A length to put in front.
 
     Raises:
         OverflowError: A value does not fit.
         ValueError: A value is not whole.
+
+    Examples:
+        >>> syclops.pack_shape([3, -1], "INT32").hex(" ", 4)
+        '03000000 ffffffff'
     """
     element, operand = _parse(dtype), take(values)
     if len(operand.shape) > 1:
@@ -43,10 +50,19 @@ def pack_shape(values: ArrayInput, dtype: DTypeInput, *, batch_size: int | None 
 def unpack_shape(
     buffer: bytes | bytearray | memoryview, dtype: DTypeInput, *, count: int | None = None
 ) -> tuple[int, ...]:
-    """Return the values in a buffer of little-endian int32 or int64.
+    """Return the values of a shape tensor.
+
+    Args:
+        buffer: Its bytes, little-endian.
+        dtype: int32 or int64, which may also be written "INT32" or "INT64".
+        count: How many values it must have.
 
     Raises:
         ValueError: The buffer's length does not fit the dtype, or `count`.
+
+    Examples:
+        >>> syclops.unpack_shape(bytes.fromhex("03000000 ffffffff"), "INT32")
+        (3, -1)
     """
     element, content = _parse(dtype), memoryview(buffer).tobytes()
     if count is not None and len(content) != (needed := operator.index(count) * element.size):

@@ -45,7 +45,7 @@ def check(
         function: It takes one array for each operand, and returns an array or a number.
         like: What it should compute: one of syclops's array functions, a `functools.partial` of
             one, or a plain function of your own. Yours runs in float64 for the right answer, and
-            in the tested dtype to show how much an honest one errs.
+            in the tested dtype to show how much plain code errs.
         dtypes: The dtype of the operands, or several to try in turn.
         shapes: The operands' shapes, as in "n d, m d, m d". An axis is a name, a number, or a form
             such as `2*d` or `h+2`. Your own `like` needs it.
@@ -62,6 +62,9 @@ def check(
         Counterexample: The function is wrong. Its text has the input, both answers, and lines to
             paste into a test.
         TypeError, ValueError: `like`, `shapes` or another argument cannot be used.
+
+    Examples:
+        >>> syclops.check(np.tanh, like=syclops.tanh, dtypes=["float32", "float64"])
     """
     __tracebackhide__ = True
     for role, value in (("function", function), ("like", like)):

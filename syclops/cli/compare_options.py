@@ -164,7 +164,7 @@ criteria = _options(
     click.option(
         "--baseline",
         type=click.Path(path_type=Path, readable=False),
-        help="An honest run in ACTUAL's precision, whose error sets the limits.",
+        help="A trusted run in ACTUAL's precision, whose error sets the limits.",
     ),
     _many(
         "--figure",

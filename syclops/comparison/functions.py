@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from syclops._arrays.axes import broadcast_shapes
 from syclops._arrays.dtypes import BOOL
 from syclops._arrays.float_mode import in_default_mode
+from syclops._docstrings import described
 from syclops._skeletons.call import Call
 from syclops._skeletons.map import shared_order
+from syclops.comparison import arguments
 from syclops.comparison.calls import Comparator
 from syclops.comparison.diagnose.inquiry import find_causes
 from syclops.comparison.diagnose.suspects import Finding
@@ -29,6 +31,7 @@ from syclops.typing import Array, ArrayInput, DeviceChoice, Input, Patterns, Rul
 
 
 @in_default_mode
+@described(arguments.OF_ALLCLOSE)
 def isclose(
     actual: Input[Array],
     expected: Input[Array],
@@ -40,19 +43,11 @@ def isclose(
     equal_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return where `|actual - expected| <= atol + rtol * |expected|`, evaluated exactly.
+    """Return a bool array of where `actual` is close to `expected`. The operands broadcast.
 
-    The operands broadcast. Giving any of `rtol`, `atol` and `ulp` sets the others to zero. Giving
-    none takes torch's defaults for the looser dtype, or zero if either side is an integer array.
-    For small data the default `atol` is lower: about a thousandth of `expected`'s root mean square.
-
-    Args:
-        rtol, atol: Numbers, or arrays that broadcast to the operands.
-        ulp: Also pass within so many steps of `actual`'s float dtype, `expected` being rounded to
-            that dtype first. A fraction, such as 0.5, is measured from the unrounded `expected`.
-        rule: "either" passes within `atol`, or within `rtol * |expected|`, as Polygraphy does.
-        equal_nan: Let NaN match NaN. An infinity matches itself, and under `ulp` a value that
-            rounds to it.
+    Examples:
+        >>> syclops.isclose(np.int32([-(2**31), 5]), np.int32([0, 4]), atol=1)
+        array([False,  True])
     """
     pair = Pair.of(take_side(in_order_of(expected, actual)), take_side(expected), device)
     tolerance = Tolerance.parse(rtol, atol, ulp, rule, equal_nan).for_dtypes(pair.deciding_dtypes)
@@ -78,6 +73,7 @@ def isclose(
     return result
 
 
+@described(arguments.OF_ALLCLOSE)
 def allclose(
     actual: ArrayInput,
     expected: ArrayInput,
@@ -90,18 +86,19 @@ def allclose(
     mask: ArrayInput | None = None,
     device: DeviceChoice = None,
 ) -> bool:
-    """Return whether the shapes are equal and every element passes, as in `isclose`.
+    """Return whether the shapes are equal and every element is close.
 
     Only a scalar `expected` is broadcast, and not onto an empty array.
 
-    Args:
-        mask: Bools, or zeros and ones, that cover the leading axes as in `actual[mask]`. Elements
-            outside it do not count.
+    Examples:
+        >>> syclops.allclose([128001], [128000])
+        False
     """
     options = Options(rtol=rtol, atol=atol, ulp=ulp, rule=rule, equal_nan=equal_nan, mask=mask)
     return Comparator(device).allclose(actual, expected, options)
 
 
+@described(arguments.OF_COMPARE)
 def compare(
     actual: ArrayInput,
     expected: ArrayInput,
@@ -120,20 +117,12 @@ def compare(
     data_range: float | None = None,
     device: DeviceChoice = None,
 ) -> Comparison:
-    """Return the verdict of `allclose` with its figures.
+    """Return a `Comparison` of two arrays: whether they match, with figures and a text.
 
-    Args:
-        baseline: An honest run in `actual`'s precision, where `expected` is a wider one. In place
-            of the default tolerance, each error is then measured against the sizes around it.
-            `actual`'s may be 4 times the baseline's overall, and 10 times in any element, row or
-            column. If the baseline is float32 or wider, that is 16 and 40 times.
-        figures: More figures to compute, such as "top1_agreement" or "mean_kl".
-        axis: That of the rows, for the figures that have them.
-        limits: Bounds on figures, such as `{"snr": 40, "p99_abs_diff": 1e-3}`. They replace
-            the default tolerance. One that is given still binds every element, unless
-            `mismatches` or `mismatch_fraction` is limited.
-        quantiles: Levels from 0 to 1 at which to report differences, in three more passes.
-        data_range: The peak for `psnr`.
+    Examples:
+        >>> result = syclops.compare([1.0, 2.5], [1.0, 2.0], atol=0.1)
+        >>> result.passed, result.max_abs_diff, result.max_abs_diff_index
+        (False, 0.5, (1,))
     """
     options = Options(
         rtol=rtol,
@@ -152,6 +141,7 @@ def compare(
     return Comparator(device).compare(actual, expected, options)
 
 
+@described(arguments.OF_COMPARE_ALL)
 def compare_all(
     actual: object,
     expected: object,
@@ -174,16 +164,15 @@ def compare_all(
     check_dtype: bool = False,
     device: DeviceChoice = None,
 ) -> Report:
-    """Walk two dicts, sequences or frameworks' outputs, and `compare` each pair.
+    """Return a `Report` with a `Comparison` for each pair of arrays in two collections.
 
     A missing or extra key fails, and so does having no array to compare.
 
-    Args:
-        overrides: Options for the dotted paths that a glob matches: `{"*.logits": {"atol": 1e-3}}`.
-        only, ignore: Globs that choose among the paths. One that matches a branch takes it all.
-        mask: It applies to the arrays whose leading axes it fits, unless that could be chance. The
-            others are compared whole.
-        check_dtype: Fail where the two dtypes differ.
+    Examples:
+        >>> actual = {"a": np.ones(3), "b": np.zeros(3)}
+        >>> expected = {"a": np.ones(3), "b": np.ones(3)}
+        >>> syclops.compare_all(actual, expected).first_failure
+        'b'
     """
     options = Options(
         rtol=rtol,
@@ -204,6 +193,7 @@ def compare_all(
     return Comparator(device).compare_all(actual, expected, options, selection)
 
 
+@described(arguments.OF_ASSERT_CLOSE)
 def assert_close(
     actual: object,
     expected: object,
@@ -227,7 +217,11 @@ def assert_close(
     msg: str | Callable[[str], str] | None = None,
     device: DeviceChoice = None,
 ) -> None:
-    """Raise AssertionError, with `msg` and the `Report`, unless `compare_all` passes."""
+    """Raise AssertionError, with the text of the `Report`, unless `compare_all` passes.
+
+    Examples:
+        >>> syclops.assert_close(np.float16([0.1, 0.2]), np.float64([0.1, 0.2]), ulp=0)
+    """
     __tracebackhide__ = True
     options = Options(
         rtol=rtol,
@@ -248,6 +242,7 @@ def assert_close(
     Comparator(device).assert_close(actual, expected, options, selection, msg)
 
 
+@described(arguments.OF_COMPARE)
 def diagnose(
     actual: ArrayInput,
     expected: ArrayInput,
@@ -264,6 +259,11 @@ def diagnose(
     """Return what would make two arrays agree: swapped axes, a scale, a bad region and so on.
 
     Each finding has been verified on the whole arrays. A pass, or plain noise, gives none.
+
+    Examples:
+        >>> expected = np.arange(12.0).reshape(3, 4)
+        >>> print(*syclops.diagnose(expected / 8, expected))
+        actual is expected times 0.125
     """
     options = Options(
         rtol=rtol, atol=atol, ulp=ulp, rule=rule, equal_nan=equal_nan, mask=mask, baseline=baseline

@@ -132,7 +132,12 @@ class Report(Mapping[str, Comparison]):
         return document
 
     def lines(self, *, worst_first: bool = False, every_row: bool = False) -> list[str]:
-        """The text without its headline: the table, a few failures, and what to look at first."""
+        """The text without its headline: the table, a few failures, and what to look at first.
+
+        Args:
+            worst_first: Sort the table by error, and not in the order of execution.
+            every_row: List every array, however many passed.
+        """
         if self._port and not (worst_first or every_row):
             return modules.body(self._summary, self._port, self._diagnosis)
         return summary.body(
@@ -140,7 +145,12 @@ class Report(Mapping[str, Comparison]):
         )
 
     def write_html(self, path: str | os.PathLike[str], *, title: str = "syclops report") -> None:
-        """Write one self-contained page with plots. It needs matplotlib."""
+        """Write one self-contained page with plots. It needs matplotlib.
+
+        Args:
+            path: The file to write.
+            title: The page's heading.
+        """
         try:
             from syclops.comparison.render.page import make_page
         except ImportError as error:

@@ -51,7 +51,11 @@ class Comparison:
 
     @in_default_mode
     def figure(self, name: str) -> Number | None:
-        """A figure by the name that `limits` uses for it."""
+        """Return a figure, or None if it could not be computed.
+
+        Args:
+            name: As `limits` takes it, such as "p99.9_abs_diff".
+        """
         return self.verdict.figure(name)
 
     def to_dict(self) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from syclops._arrays.axes import Shape, box_origin
 from syclops._arrays.dtypes import DType, dtype_of
 from syclops._arrays.operands import Operand, take
 from syclops._backend.memory import to_host
+from syclops._docstrings import described
+from syclops.comparison import arguments
 from syclops.comparison.calls import Comparator, Message
 from syclops.comparison.measure import pieces
 from syclops.comparison.measure.pieces import ANY_CUT, Cut, Piece, fold_here
@@ -20,6 +22,7 @@ from syclops.comparison.pairing.sides import Check, Intake, Side, Storage, take_
 from syclops.comparison.plan import Selection
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.options import Options, take_overrides
+from syclops.dask.arguments import ON_ANY_WORKER
 from syclops.dask.chunks import (
     ChunkInfo,
     Lazy,
@@ -36,6 +39,7 @@ from syclops.typing import ArrayInput, CloseOptions, CompareOptions, DeviceChoic
 T = TypeVar("T")
 
 
+@described(arguments.OF_ALLCLOSE, ON_ANY_WORKER)
 def allclose(
     actual: ArrayInput,
     expected: ArrayInput,
@@ -49,6 +53,7 @@ def allclose(
     return _comparator(device).allclose(actual, expected, Options(**options))
 
 
+@described(arguments.OF_COMPARE, ON_ANY_WORKER)
 def compare(
     actual: ArrayInput,
     expected: ArrayInput,
@@ -60,6 +65,7 @@ def compare(
     return _comparator(device).compare(actual, expected, Options(**options))
 
 
+@described(arguments.OF_ASSERT_CLOSE, ON_ANY_WORKER)
 def assert_close(
     actual: object,
     expected: object,

@@ -7,13 +7,16 @@ import numpy as np
 
 from syclops._arrays.dtypes import dtype_of, parse_dtype
 from syclops._arrays.operands import is_python_number
+from syclops._docstrings import arguments_of, described
 from syclops._skeletons.faults import check_choice
 from syclops.abs_diff import function as differences
 from syclops.casts import function as casts
+from syclops.dask.arguments import ON_DASK
 from syclops.dask.chunks import Lazy, aligned, check_device, each_chunk, lazy
 from syclops.typing import ArrayInput, CastOverflow, DifferenceOverflow, DTypeInput, Rounding
 
 
+@described(arguments_of(differences.abs_diff), ON_DASK)
 def abs_diff(
     x: ArrayInput,
     y: ArrayInput,
@@ -44,6 +47,7 @@ def abs_diff(
     return each_chunk(function, arrays, result.numpy)
 
 
+@described(arguments_of(casts.cast), ON_DASK)
 def cast(
     x: ArrayInput,
     dtype: DTypeInput,

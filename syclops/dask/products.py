@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.dtypes import dtype_of
+from syclops._docstrings import arguments_of, described
+from syclops.dask.arguments import ON_DASK
 from syclops.dask.chunks import Lazy, check_device, da, lazy, rechunking
 from syclops.products import function as products
 from syclops.typing import ArrayInput, DTypeInput
 
 
+@described(arguments_of(products.matmul), ON_DASK)
 def matmul(
     a: ArrayInput,
     b: ArrayInput,

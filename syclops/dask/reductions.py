@@ -13,10 +13,12 @@ from syclops._arrays.axes import Shape, broadcast_shapes, ceil_div, normalise_ax
 from syclops._arrays.dtypes import DType, dtype_of, parse_dtype
 from syclops._arrays.operands import is_python_number, take, take_mask, take_masked
 from syclops._backend import memory
+from syclops._docstrings import arguments_of, described
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import merge_states, reduce_to_states
 from syclops._skeletons.work import Work
 from syclops.abs_diff.function import take_pair
+from syclops.dask.arguments import ON_DASK
 from syclops.dask.chunks import (
     Lazy,
     aligned,
@@ -38,6 +40,7 @@ _STATES_BYTES = 8 << 20
 Reduction = Callable[..., NDArray[Any]]  # one of the public functions for arrays in memory
 
 
+@described(arguments_of(sums.sum), ON_DASK)
 def sum(
     x: ArrayInput,
     axis: Axes = None,
@@ -52,6 +55,7 @@ def sum(
     return _total(sums.sum, _take(x, where, device), axis, keepdims, dtype, device)
 
 
+@described(arguments_of(sums.mean), ON_DASK)
 def mean(
     x: ArrayInput,
     axis: Axes = None,
@@ -66,6 +70,7 @@ def mean(
     return _total(sums.mean, _take(x, where, device), axis, keepdims, dtype, device)
 
 
+@described(arguments_of(sums.var), ON_DASK)
 def var(
     x: ArrayInput,
     axis: Axes = None,
@@ -82,6 +87,7 @@ def var(
     )
 
 
+@described(arguments_of(sums.std), ON_DASK)
 def std(
     x: ArrayInput,
     axis: Axes = None,
@@ -98,6 +104,7 @@ def std(
     )
 
 
+@described(arguments_of(distances.distance), ON_DASK)
 def distance(
     x: ArrayInput,
     y: ArrayInput,
@@ -128,6 +135,7 @@ def distance(
     )
 
 
+@described(arguments_of(extrema.min), ON_DASK)
 def min(
     x: ArrayInput,
     axis: Axes = None,
@@ -141,6 +149,7 @@ def min(
     return _extremum(extrema.min, _take(x, where, device), axis, keepdims, skip_nan, device)
 
 
+@described(arguments_of(extrema.max), ON_DASK)
 def max(
     x: ArrayInput,
     axis: Axes = None,

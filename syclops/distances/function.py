@@ -2,6 +2,7 @@
 
 from syclops._arrays.axes import broadcast_shapes, normalise_axes
 from syclops._arrays.operands import take_mask
+from syclops._docstrings import described
 from syclops._skeletons.call import Call
 from syclops._skeletons.reduce import reduce_to_new
 from syclops.abs_diff.function import take_pair
@@ -9,6 +10,7 @@ from syclops.distances.operations import distance_dtype, distance_work
 from syclops.typing import Array, Axes, DeviceChoice, DTypeInput, Input
 
 
+@described()
 def distance(
     x: Input[Array],
     y: Input[Array],
@@ -26,17 +28,19 @@ def distance(
     gives the distance from each row of `p` to each row of `q`.
 
     Args:
+        y: The other operand, which broadcasts with `x`.
         axis: The axis or axes of the broadcast shape to reduce; by default all.
         ord: 1 sums the differences, 2 gives the root of the sum of their squares, and `math.inf`
             the largest. Integers give uint64, float64 and the dtype of `abs_diff`, in that order.
             Floats give the dtype of `abs_diff`.
-        keepdims: Keep the reduced axes, with length one.
         where: A bool mask that broadcasts to the operands. Only the pairs where it is true count.
-        dtype: Another dtype to round the exact value to.
-        device: Where host operands are computed: a filter string, SyclDevice or SyclQueue.
 
     Raises:
         OverflowError: The value does not fit an integer result.
+
+    Examples:
+        >>> syclops.distance(np.uint8([0, 4]), np.uint8([3, 0]), ord=2)
+        np.float64(5.0)
     """
     first, second, difference = take_pair(x, y)
     result = distance_dtype(ord, difference, dtype)

@@ -4,6 +4,7 @@ import operator
 
 from syclops._arrays.axes import normalise_axes, single_axis
 from syclops._arrays.operands import Operand, take_integers, take_masked
+from syclops._docstrings import described
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.groups import groups_to_new
 from syclops._skeletons.reduce import reduce_to_new
@@ -21,7 +22,13 @@ from syclops.typing import (
     Input,
 )
 
+_SHARED = {
+    "skip_nan": "Leave NaN out. Otherwise a NaN wins over every number.",
+    "include_initial": "Put the result for no elements in front, which makes the axis one longer.",
+}
 
+
+@described(_SHARED)
 def min(
     x: Input[Array],
     axis: Axes = None,
@@ -31,18 +38,19 @@ def min(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the minimum over an axis, a tuple of axes, or all of them.
+    """Return the minimum. -0.0 counts as below +0.0.
 
-    -0.0 is below +0.0. With no elements the result is `identity("min", x.dtype)`.
+    With no elements it is +inf, or the dtype's largest value.
 
-    Args:
-        where: A bool mask that broadcasts to `x`. Only elements where it is true take part.
-        skip_nan: Leave NaN out. Otherwise it wins.
+    Examples:
+        >>> syclops.min([4.0, np.nan, 2.0], skip_nan=True)
+        np.float64(2.0)
     """
     result: Array = _extremum("min", x, where, axis, keepdims, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def max(
     x: Input[Array],
     axis: Axes = None,
@@ -52,11 +60,19 @@ def max(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the maximum. It mirrors `min`."""
+    """Return the maximum. -0.0 counts as below +0.0.
+
+    With no elements it is -inf, or the dtype's smallest value.
+
+    Examples:
+        >>> syclops.max([4.0, np.nan, 2.0], skip_nan=True)
+        np.float64(4.0)
+    """
     result: Array = _extremum("max", x, where, axis, keepdims, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def argmin(
     x: Input[Array],
     axis: int | None = None,
@@ -66,15 +82,23 @@ def argmin(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the int64 index of the first minimum along an axis, or in C order over all of them.
+    """Return the int64 index of the first minimum. -0.0 counts as below +0.0.
+
+    Args:
+        axis: The axis to search. None searches the whole array, and counts in C order.
 
     Raises:
         ValueError: There are no elements, or all are excluded.
+
+    Examples:
+        >>> syclops.argmin([[4, 9, 9], [2, 2, 7]], axis=1)
+        array([0, 0])
     """
     result: Array = _position("min", x, where, axis, keepdims, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def argmax(
     x: Input[Array],
     axis: int | None = None,
@@ -84,11 +108,23 @@ def argmax(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the index of the first maximum. It mirrors `argmin`."""
+    """Return the int64 index of the first maximum. -0.0 counts as below +0.0.
+
+    Args:
+        axis: The axis to search. None searches the whole array, and counts in C order.
+
+    Raises:
+        ValueError: There are no elements, or all are excluded.
+
+    Examples:
+        >>> syclops.argmax([[4, 9, 9], [2, 2, 7]], axis=1)
+        array([1, 2])
+    """
     result: Array = _position("max", x, where, axis, keepdims, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def ptp(
     x: Input[Array],
     axis: Axes = None,
@@ -102,6 +138,10 @@ def ptp(
 
     Raises:
         ValueError: There are no elements, or all are excluded.
+
+    Examples:
+        >>> syclops.ptp(np.int16([30000, -30000]))
+        np.uint16(60000)
     """
     inputs = take_masked(x, where)
     dtype = inputs["x"].dtype
@@ -112,6 +152,7 @@ def ptp(
     return result
 
 
+@described(_SHARED)
 def cumulative_min(
     x: Input[Array],
     axis: int = -1,
@@ -121,15 +162,20 @@ def cumulative_min(
     include_initial: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the running minimum along an axis, under the rules of `min`.
+    """Return the running minimum, under the rules of `min`.
 
     Args:
-        include_initial: Put the identity in front, which makes the axis one longer.
+        axis: The axis to run along.
+
+    Examples:
+        >>> syclops.cumulative_min([4, 2, 9, 1])
+        array([4, 2, 2, 1])
     """
     result: Array = _running("min", x, where, axis, skip_nan, include_initial, device)
     return result
 
 
+@described(_SHARED)
 def cumulative_max(
     x: Input[Array],
     axis: int = -1,
@@ -139,11 +185,20 @@ def cumulative_max(
     include_initial: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the running maximum. It mirrors `cumulative_min`."""
+    """Return the running maximum, under the rules of `max`.
+
+    Args:
+        axis: The axis to run along.
+
+    Examples:
+        >>> syclops.cumulative_max([4, 2, 9, 1])
+        array([4, 4, 9, 9])
+    """
     result: Array = _running("max", x, where, axis, skip_nan, include_initial, device)
     return result
 
 
+@described(_SHARED)
 def segment_min(
     x: Input[Array],
     offsets: Input[Array],
@@ -152,15 +207,22 @@ def segment_min(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the minimum of each `x[offsets[i]:offsets[i + 1]]` along its first axis, as `min`.
+    """Return the `min` of each `x[offsets[i]:offsets[i + 1]]`, along its first axis.
+
+    An empty segment gives +inf, or the dtype's largest value.
 
     Raises:
         ValueError: The offsets decrease, or leave the array.
+
+    Examples:
+        >>> syclops.segment_min([4.0, 9.0, 2.0], [0, 1, 1, 3])
+        array([ 4., inf,  2.])
     """
     result: Array = _by_segment("min", x, where, offsets, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def segment_max(
     x: Input[Array],
     offsets: Input[Array],
@@ -169,11 +231,22 @@ def segment_max(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the maximum of each segment. It mirrors `segment_min`."""
+    """Return the `max` of each `x[offsets[i]:offsets[i + 1]]`, along its first axis.
+
+    An empty segment gives -inf, or the dtype's smallest value.
+
+    Raises:
+        ValueError: The offsets decrease, or leave the array.
+
+    Examples:
+        >>> syclops.segment_max([4.0, 9.0, 2.0], [0, 1, 1, 3])
+        array([  4., -inf,   9.])
+    """
     result: Array = _by_segment("max", x, where, offsets, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def group_min(
     x: Input[Array],
     labels: Input[Array],
@@ -183,15 +256,22 @@ def group_min(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the minimum of each `x[labels == i]` along its first axis, as `min` does.
+    """Return the `min` of each `x[labels == i]`, along its first axis.
+
+    An empty group gives +inf, or the dtype's largest value.
 
     Raises:
         ValueError: A label is negative, or not below `num_groups`.
+
+    Examples:
+        >>> syclops.group_min([5, 7, 1], labels=[1, 0, 1], num_groups=2)
+        array([7, 1])
     """
     result: Array = _by_label("min", x, where, labels, num_groups, skip_nan, device)
     return result
 
 
+@described(_SHARED)
 def group_max(
     x: Input[Array],
     labels: Input[Array],
@@ -201,7 +281,17 @@ def group_max(
     skip_nan: bool = False,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the maximum of each group. It mirrors `group_min`."""
+    """Return the `max` of each `x[labels == i]`, along its first axis.
+
+    An empty group gives -inf, or the dtype's smallest value.
+
+    Raises:
+        ValueError: A label is negative, or not below `num_groups`.
+
+    Examples:
+        >>> syclops.group_max([5, 7, 1], labels=[1, 0, 1], num_groups=2)
+        array([7, 5])
+    """
     result: Array = _by_label("max", x, where, labels, num_groups, skip_nan, device)
     return result
 

@@ -16,9 +16,16 @@ _declare = functools.partial(Operation, optional=("where",), parameters=_KEYS)
 
 
 def identity(op: Extreme, dtype: DTypeInput) -> Scalar:
-    """Return the result of "min" or "max" over no elements of a dtype, as a NumPy scalar.
+    """Return the minimum or the maximum of no elements, as a NumPy scalar.
 
-    For "min" it is +inf, or the largest value of an integer dtype or bool. "max" mirrors it.
+    Args:
+        op: "min" gives +inf, or the largest value of an integer dtype or bool. "max" gives -inf, or
+            the smallest value.
+        dtype: That of the elements.
+
+    Examples:
+        >>> syclops.identity("max", "int8")
+        np.int8(-128)
     """
     check_choice("op", op, ("min", "max"))
     result = parse_dtype(dtype).as_result

@@ -79,6 +79,7 @@ def load(
     """Return a lazy mapping from names to the NumPy arrays in a file or a folder.
 
     Args:
+        path: A file in any format that `syclops compare` reads, or a folder of them.
         dtype: That of a raw dump, or of a `.npy` that lost its bfloat16 or float8.
         shape: That of a raw dump. One extent may be -1.
 

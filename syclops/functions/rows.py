@@ -7,6 +7,7 @@ import numpy as np
 from syclops._arrays.axes import Shape, broadcasts_to, normalise_axes, reduced_shape
 from syclops._arrays.operands import take, take_masked
 from syclops._backend.memory import View
+from syclops._docstrings import described
 from syclops._kernel.declarations import NO_PARAMETERS, widest_real
 from syclops._skeletons.amend import Amendment
 from syclops._skeletons.call import Call, Delivered
@@ -20,8 +21,16 @@ from syclops.typing import Array, ArrayInput, AxisOrAxes, DeviceChoice, DTypeInp
 
 # Multiplying by 1 and adding -0.0 change nothing.
 _NEUTRAL = {"weight": take(np.float32(1)), "bias": take(np.float32(-0.0))}
+_SHARED = {
+    "axis": "The axis or tuple of axes along which a row runs.",
+    "eps": "Added under the root. It may be zero.",
+    "weight": "Factors in the shape of a row, which lie along `axis`. One with no axes, or with"
+    " several in another shape, broadcasts to `x`.",
+    "bias": "Added last. Its shape is as that of `weight`.",
+}
 
 
+@described(_SHARED)
 def softmax(
     x: Input[Array],
     axis: AxisOrAxes = -1,
@@ -33,11 +42,16 @@ def softmax(
     """Return e**x over its sum along an axis, or a tuple of axes, correctly rounded.
 
     An element that `where` excludes, or that is -inf, gives 0. A row with nothing else gives NaN.
+
+    Examples:
+        >>> syclops.softmax([1000.0, 1000.0, -np.inf])
+        array([0.5, 0.5, 0. ])
     """
     result: Array = _softmax(Kind.SOFTMAX, x, where, axis, True, dtype, device)
     return result
 
 
+@described(_SHARED)
 def log_softmax(
     x: Input[Array],
     axis: AxisOrAxes = -1,
@@ -46,11 +60,17 @@ def log_softmax(
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the logarithm of the exact `softmax`, correctly rounded."""
+    """Return the logarithm of the exact `softmax`, correctly rounded.
+
+    Examples:
+        >>> syclops.log_softmax(np.float32([30, 0]))
+        array([-9.357623e-14, -3.000000e+01], dtype=float32)
+    """
     result: Array = _softmax(Kind.LOG_SOFTMAX, x, where, axis, True, dtype, device)
     return result
 
 
+@described(_SHARED)
 def logsumexp(
     x: Input[Array],
     axis: AxisOrAxes = -1,
@@ -60,11 +80,17 @@ def logsumexp(
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the logarithm of the sum of e**x, correctly rounded; -inf for no elements."""
+    """Return the logarithm of the sum of e**x, correctly rounded; -inf for no elements.
+
+    Examples:
+        >>> syclops.logsumexp([1000.0, 1000.0])
+        np.float64(1000.6931471805599)
+    """
     result: Array = _softmax(Kind.LOGSUMEXP, x, where, axis, keepdims, dtype, device)
     return result
 
 
+@described(_SHARED)
 def layer_norm(
     x: Input[Array],
     weight: Input[Array] | None = None,
@@ -77,13 +103,15 @@ def layer_norm(
 ) -> Array:
     """Return (x - mean) / sqrt(var + eps) * weight + bias, correctly rounded as a whole.
 
-    `axis` may be a tuple. A `weight` or `bias` with the shape of those axes lies along them, and
-    one with a single axis must. Any other broadcasts to `x`.
+    Examples:
+        >>> syclops.layer_norm(np.float32([1e7, 1e7 + 1]), eps=0)
+        array([-1.,  1.], dtype=float32)
     """
     result: Array = _norm(x, weight, bias, eps, axis, dtype, device, centred=True)
     return result
 
 
+@described(_SHARED)
 def rms_norm(
     x: Input[Array],
     weight: Input[Array] | None = None,
@@ -93,7 +121,12 @@ def rms_norm(
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return x / sqrt(mean(x**2) + eps) * weight, correctly rounded as a whole."""
+    """Return x / sqrt(mean(x**2) + eps) * weight, correctly rounded as a whole.
+
+    Examples:
+        >>> syclops.rms_norm(np.float16([3000, 4000]))
+        array([0.8486, 1.132 ], dtype=float16)
+    """
     result: Array = _norm(x, weight, None, eps, axis, dtype, device, centred=False)
     return result
 

@@ -10,6 +10,7 @@ from syclops._arrays.operands import take
 from syclops._backend import memory
 from syclops._backend.devices import Device
 from syclops._backend.memory import View
+from syclops._docstrings import described
 from syclops._kernel.declarations import widest_real
 from syclops._skeletons.call import Call, take_out
 from syclops._skeletons.faults import Explanation, check_choice
@@ -46,7 +47,7 @@ def _public(function: Function, formula: str) -> Unary:
 
     public.__name__ = public.__qualname__ = function.name.lower()
     public.__doc__ = f"Return {formula}, correctly rounded. Integers give float64."
-    return public
+    return described()(public)
 
 
 exp = _public(Function.EXP, "e**x")
@@ -62,6 +63,7 @@ silu = _public(Function.SILU, "x / (1 + e**-x)")
 hardswish = _public(Function.HARDSWISH, "x * clip(x + 3, 0, 6) / 6")
 
 
+@described()
 def gelu(
     x: Input[Array],
     *,
@@ -70,9 +72,14 @@ def gelu(
     out: Array | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return x * (1 + erf(x / sqrt(2))) / 2, correctly rounded.
+    """Return x * (1 + erf(x / sqrt(2))) / 2, correctly rounded. Integers give float64.
 
-    With `approximate="tanh"`, tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)) stands in for the erf.
+    Args:
+        approximate: With "tanh", tanh(sqrt(2 / pi) * (x + 0.044715 * x**3)) stands in for the erf.
+
+    Examples:
+        >>> syclops.gelu(np.float32([-10, 1]))
+        array([-7.619853e-23,  8.413448e-01], dtype=float32)
     """
     check_choice("approximate", approximate, ("none", "tanh"))
     function = Function.GELU if approximate == "none" else Function.GELU_TANH

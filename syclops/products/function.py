@@ -11,6 +11,7 @@ from syclops._arrays.operands import is_python_number, take
 from syclops._backend.devices import Device
 from syclops._backend.launch import Faults, require_kernels
 from syclops._backend.memory import View
+from syclops._docstrings import described
 from syclops._kernel.declarations import Operation, usual_conversion, widest_real
 from syclops._kernel.structs import LONG, Struct
 from syclops._skeletons.call import Call
@@ -26,6 +27,7 @@ _REMEDY = "ask for a float dtype"
 _EXPLANATION = Explanation("the product", _REMEDY, _REMEDY)
 
 
+@described()
 def matmul(
     a: Input[Array],
     b: Input[Array],
@@ -36,8 +38,19 @@ def matmul(
 ) -> Array:
     """Return `a @ b + bias`, each element exact and then rounded once.
 
-    Shapes are as in `numpy.matmul`, and `bias` broadcasts to the result. Dtypes, overflow and
-    special values are as in `dot`.
+    Floats keep their dtype. Integers give int64, or uint64 if they are unsigned.
+
+    Args:
+        a, b: Matrices, stacks of them or vectors, as in `numpy.matmul`. If an operand is a dpnp
+            array, so is the result.
+        bias: Added before the rounding. It broadcasts to the result.
+
+    Raises:
+        OverflowError: An element does not fit an integer result.
+
+    Examples:
+        >>> syclops.matmul(np.float32([[1e8, 1, -1e8]]), np.ones((3, 1), np.float32))
+        array([[1.]], dtype=float32)
     """
     operands = {"x": take(a), "y": take(b)}
     if bias is not None:

@@ -9,6 +9,7 @@ from syclops._accumulators.sums import Saw, read_sum
 from syclops._arrays.dtypes import FLOAT64, DType, parse_dtype
 from syclops._arrays.operands import take_masked
 from syclops._arrays.rounding import decode, round_to_bits, to_scalar
+from syclops._docstrings import described
 from syclops._skeletons.call import Call
 from syclops._skeletons.pieces import each_part
 from syclops._skeletons.reduce import reduce_all
@@ -84,10 +85,19 @@ class ExactSum:
     def __repr__(self) -> str:
         return f"<ExactSum of {self._terms.number} terms, about {self.result()}>"
 
+    @described()
     def add(
         self, x: ArrayInput, *, where: ArrayInput | None = None, device: DeviceChoice = None
     ) -> Self:
-        """Add every element of an array, on the device. Returns this sum."""
+        """Add every element of an array, on the device. Returns this sum.
+
+        Args:
+            x: A NumPy or dpnp array, a torch tensor, a number or a list of numbers.
+
+        Examples:
+            >>> syclops.ExactSum().add([1e20, 1.0]).add(-1e20).result()
+            np.float64(1.0)
+        """
         inputs = take_masked(x, where)
         call = Call(device, *inputs.values())
         work = statistic("sum", (inputs["x"].dtype,), None, call.device.has_float64)
@@ -101,13 +111,21 @@ class ExactSum:
         return self.merge(added)
 
     def merge(self, other: "ExactSum") -> Self:
-        """Add all that another sum holds. Returns this sum."""
+        """Add all that another sum holds. Returns this sum.
+
+        Args:
+            other: It is left as it is.
+        """
         if not isinstance(other, ExactSum):
             raise TypeError(f"merge takes an ExactSum, not {type(other).__name__}; use add")
         return self._include(*other._terms)
 
     def result(self, dtype: DTypeInput = "float64") -> Scalar:
-        """Return the sum so far as a NumPy scalar, rounded once as `sum` rounds it."""
+        """Return the sum so far as a NumPy scalar, rounded once as `sum` rounds it.
+
+        Args:
+            dtype: The dtype to round to. An integer one must hold the sum exactly.
+        """
         target = parse_dtype(dtype)
         return (
             _as_float(self._terms, target) if target.is_float else _as_integer(self._terms, target)

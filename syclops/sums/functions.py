@@ -10,6 +10,7 @@ import numpy as np
 from syclops._arrays.axes import broadcast_shapes, normalise_axes, single_axis
 from syclops._arrays.operands import Operand, take, take_integers, take_masked
 from syclops._arrays.rounding import to_scalar
+from syclops._docstrings import described
 from syclops._skeletons.call import Call, Delivered
 from syclops._skeletons.groups import groups_to_new, has_wide_rows
 from syclops._skeletons.reduce import joins_lines, reduce_to_new
@@ -30,8 +31,15 @@ from syclops.typing import (
 _LONG_LINE = 1 << 10
 _FEW_LINES = 16
 _MANY_GROUPED = 1 << 14
+_SHARED = {
+    "consistent": "False lets float additions round, in any order, for speed. The last bits may"
+    " then differ between devices.",
+    "correction": "What is taken off the number of terms before dividing by it: 1 gives the"
+    " variance of a sample.",
+}
 
 
+@described(_SHARED)
 def sum(
     x: Input[Array],
     axis: Axes = None,
@@ -46,19 +54,19 @@ def sum(
 
     Floats keep their dtype. Integers give int64, or uint64 if they are unsigned.
 
-    Args:
-        where: A bool mask that broadcasts to `x`. Only elements where it is true take part.
-        dtype: Another dtype to round the exact value to.
-        consistent: False allows float additions to round, in any order, for speed.
-
     Raises:
         OverflowError: The final value does not fit an integer result.
+
+    Examples:
+        >>> syclops.sum(np.float32([2**60, 1, -(2**60)]))
+        np.float32(1.0)
     """
     inputs = take_masked(x, where)
     result: Array = _total("sum", inputs, axis, keepdims, dtype, consistent, device)
     return result
 
 
+@described(_SHARED)
 def mean(
     x: Input[Array],
     axis: Axes = None,
@@ -71,13 +79,16 @@ def mean(
 ) -> Array:
     """Return the exact mean, rounded once; NaN for no elements. Integers give float64.
 
-    The options are those of `sum`.
+    Examples:
+        >>> syclops.mean(np.full(70_000, 3, np.float16))
+        np.float16(3.0)
     """
     inputs = take_masked(x, where)
     result: Array = _total("mean", inputs, axis, keepdims, dtype, consistent, device)
     return result
 
 
+@described(_SHARED)
 def dot(
     x: Input[Array],
     y: Input[Array],
@@ -87,9 +98,15 @@ def dot(
     consistent: bool = True,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the exact sum of products along an axis, or a tuple of axes, rounded once.
+    """Return the exact sum of products, rounded once. Dtypes and overflow are as in `sum`.
 
-    The other axes broadcast, as in `numpy.vecdot`. The options are those of `sum`.
+    Args:
+        y: The other operand. The axes that are not summed broadcast, as in `numpy.vecdot`.
+        axis: The axis or tuple of axes to sum along.
+
+    Examples:
+        >>> syclops.dot(np.int8([100, 100]), np.int8([2, 3]))
+        np.int64(500)
     """
     first, second = (_axes_last(take(operand), axis) for operand in (x, y))
     last = tuple(range(-len(axis) if isinstance(axis, tuple) else -1, 0))
@@ -101,6 +118,7 @@ def dot(
     return result
 
 
+@described(_SHARED)
 def norm(
     x: Input[Array],
     axis: Axes = None,
@@ -113,8 +131,14 @@ def norm(
 ) -> Array:
     """Return the exact vector norm, rounded once. Integers give float64.
 
-    `ord` is 1, 2 or `math.inf`. Several axes count as one vector, never as a matrix. The other
-    options are those of `sum`.
+    Several axes count as one vector, never as a matrix.
+
+    Args:
+        ord: 1 sums the sizes, 2 gives the root of the sum of squares, and `math.inf` the largest.
+
+    Examples:
+        >>> syclops.norm([3e-200, 4e-200])
+        np.float64(5e-200)
     """
     if ord not in (1, 2, math.inf):
         raise ValueError(f"ord must be 1, 2 or math.inf, not {ord!r}")
@@ -123,6 +147,7 @@ def norm(
     return result
 
 
+@described(_SHARED)
 def var(
     x: Input[Array],
     axis: Axes = None,
@@ -135,14 +160,18 @@ def var(
 ) -> Array:
     """Return the exact variance, rounded once. Integers give float64.
 
-    The squared deviations are divided by their number less `correction`. With no more terms than
-    that, or with an infinity among them, it is NaN. The other options are those of `sum`.
+    It is NaN if there are no more terms than `correction`, or if one is infinite.
+
+    Examples:
+        >>> syclops.var(np.float32([1e7, 1e7 + 1]))
+        np.float32(0.25)
     """
     inputs = take_masked(x, where)
     result: Array = _total("var", inputs, axis, keepdims, dtype, True, device, correction)
     return result
 
 
+@described(_SHARED)
 def std(
     x: Input[Array],
     axis: Axes = None,
@@ -153,12 +182,18 @@ def std(
     dtype: DTypeInput | None = None,
     device: DeviceChoice = None,
 ) -> Array:
-    """Return the square root of the exact `var`, rounded once."""
+    """Return the square root of the exact `var`, rounded once.
+
+    Examples:
+        >>> syclops.std([1, 2, 3], correction=1)
+        np.float64(1.0)
+    """
     inputs = take_masked(x, where)
     result: Array = _total("std", inputs, axis, keepdims, dtype, True, device, correction)
     return result
 
 
+@described()
 def cumulative_sum(
     x: Input[Array],
     axis: int = -1,
@@ -171,7 +206,12 @@ def cumulative_sum(
     """Return the `sum` of every prefix along an axis, each rounded once.
 
     Args:
+        axis: The axis to run along.
         include_initial: Put a zero in front, which makes the axis one longer.
+
+    Examples:
+        >>> syclops.cumulative_sum([1e20, 1.0, -1e20])
+        array([1.e+20, 1.e+20, 1.e+00])
     """
     inputs = take_masked(x, where)
     call = Call(device, *inputs.values())
@@ -181,6 +221,7 @@ def cumulative_sum(
     return result
 
 
+@described()
 def segment_sum(
     x: Input[Array],
     offsets: Input[Array],
@@ -193,6 +234,10 @@ def segment_sum(
 
     Raises:
         ValueError: The offsets decrease, or leave the array.
+
+    Examples:
+        >>> syclops.segment_sum([4, 9, 2], [0, 1, 1, 3])
+        array([ 4,  0, 11])
     """
     inputs, bounds = take_masked(x, where), take_integers("offsets", offsets)
     call = Call(device, *inputs.values(), bounds)
@@ -200,6 +245,7 @@ def segment_sum(
     return result
 
 
+@described()
 def group_sum(
     x: Input[Array],
     labels: Input[Array],
@@ -213,6 +259,11 @@ def group_sum(
 
     Raises:
         ValueError: A label is negative, or not below `num_groups`.
+
+    Examples:
+        >>> syclops.group_sum([[1, 2], [3, 4], [5, 6]], labels=[1, 0, 1], num_groups=2)
+        array([[3, 4],
+               [6, 8]])
     """
     inputs, keys = take_masked(x, where), take_integers("labels", labels)
     call = Call(device, *inputs.values(), keys)

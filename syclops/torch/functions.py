@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import torch
 
+from syclops._docstrings import arguments_of, described
 from syclops.comparison.report import Report
 from syclops.torch.models import Inputs, modules_of
 from syclops.torch.recording import Kind
@@ -41,19 +42,27 @@ def compare_modules(
     Args:
         actual_model: The port. It is a torch module, or a mapping from module names to the outputs
             that any program recorded, as `record` and `syclops.files.load` give.
-        expected_model: The reference.
+        expected_model: The reference, which is the torch model that was ported.
         args, kwargs: What both are called with. Floats are converted to the port's precision.
-        baseline: What shows how much an honest port may err. "auto" is the reference in the port's
+        baseline: What shows how much a correct port may err. "auto" is the reference in the port's
             main precision. For int8 or autocast, give a model that you trust. With None, `limits`
             decide alone.
         mask: Of the positions that are no padding, for the tensors whose leading axes it fits.
         only, ignore: Globs of module names. An ignored module is judged through its container.
             "output.NAME" ignores a part of the model's output.
-        limits: On figures, as in `compare`.
-        overrides: Other options for some modules, as in `compare_all`.
+        limits: Bounds on the figures of each module and of the whole, such as `{"snr": 20}`.
+        overrides: Other options of `compare` for the modules that a glob matches:
+            `{"head": {"baseline": None, "atol": 1e-2}}`.
 
     Raises:
         Exception: Whatever the port raises. Its attribute `report` has the Report up to there.
+
+    Examples:
+        >>> model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.Linear(8, 8))
+        >>> port = copy.deepcopy(model).half()
+        >>> port[1].bias.data += 0.5
+        >>> syclops.torch.compare_modules(port, model, torch.randn(4, 8)).first_failure
+        '1'
     """
     inputs = Inputs.of(args, kwargs)
     _check_models(expected_model, baseline)
@@ -86,6 +95,7 @@ def compare_modules(
     return report
 
 
+@described(arguments_of(compare_modules))
 def compare_graph(
     graph: object | str | os.PathLike[str],
     expected_model: torch.nn.Module,
@@ -107,14 +117,12 @@ def compare_graph(
 
     Args:
         graph: An `openvino.Model` or an `onnx.ModelProto`, or the path of an .xml or .onnx file.
-        expected_model: The reference.
         args, kwargs: What the reference is called with. The graph gets the tensors among them, by
             their names, or else in the order of `forward`.
         runtime: Arguments for OpenVINO's `compile_model`, such as `{"device_name": "GPU"}`, or for
             ONNX Runtime's `InferenceSession`.
         baseline: "auto" is the reference with the precision and the weight compression that the
             graph and its runtime state. It may also be a model, or None.
-        mask, only, ignore, limits, overrides: As in `compare_modules`.
     """
     inputs = Inputs.of(args, kwargs)
     _check_models(expected_model, baseline)

@@ -34,6 +34,9 @@ def record(model: torch.nn.Module) -> Iterator[dict[str, Any]]:
     port for `compare_modules`, and `torch.save` of it is a file for `syclops compare`. A compiled
     model runs uncompiled while it is recorded, with a warning.
 
+    Args:
+        model: Call it inside the `with` block.
+
     Raises:
         TypeError: If the model's output holds an object whose values cannot be copied.
     """
