@@ -39,6 +39,8 @@ _HEADLINED = (
     "precisions",
     "comparing",
     "everyday",
+    "casts",
+    "survey",
 )
 # For our kernels and for each peer.
 _AVX2 = {
@@ -61,20 +63,24 @@ def main(families, cases, without, save):
     harness.selection.update(cases=cases, without=without)
     results = {}
     for name in families or FAMILIES:
-        module = importlib.import_module(f"benchmarks.{name}")
-        title = module.__doc__.splitlines()[0]
+        title = title_of(name)
         print(f"\n{title}\n{page.row(page.HEADER)}")
-        for result in filter(None, module.run()):
+        for result in filter(None, importlib.import_module(f"benchmarks.{name}").run()):
             results.setdefault(title, []).append(result)
             print(page.row(page.cells(result)), flush=True)
     if save:
         pickle.dump(results, save)
     if not (families or cases or without):
-        page.write(results, under_avx2() if page.has_avx512() else None)
+        page.write(results, under_avx2(results) if page.has_avx512() else {})
 
 
-def under_avx2():
-    cases = "|".join(f"^{re.escape(case)}$" for case in page.HEADLINES)
+def title_of(family):
+    return importlib.import_module(f"benchmarks.{family}").__doc__.splitlines()[0]
+
+
+def under_avx2(results):
+    pictures = [result.case for result in results[title_of("pictures")]]
+    cases = "|".join(f"^{re.escape(case)}$" for case in (*page.headlines(results), *pictures))
     with tempfile.NamedTemporaryFile() as file:
         command = [
             sys.executable,

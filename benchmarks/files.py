@@ -136,20 +136,14 @@ def run():
             f"layer{i}.weight": ordinary("float32", s[: 1 + i % 3], i) for i, s in enumerate(shapes)
         }
         for suffix in ("npz", "safetensors"):
-            files = {
-                count: [
-                    save(
-                        folder / f"{count}-{i}.{suffix}",
-                        {k: v * np.float32(1 + i * 2**-23) for k, v in list(small.items())[:count]},
-                    )
-                    for i in (0, 1)
-                ]
-                for count in (1, 2000)
-            }
-            one, many = (against_script(f"2,000 small tensors, .{suffix}", files[n]) for n in files)
-            if many:
-                remark = f"Start-up, {one.ours:.2f} s, is left out of our time"
-                yield many._replace(ours=many.ours - one.ours, targets=(within(3),), remark=remark)
+            paths = [
+                save(
+                    folder / f"small-{i}.{suffix}",
+                    {name: x * np.float32(1 + i * 2**-23) for name, x in small.items()},
+                )
+                for i in (0, 1)
+            ]
+            yield against_script(f"2,000 small tensors, .{suffix}", paths, within(3))
         yield from checkpoints(folder)
         if is_selected("memory"):
             yield from memory(folder)
