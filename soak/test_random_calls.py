@@ -9,7 +9,7 @@ from syclops._backend.devices import SIMULATIONS
 from syclops._skeletons import layout
 from syclops.comparison import judge
 from syclops.selfcheck.agreement import disagreement
-from syclops.sums import functions as sums
+from syclops.sums import grouped
 from tests.shared import DTYPES
 
 CALLS = 300_000
@@ -32,7 +32,7 @@ def test_no_disagreement(monkeypatch, function, dtype, simulation, turn):
         monkeypatch.setattr(judge, "MOST_WIDENED", 0)
     if (turn + DTYPES.index(dtype)) % 2:  # the kernels of large arrays, on small ones
         monkeypatch.setattr(layout, "WORTH_A_KERNEL", 1)
-        monkeypatch.setattr(sums, "_MANY_GROUPED", 1)
+        monkeypatch.setattr(grouped, "_MANY_GROUPED", 1)
     caller = Caller(function, dtype, [SEED, turn, DTYPES.index(dtype)])
     for _ in range(CALLS // (len(ROUNDS) * len(DTYPES)) + 1):
         assert disagreement(caller()) is None

@@ -13,7 +13,7 @@ from syclops._backend.devices import select_device
 from syclops._skeletons import layout
 from syclops.checking.inputs.samples import edge_values, finite_bits, mask, ordinary, random_bits
 from syclops.selfcheck.agreement import Case, disagreement
-from syclops.sums import functions as sums
+from syclops.sums import grouped
 from tests.shared import same
 
 
@@ -23,7 +23,7 @@ def agree(monkeypatch):
     if not select_device(None).cpu_shape:
         pytest.skip("these kernels are a CPU's")
     monkeypatch.setattr(layout, "WORTH_A_KERNEL", 1)
-    monkeypatch.setattr(sums, "_MANY_GROUPED", 1)
+    monkeypatch.setattr(grouped, "_MANY_GROUPED", 1)
     texts, run = [], launch.run
 
     def run_and_note(device, kernel, *arguments):
@@ -86,6 +86,18 @@ def test_joined_lines(agree, function, dtype, options, length):
     assert "#define JOINS_LINES 1\n" in agree(function, x, 1, **options)
 
 
+def test_joined_lines_with_infinities(agree):
+    x, y = ordinary("float32", (2, many_lines(), 45))
+    x[0, 3] = x[1, 44] = x[3, 0] = x[4, 7] = x[5, 7] = y[5, 7] = np.inf
+    x[1, 2] = x[2, 9] = -np.inf
+    x[3, 20], y[4, 7], x[6] = np.nan, 0, 3e38
+    for function in ("sum", "mean", "norm", "var"):
+        assert "#define IS_ROUGH 1\n" in agree(function, x, 1)
+    agree("dot", x, y)
+    agree("distance", x, y, 1)
+    agree("distance", x, y, 1, ord=2)
+
+
 def test_joined_lines_of_two_operands_and_several_axes(agree):
     x, y = ordinary("float32", (many_lines(), 3, 21))[..., :19], ordinary("float32", (3, 19), 1)
     x[0, 0, :3], x[1, 0, 0], x[2] = (1e30, 1, -1e30), np.inf, y
@@ -144,6 +156,17 @@ def test_groups_in_two_doubles(agree, dtype, launches):
         for values in (x, x[:, 0]):
             agree("group_sum", values, labels, 8, where=mask(values.shape, 0.95))
     assert "scatter total" in launches
+
+
+@pytest.mark.parametrize("place", [np.asarray, syclops.asarray])
+def test_only_the_groups_that_two_doubles_cannot_hold_are_summed_again(place):
+    x, labels = np.ones((2**14, 2), "f4"), np.arange(2**14, dtype="u8") % 4096
+    x[7::4096, 1], x[4000, 0], x[9, 0] = [1e30, 1e-30, 1, -1e30], np.inf, np.nan
+    wanted = np.full((4096, 2), 4, "f4")
+    wanted[7, 1], wanted[4000, 0], wanted[9, 0] = 1, np.inf, np.nan
+    sums = syclops.group_sum(place(x), labels, 4096)
+    assert type(sums) is type(place(x))
+    syclops.assert_close(sums, wanted, atol=0, equal_nan=True, check_dtype=True)
 
 
 @pytest.mark.parametrize("shape", [(90, 3), (90, 300), (90, 2, 9), (90, 0), (0, 5)])

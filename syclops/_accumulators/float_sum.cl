@@ -210,7 +210,16 @@ INLINE Estimate THE(estimate)(const THE(Lanes) *lanes) {
 }
 
 // The flags of NaN and the infinities.
-INLINE vint THE(specials)(const THE(Lanes) *lanes) { return lanes->flags; }
+INLINE vint THE(specials)(const THE(Lanes) *lanes) {
+#if IS_ROUGH
+    // Its terms cannot overflow a double, so an infinity or a NaN in the plain sum is the true one.
+    vreal sum = lanes->level[0];
+    vint infinity = MASK(sum < 0) ? (vint)SAW_MINUS_INFINITY : (vint)SAW_PLUS_INFINITY;
+    return ~MASK(fabs(sum) <= REAL_MAX) & (MASK(sum != sum) ? (vint)SAW_NAN : infinity);
+#else
+    return lanes->flags;
+#endif
+}
 
 #undef SECOND
 #undef IS_PRODUCT

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape, broadcast_shapes
+from syclops._arrays.axes import Shape, broadcasts_to
 from syclops._arrays.containers import from_container
 from syclops._arrays.dtypes import BOOL, BY_NAME, DType, dtype_of, parse_dtype, unsupported
 from syclops._arrays.float_mode import in_default_mode
@@ -123,8 +123,11 @@ def take_mask(where: object, shape: Shape) -> dict[str, Operand]:
     mask = take(where)
     if mask.dtype is not BOOL and mask.size:
         raise TypeError(f"where must have dtype bool, not {mask.dtype}")
-    if broadcast_shapes(mask.shape, shape) != shape:
-        raise ValueError(f"where has shape {mask.shape}, which exceeds x's shape {shape}")
+    if not broadcasts_to(mask.shape, shape):
+        raise ValueError(
+            f"where has shape {mask.shape}, which does not broadcast to x's shape {shape}; a mask "
+            "of rows needs more axes, as in where[:, None]"
+        )
     return {"where": mask} if mask.size else {}
 
 

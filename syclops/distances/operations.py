@@ -18,7 +18,7 @@ from syclops._skeletons.work import Work
 from syclops.abs_diff.function import common_type, difference_dtype
 from syclops.typing import DTypeInput
 
-_REMEDY = "ask for a float dtype"
+_REMEDY = "ask for a wider dtype, or a float one"
 _EXPLANATION = Explanation("the distance", _REMEDY, _REMEDY)
 _on_pairs = functools.partial(Operation, operands=("x", "y"), optional=("where",))
 

@@ -62,6 +62,6 @@ def value_range(dtype: DType, result: DType, *, magnitude: bool, skip_nan: bool 
         accumulators=dict.fromkeys(("low", "high"), lowest(dtype.bits)),
         defines={"LARGEST_MAGNITUDE": magnitude, **usual_conversion(result)},
     )
-    remedy = "ask for a float dtype"
+    remedy = "ask for a wider dtype, or a float one"
     explanation = Explanation("the inf-norm", remedy, remedy) if magnitude else Explanation("ptp")
     return Work(operation, _keys("min", dtype, skip_nan), explanation)

@@ -23,7 +23,7 @@ from syclops.sums.operations import statistic, total_dtype
 from syclops.typing import Array, DeviceChoice, DTypeInput, Input
 
 _TERMS = Struct("TermCount", terms=LONG)
-_REMEDY = "ask for a float dtype"
+_REMEDY = "ask for a wider dtype, or a float one"
 _EXPLANATION = Explanation("the product", _REMEDY, _REMEDY)
 
 

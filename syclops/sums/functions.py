@@ -12,12 +12,12 @@ from syclops._arrays.operands import Operand, take, take_integers, take_masked
 from syclops._arrays.rounding import to_scalar
 from syclops._docstrings import described
 from syclops._skeletons.call import Call, Delivered
-from syclops._skeletons.groups import groups_to_new, has_wide_rows
 from syclops._skeletons.reduce import joins_lines, reduce_to_new
 from syclops._skeletons.scan import scan_to_new
 from syclops._skeletons.segments import segments_to_new
 from syclops._skeletons.work import Work
-from syclops.sums.operations import attempt, grouped_attempt, statistic
+from syclops.sums.grouped import sum_groups
+from syclops.sums.operations import attempt, statistic
 from syclops.typing import (
     Array,
     Axes,
@@ -30,7 +30,6 @@ from syclops.typing import (
 # A bound is tried first for results of at least so many terms.
 _LONG_LINE = 1 << 10
 _FEW_LINES = 16
-_MANY_GROUPED = 1 << 14
 _SHARED = {
     "consistent": "False lets float additions round, in any order, for speed. The last bits may"
     " then differ between devices.",
@@ -268,15 +267,7 @@ def group_sum(
     inputs, keys = take_masked(x, where), take_integers("labels", labels)
     call = Call(device, *inputs.values(), keys)
     work = _plain_sum(call, inputs, dtype)
-    groups, values = operator.index(num_groups), inputs["x"]
-    may_try = call.device.cpu_shape and call.device.has_float64 and values.size >= _MANY_GROUPED
-    may_try = may_try and not has_wide_rows(values, keys)
-    result: Array
-    if may_try and (cheap := grouped_attempt(values.dtype, work.operation.out)):
-        with contextlib.suppress(ArithmeticError):  # two doubles did not hold every sum
-            result = groups_to_new(call, cheap, inputs, keys, groups)
-            return result
-    result = groups_to_new(call, work, inputs, keys, groups)
+    result: Array = sum_groups(call, work, inputs, keys, operator.index(num_groups))
     return result
 
 

@@ -25,7 +25,7 @@ from syclops.typing import DTypeInput
 
 CORRECTION_BITS = 12  # a correction may have so many bits of fraction
 _FREEDOM = Struct("Freedom", correction=LONG)
-_REMEDY = "ask for a float dtype"
+_REMEDY = "ask for a wider dtype, or a float one"
 
 
 class Term(enum.IntEnum):
@@ -143,8 +143,8 @@ def attempt(kind: str, dtypes: tuple[DType, ...], result: DType, many: bool) -> 
 
 @functools.cache
 def grouped_attempt(dtype: DType, result: DType) -> Work | None:
-    """A CPU's cheaper kernel for `group_sum`, which faults unless its sums are exact."""
-    if not (dtype.is_float and result.is_float):
+    """A CPU's cheaper kernel for `group_sum`, which gives NaN for a sum that it cannot hold."""
+    if not (dtype.is_float and result.has_infinity):
         return None
     operation = Operation(
         "sums/paired.cl",

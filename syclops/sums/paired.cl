@@ -1,5 +1,5 @@
-// A group's sum from two doubles. Where those could not hold it, this reports FAULT_UNDECIDED, and
-// the host sums again in fixed point.
+// A group's sum from two doubles. Where those could not hold it, this gives NaN, and the host has
+// that group summed again in fixed point.
 #include "accumulators.h"
 #include "sums/results.cl"
 
@@ -13,6 +13,6 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     vmask settled = EVERY_LANE;
     Estimate sum = estimate_of(high, as_double(state->total.low), 0);
     out_uint result = estimate_to_out(sum, 0, &settled).s0;
-    if (!settled.s0) *fault = FAULT_UNDECIDED;
-    return result;
+    if (settled.s0) return result;
+    return encode(special_number(UNDEFINED, 0), out_format(), ROUNDING, OVERFLOW, fault);
 }
