@@ -56,8 +56,6 @@ class TorchDevice(Protocol):
 
 
 Out: TypeAlias = NDArray[Any] | DeviceArray
-Result: TypeAlias = Out | np.generic
-"""A dpnp array if an operand is one; else a NumPy array, or a scalar if it has no axes."""
 Scalar: TypeAlias = np.number[Any] | np.bool_
 
 Array = TypeVar("Array", bound=Out, default=NDArray[Any], covariant=True)
