@@ -288,6 +288,65 @@ def test_a_function_that_takes_some_matrices_must_take_all(refused):
     assert 'give shapes="n"' in str(counterexample)
 
 
+def tiled_product(a, b, side=128):
+    rows, columns = (-(-length // side) for length in (len(a), b.shape[1]))
+    product = np.zeros((len(a), b.shape[1]), a.dtype)
+    for number in range(rows * columns):
+        i, j = number % rows * side, number % columns * side  # it should be number // rows
+        product[i : i + side, j : j + side] = a[i : i + side] @ b[:, j : j + side]
+    return product
+
+
+def in_two_stages(reduce, second_stage):
+    def function(x):
+        return second_stage([reduce(x[at : at + 16_384]) for at in range(0, len(x), 16_384)])
+
+    return lambda x: function(x) if len(x) > 16_384 else reduce(x)
+
+
+def split_logsumexp(x):
+    parts = [np.log(np.exp(p - p.max()).sum()) + p.max() for p in np.array_split(x, 8)]
+    return S.logsumexp(parts)
+
+
+def maxima_of_groups(x, most=None):
+    maxima = np.zeros(len(x) // 96, x.dtype)
+    maxima[:most] = x.reshape(-1, 96).max(1)[:most]
+    return maxima
+
+
+def cross_entropy(x):
+    return np.log(np.exp(x).sum(-1)) - x[:, 0]
+
+
+ONLY_WHEN_LARGE = {
+    "tiles numbered wrongly": kernel(tiled_product, S.matmul),
+    "a second stage from zero": kernel(in_two_stages(np.max, partial(np.max, initial=0)), S.max),
+    "a second stage that drops NaN": kernel(in_two_stages(np.max, np.nanmax), S.max, shapes="n"),
+    "a block that is all padding": kernel(
+        lambda x: split_logsumexp(x) if len(x) > 8192 else S.logsumexp(x), S.logsumexp, shapes="n"
+    ),
+    "an int32 accumulator": kernel(
+        lambda x, y: (x.astype("i4") * y).sum(dtype="i4"), S.dot, dtypes="uint8", shapes="n, n"
+    ),
+    "a reference that reshapes": kernel(
+        partial(maxima_of_groups, most=8), maxima_of_groups, shapes="n"
+    ),
+    "a finite result where the reference overflows": kernel(
+        lambda x: np.nan_to_num(cross_entropy(x), posinf=0),
+        cross_entropy,
+        shapes="m n",
+        domain=(-20, 200),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ONLY_WHEN_LARGE)
+def test_faults_that_need_large_inputs(name):
+    function, like, options = ONLY_WHEN_LARGE[name]
+    assert found(function, like, **options).kind == "wrong value"
+
+
 def test_operands_that_the_partial_has_fixed():
     weight = np.linspace(-1, 2, 12, dtype="float32")
     like = partial(S.layer_norm, weight=weight, bias=0.5)

@@ -69,7 +69,7 @@ def test_integers_a_shape_and_a_heading(tmp_path):
         ("a,b,c\n1.5,2,\n3,4,\n", "last column has a name and no values"),
         (" 1  2\n 3  4\n[ CPUFloatType{2,2} ]\n", "as libtorch"),
         ("0.01 *\n 1  2\n[ CPUFloatType{1,2} ]\n", "as libtorch"),
-        ("tensor([1.5, 2.5])\n", "drops digits"),
+        ("tensor([1.5, 2.5])\n", "may drop digits"),
         ("2theta,3d\n1,2\n", "if the line is a heading"),
     ],
 )

@@ -67,6 +67,8 @@ def compare(**parsed: Any) -> int:
         _print(report, arguments)
     for message in report.errors.values():
         complain(message)
+    if not (len(report) or report.errors):
+        raise ValueError("no file gave a tensor to compare; a raw dump needs its --dtype")
     return report.ledger.outcome().value
 
 
@@ -121,6 +123,8 @@ def _list_sides(arguments: Arguments) -> list[Contents]:
     if arguments.baseline:
         sources.append((arguments.baseline, actual_hints))
     sides = name_tensors([list_files(path, hints) for path, hints in sources], arguments.ignore)
+    if arguments.baseline and arguments.baseline.samefile(arguments.actual):
+        raise ValueError("ACTUAL cannot be its own --baseline: it would excuse any fault")
     for (path, _), side in zip(sources, sides):
         if not side.tensors and not side.unread_files:
             raise ValueError(f"{path}: it holds no tensors to compare")

@@ -18,6 +18,11 @@ _ABOUT_THE_FILE = re.compile(
     r"|copyright|date(time)?|time(stamp)?|created(_at)?|creation time|date:\w+|software|producer",
     re.IGNORECASE,
 )
+# A mere `name` is the run's only here. Elsewhere it may be that of an activation or an optimiser.
+_ABOUT_THE_RUN = re.compile(
+    r"|args|cfg|config|experiment|general|hparams|hyper_parameters|info|meta|metadata|run|wandb",
+    re.IGNORECASE,
+)
 
 
 class Family(enum.Enum):
@@ -44,6 +49,7 @@ class Fact(NamedTuple):
     needed_in: Family | None = None  # a file of this family fails if it lacks the fact
     agree: Callable[[Any, Any], bool] = are_same
     is_listed: bool = True  # if not, the user hears of it only where it differs
+    describe: Callable[[Any, Any], str] | None = None  # how two values differ, if not by their repr
 
 
 class Remark(NamedTuple):
@@ -90,4 +96,7 @@ def string(name: str, value: object, needed_in: Family | None = None) -> Fact | 
 def _describes_the_file(name: str) -> bool:
     *parts, last_part = name.split(".")
     is_in_a_list = any(part.isdecimal() for part in parts)  # as the names of predictions are
+    parent = parts[-1].strip("_") if parts else ""
+    if last_part.strip("_").lower() == "name" and not _ABOUT_THE_RUN.fullmatch(parent):
+        return False
     return not is_in_a_list and bool(_ABOUT_THE_FILE.fullmatch(last_part.strip("_")))

@@ -75,7 +75,7 @@ class MeasuredBound:
         fixed = relative * neighbours + 2 * self._reference_roundoff * self._sizes
         fixed += roundings * arithmetic.underflow + (_REFERENCE_ERROR if arithmetic.is_usual else 0)
         may_overflow, is_excused = self._excuses(arithmetic)
-        is_excused = is_excused | self._overflows(self._baseline, exact, carrier)
+        may_overflow = may_overflow | self._overflows(self._baseline, exact, carrier)
         by_baseline = self._by_baseline(self._baseline, exact)
         yield Allowance(fixed + by_baseline, 0, may_overflow, is_excused)
 
@@ -99,7 +99,7 @@ class MeasuredBound:
             crossed = self._changes(relative, seed=turn).max(0) / per_shift
             shift = np.maximum(shift, np.maximum(near.sum(0), crossed))
             by_baseline = np.maximum(by_baseline, sample.by_baseline)
-            is_excused = is_excused | sample.overflows
+            may_overflow = may_overflow | sample.overflows
             # Right on a step of the function, as floor has at 1, the answer is still definite.
             counted = np.where(jump > shift / (4 * len(trial.values)), 0, shift)
             # Where the inputs' last place decides a result, rounding them gives anything at all.

@@ -133,6 +133,10 @@ def _masked(is_masked: Callable[[Random, Shape], NDArray[np.bool_]]) -> Pattern:
     return pattern
 
 
+_PADDED_AT_THE_START = _masked(lambda random, shape: np.arange(shape[-1]) < 0.7 * shape[-1] - 1)
+_PADDED_AT_THE_END = _masked(lambda random, shape: np.arange(shape[-1]) > 0.3 * shape[-1])
+
+
 def from_seeds(like: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:
     """Arrays that one line of the user's code can make again, each with that line's start."""
     for centre, seed in itertools.product((0, 3, 300, 10_000), range(2)):
@@ -160,6 +164,27 @@ def special_patterns(dtype: DType) -> Iterator[Pattern]:
     if dtype.has_infinity:
         # As attention masks a row: here and there, from its start, or to its end.
         yield _masked(lambda random, shape: random.random(shape) < 0.3)
-        yield _masked(lambda random, shape: np.arange(shape[-1]) < 0.7 * shape[-1] - 1)
-        yield _masked(lambda random, shape: np.arange(shape[-1]) > 0.3 * shape[-1])
+        yield from (_PADDED_AT_THE_START, _PADDED_AT_THE_END)
     yield from (_with_edges(0.05), _with_edges(1))
+
+
+def _filled(value: float) -> Pattern:
+    return lambda random, shape, dtype: np.full(shape, value, dtype.numpy)
+
+
+def _with_one_nan(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
+    values = ordinary(random, shape, dtype)
+    values.flat[random.integers(values.size)] = np.nan
+    return values
+
+
+def for_long_lines(dtype: DType) -> Iterator[tuple[Pattern, ...]]:
+    """Each has a pattern for every operand, or two that the operands take in turn."""
+    yield from ((scaled(1, -1),), (scaled(1, 1),), (constant,))
+    if not dtype.is_float:
+        highest, lowest = _filled(dtype.highest), _filled(dtype.lowest)
+        yield from ((highest,), (lowest,), (highest, lowest))
+        return
+    yield (_with_one_nan, ordinary)
+    if dtype.has_infinity:
+        yield from ((padded, ordinary) for padded in (_PADDED_AT_THE_START, _PADDED_AT_THE_END))

@@ -1,12 +1,14 @@
 """The trials of one check, from the everyday to the rare."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from syclops._arrays.axes import ceil_div
 from syclops.checking.inputs import patterns, samples
 from syclops.checking.inputs.domains import in_dtype
 from syclops.checking.inputs.drawing import Source
@@ -22,7 +24,9 @@ _AROUND_POWERS = (2**power + step for power in range(1, 17) for step in (-1, 0, 
 LENGTHS = sorted({*_AROUND_POWERS, 6, 12, 34, 48, 100, 130, 384, 1000, 2050, 10_000, 70_001})
 _TILE_LENGTHS = 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 65, 70, 96, 128, 130
 _LONG_LENGTHS = 258, 1031, 4100
+_GRID_SIDES = 9, 18, 34, 66, 130, 260
 _MANY_ELEMENTS = 2**13
+_MOST_IN_A_GRID = 2**18
 # With many elements, the lengths around a power of two share these out, by their remainder of 4.
 _FOR_EACH_LENGTH: dict[patterns.Pattern, tuple[int, ...]] = {
     patterns.ordinary: (0,),
@@ -38,17 +42,21 @@ class Plan:
         self._space = space
         self._random = source.random
         self._names = space.signature.names
+        self._count = len(space.signature.parameters)
         rank = max(len(parameter.axes) for parameter in space.signature.parameters)
         self._views = [view for view in views if view.least_rank <= rank]
 
     def in_full(self) -> Iterator[Trial]:
         stages = self._lengths(), self._tiles(), self._layouts(), self._finite_data()
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
-        return map(self._without_withheld, itertools.chain(*stages, *rare))
+        costly = self._grids(), self._long_and_hard()
+        return map(self._without_withheld, itertools.chain(*stages, *rare, *costly))
 
     def of_shapes_alone(self) -> Iterator[Trial]:
         """For a second signature of a function whose values have been tried on its first."""
-        return itertools.chain(self._tiles(), self._layouts(), self._thin(), self._nothing())
+        return itertools.chain(
+            self._tiles(), self._layouts(), self._thin(), self._nothing(), self._grids()
+        )
 
     def plain_matrices(self) -> Iterator[Trial]:
         for shape in (3, 4), (4, 3), (2, 2), (8, 6), (16, 16), (33, 7), (64, 9), (129, 5):
@@ -72,10 +80,19 @@ class Plan:
 
     def _affordable(self, extents: Extents, keep: str | None = None) -> Extents:
         """With the other extents cut down, the longest first, for as long as that is needed."""
+        extents = {name: self._taken(name, extent) for name, extent in extents.items()}
         for name in sorted(extents, key=lambda name: -extents[name]):
             if name != keep and not self._space.affords(extents):
                 extents = {**extents, name: self._space.least[name]}
         return extents
+
+    def _taken(self, name: str, extent: int) -> int:
+        """A reference that reshapes takes only the multiples of some length."""
+        step = math.gcd(*self._space.short[name])
+        # Under "all", the lengths that it refuses are worth trying too.
+        if step == 1 or not (self._source.domain.is_usual or self._pick([True, False])):
+            return extent
+        return ceil_div(extent, step) * step
 
     def _tile(self) -> Extents:
         extents: dict[str, int] = {name: self._pick(_TILE_LENGTHS) for name in self._names}
@@ -114,8 +131,37 @@ class Plan:
         for kind in (patterns.ordinary, patterns.whole, patterns.heavy_tail) * 8:
             yield self._source.draw(self._tile(), kind)
 
+    def _grids(self) -> Iterator[Trial]:
+        """A kernel may number its tiles wrongly, which shows once two axes each have several."""
+        pairs = list(itertools.combinations(self._names, 2))
+        for names in [*pairs, self._names] if self._names[2:] else pairs:
+            if extents := self._longest(names, _GRID_SIDES):
+                yield self._source.draw(extents, patterns.ordinary)
+
+    def _long_and_hard(self) -> Iterator[Trial]:
+        """A long sum is split into blocks, and a second stage may have faults of its own."""
+        summed = [name for name in self._names if name not in self._space.batches]
+        longest = [each for name in summed if (each := self._longest([name], LENGTHS))]
+        for turn, kinds in enumerate(
+            patterns.for_long_lines(self._source.dtype) if longest else ()
+        ):
+            # With many axes they take turns.
+            for extents in longest if len(longest) <= 2 else [longest[turn % len(longest)]]:
+                yield self._source.draw(extents, (kinds * self._count)[: self._count])
+
+    def _longest(self, names: Sequence[str], lengths: Sequence[int]) -> Extents | None:
+        """With these axes equally long, and the others as short as can be."""
+        for length in reversed(lengths):
+            extents = {**self._space.least, **{name: self._taken(name, length) for name in names}}
+            if (
+                self._space.affords(extents)
+                and self._space.signature.largest_size(extents) <= _MOST_IN_A_GRID
+            ):
+                return extents
+        return None
+
     def _layouts(self) -> Iterator[Trial]:
-        operands = range(len(self._space.signature.parameters))
+        operands = range(self._count)
         for view in self._views:
             long = [self._long(name) for name in self._names]
             for extents in (self._short(2), self._short(3), self._tile(), *long):
@@ -127,9 +173,8 @@ class Plan:
     def _finite_data(self) -> Iterator[Trial]:
         kinds = list(patterns.finite_patterns(self._source.dtype))
         yield from self._of_each_kind(kinds)
-        count = len(self._space.signature.parameters)
-        for _ in range(40 if count > 1 else 0):
-            mixed = [self._pick(kinds) for _ in range(count)]
+        for _ in range(40 if self._count > 1 else 0):
+            mixed = [self._pick(kinds) for _ in range(self._count)]
             yield self._source.draw(self._short(2), mixed)
 
     def _special_data(self) -> Iterator[Trial]:
@@ -137,11 +182,11 @@ class Plan:
 
     def _of_each_kind(self, kinds: list[patterns.Pattern]) -> Iterator[Trial]:
         """In all operands together, and in each alone."""
-        operands, count = self._source.value_operands, len(self._space.signature.parameters)
+        operands = self._source.value_operands
         for kind in kinds:
             yield from (self._source.draw(extents, kind) for extents in self._assorted())
             for operand in operands if len(operands) > 1 else ():
-                mixed: list[patterns.Pattern] = [patterns.ordinary] * count
+                mixed: list[patterns.Pattern] = [patterns.ordinary] * self._count
                 mixed[operand] = kind
                 yield self._source.draw(self._short(2), mixed)
 

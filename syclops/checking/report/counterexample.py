@@ -96,7 +96,7 @@ def describe(fault: Fault) -> list[str]:
 
 def _expected(miss: faults.Miss) -> str:
     if miss.ulps:
-        return f"{digits(miss.expected)}, within {miss.ulps[0]} ulp"
+        return f"{digits(miss.expected)}, within {miss.ulps[0]} ulp of {miss.ulps[1]}"
     if miss.allowed and miss.kind == faults.INACCURATE:
         reach = max(abs(end - miss.expected) for end in miss.allowed)
         error = abs(float(miss.got) - miss.expected)

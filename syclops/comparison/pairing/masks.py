@@ -35,6 +35,7 @@ class MaskUse:
         self._most_axes = max(map(len, shapes.values()), default=0)
         # With as many tokens on both sides, nothing tells whose padding the mask has.
         fitting = [name for name, shape in shapes.items() if mask_fits(mask, shape)]
+        self._has_its_own_array = any(shape[: len(mask)] == mask for shape in shapes.values())
         self._fits_two_sequences = any(map(_ENCODER.search, fitting)) and any(
             map(_DECODER.search, fitting)
         )
@@ -62,6 +63,8 @@ class MaskUse:
             return False
         if self._fits_two_sequences or len(shape) <= len(self._mask) < self._most_axes:
             return True
+        if self._has_its_own_array and shape[: len(self._mask)] != self._mask:
+            return True  # it only broadcasts, as that of one sequence does to a weight
         if len(shape) == 4 and len(self._mask) == 2 and _CACHE.search(name):
             return True
         long_axes = [axis for axis, length in enumerate(self._mask) if length != 1]

@@ -107,6 +107,9 @@ def _remarks(verdict: Verdict) -> list[str]:
     measured, remarks = verdict.measured, verdict.flaws
     if nonfinite := measured.tally.counts.nonfinite_mismatches:
         remarks.append(f"{nonfinite:,} NaN or inf")
+    matched = measured.tally.counts.included - measured.tally.finite - nonfinite
+    if matched and verdict.criteria.tolerance.allows_overflow:
+        remarks.append(f"{matched:,} not finite, perhaps by overflow")
     if measured.local and measured.local.is_coarse:
         remarks.append("coarse baseline")
     if verdict.criteria.offers_mask and measured.shape is not None:

@@ -24,6 +24,7 @@ from syclops.files.io.tensors import Tensor, check_size, dense, take_shape
 
 MAGIC = np.lib.format.MAGIC_PREFIX
 _MAX_HEADER = 10_000  # as in NumPy
+_SAMPLED_BYTES = 1 << 16
 # ml_dtypes saves float8_e5m2 under a code that NumPy refuses, and no other dtype so.
 _E5M2_CODE = re.compile(rb"'[<>|]f1'")
 
@@ -40,7 +41,22 @@ def list_raw(file: LabelledBytes, dtype: np.dtype[Any], hints: Hints) -> Content
 
 def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hints) -> Tensor:
     shape = hints.shape_for(content.size // max(1, dtype.itemsize))
-    return dense(label, content, dtype, take_shape(shape))
+    tensor = dense(label, content, dtype, take_shape(shape))
+    tensor.has_no_shape = hints.shape is None
+    if dtype.kind == "f" and dtype.itemsize >= 4:
+        _refuse_integers(content, dtype)
+    return tensor
+
+
+def _refuse_integers(content: ByteSource, dtype: np.dtype[Any]) -> None:
+    """Read as floats, small integers are subnormals, all of which any tolerance calls equal."""
+    bits = np.frombuffer(start_of(content, _SAMPLED_BYTES), dtype.str.replace("f", "u"))
+    if 0 < bits.max(initial=0) < 2 ** np.finfo(dtype).nmant:
+        name = f"int{8 * dtype.itemsize}"
+        raise BadFile(
+            f"as {dtype.name} it starts with nothing but subnormals, so it seems to hold integers; "
+            f"compare it with --dtype {name}, and --ignore it beside floats"
+        )
 
 
 def list_npy(file: LabelledBytes, hints: Hints) -> Contents:

@@ -13,6 +13,7 @@ from syclops.files.errors import BadFile, NotTensors
 from syclops.files.facts import Fact, Remark, value_of_bytes
 from syclops.files.formats.text_lines import BLANK, Text, split_lines
 from syclops.files.formats.text_tables import Table, cells_of
+from syclops.files.formats.whole_columns import whole_columns
 from syclops.files.hints import Hints
 from syclops.files.io.sources import LabelledBytes, start_of
 from syclops.files.io.tensors import Ambiguity, InMemory, Tensor, check_size, take_shape
@@ -66,7 +67,7 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
 
     table = Table(body)
     values = table.read()
-    others += _account_for_empty_cells(table)
+    others += [*_account_for_empty_cells(table), *whole_columns(table, values)]
     has_header = _names_the_columns(header, table, columns=values.shape[1]) or has_index
     if not has_header and _starts_with_column_numbers(table, values):
         tensor = _with_or_without_first_row(file.label, body, values, hints)

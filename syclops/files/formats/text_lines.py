@@ -29,7 +29,7 @@ _NUMERIC_CELL = re.compile(r"[,;\t] *+\"?[-+]?[\d.]++([eE][-+]?\d++)?\"? *+($|[,
 _MISSING = re.compile(r"#.*|<?n/?a>?|null|none|true|false|-{1,5}|\?|err:\d+", re.I)
 # A number that is no part of a word, or a fraction anywhere.
 _NUMBER_IN_WORDS = re.compile(
-    r"-?(?:(?<!\d)\d*+\.\d++|(?<![\w.])\d++)(?:e[-+]?\d{1,9})?"
+    r"\b0x[\da-f]{1,256}+|-?(?:(?<!\d)\d*+\.\d++|(?<![\w.])\d++)(?:e[-+]?\d{1,9})?"
     r"|-?(?<![a-z])(?:nan|inf|infinity)(?![a-z])",
     re.I,
 )
@@ -85,7 +85,8 @@ class Text(NamedTuple):
 
 
 def _numbers_in(lines: Iterable[str]) -> list[decimal.Decimal]:
-    return [_Number(word) for line in lines for word in _NUMBER_IN_WORDS.findall(line)]
+    words = (word for line in lines for word in _NUMBER_IN_WORDS.findall(line))
+    return [_Number(int(word, 16) if word[1:2] in ("x", "X") else word) for word in words]
 
 
 class _Number(decimal.Decimal):

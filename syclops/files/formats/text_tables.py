@@ -89,7 +89,7 @@ class Table:
     def _first_bad_line(self) -> NotTensors:
         if _PRINTED.search(self._text):
             return NotTensors(
-                "it is a tensor as libtorch, torch or NumPy prints it, which drops digits; "
+                "it is an array as torch, NumPy or Python prints it, which may drop digits; "
                 "save it as .npy or .pt, or write its raw bytes"
             )
         first_number, first_line = next(self.lines())
@@ -126,7 +126,9 @@ def _not_numbers(line: str, cells: list[str], is_first: bool) -> str:
     bad = next(cell for cell in cells if not _is_float(cell))
     if not bad:
         return _EMPTY_CELL
-    if re.search(r"\dj\)?$", bad):
+    if "#" in bad:  # a spreadsheet's error, or Microsoft's 1.#INF
+        way_on = "write nan or inf in its place"
+    elif re.search(r"\dj\)?$", bad):
         way_on = "save complex numbers as .npy"
     elif re.search(r"\d[, ]-?\d", bad) and re.search(r"\d,\d", line):
         way_on = "if it has a decimal comma or a thousands separator, save it with points alone"

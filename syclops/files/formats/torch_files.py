@@ -59,8 +59,9 @@ def list_torch(file: LabelledBytes, hints: Hints) -> Contents:
             if fact := torch_values.as_fact(path, value):
                 contents.others.append(fact)
                 visited += _length_of(fact) // _CHARACTERS_PER_ITEM
-            elif value is not None:
+            else:
                 _add_tensor(contents, file.label, path, value, copies)
+                contents.others += torch_values.as_setting(path, value)
         else:
             pending += [(_joined(path, key), depth + 1, child) for key, child in reversed(children)]
         if depth > MAX_DEPTH or visited > MAX_ITEMS:

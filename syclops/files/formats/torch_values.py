@@ -43,6 +43,9 @@ if TYPE_CHECKING:
 # A small file can repeat or leave out any number of elements.
 MAX_REPEATED = 2**32
 _ABOUT_THE_RUN = re.compile(r"pathlib\..*Path|datetime\..*|torch\.device|torch\.torch_version\..*")
+_AMONG_SETTINGS = re.compile(
+    r"(^|[._])(args|cfg|config|hparams|hyper_parameters|options|param_groups|settings)\."
+)
 _BYTES = (
     "_codecs.encode",
     *(
@@ -63,6 +66,8 @@ def malformed(call: Inert) -> BadFile:
 def as_fact(path: str, value: object) -> Fact | Remark | None:
     """None for anything that may hold numbers."""
     name = name_of(value)
+    if value is None:
+        return Fact(path, "None", None, Family.TORCH)
     if isinstance(value, str):
         return facts.string(path, value, Family.TORCH)
     if isinstance(value, list):  # of strings
@@ -83,6 +88,20 @@ def as_fact(path: str, value: object) -> Fact | Remark | None:
             strings = strings_in(stored, dtype, shape, parts.is_fortran)
             return facts.string(path, strings, Family.TORCH)
     return None
+
+
+def as_setting(path: str, value: object) -> list[Fact]:
+    """A number among settings is a tensor too, but the weights' tolerance was not meant for it."""
+    if not (isinstance(value, int | float) and _AMONG_SETTINGS.search(path)):
+        return []
+    return [Fact(path, "a setting", value, agree=_are_one_setting, is_listed=False)]
+
+
+def _are_one_setting(actual: object, expected: object) -> bool:
+    """One of them may have been through a float32."""
+    if isinstance(actual, float) and isinstance(expected, float):
+        return math.isclose(actual, expected, rel_tol=2**-23) or facts.are_same(actual, expected)
+    return actual == expected
 
 
 def open_number(label: str, value: int | float | list[Any]) -> Tensor:

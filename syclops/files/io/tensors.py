@@ -32,6 +32,7 @@ class Tensor(abc.ABC):
     is_fortran = False
     is_complex = False  # if so, its last axis holds the real and imaginary parts
     may_lack_unit_axes = False  # whether its format drops axes of length one
+    has_no_shape = False  # whether it is flat only because its file gives no shape
     ambiguity: "Ambiguity | None" = None
 
     def __init__(self, label: str, dtype: np.dtype[Any], shape: Shape):

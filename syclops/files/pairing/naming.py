@@ -109,24 +109,27 @@ class Renaming(NamedTuple):
     pattern: re.Pattern[str]
     replacement: str
     description: str  # of the names that it changes
+    otherwise: re.Pattern[str] | None = None  # the pattern to use if no name has the first
 
     @classmethod
     def of_prefix(cls, old: str, new: str) -> "Renaming":
         pattern = re.compile(rf"\A{re.escape(old)}")
-        return cls(pattern, new.replace("\\", r"\\"), f"starts with {old!r}")
+        after_file = re.compile(rf"(?<=/){re.escape(old)}(?!.*/)")  # in a folder's file/tensor
+        return cls(pattern, new.replace("\\", r"\\"), f"starts with {old!r}", after_file)
 
     @classmethod
     def of_regex(cls, pattern: str, replacement: str) -> "Renaming":
         return cls(re.compile(pattern), replacement, f"matches {pattern!r}")
 
-    def apply(self, name: str) -> str:
-        return self.pattern.sub(self.replacement, name)
-
 
 def rename(sides: list[Contents], renamings: Iterable[Renaming]) -> list[Contents]:
     """Each applies to all sides, and to the result of the one before."""
     for renaming in renamings:
-        if not any(renaming.pattern.search(name) for side in sides for name in side.tensors):
+        names = [name for side in sides for name in side.tensors]
+        patterns = filter(None, (renaming.pattern, renaming.otherwise))
+        pattern = next((each for each in patterns if any(map(each.search, names))), None)
+        if pattern is None:
             raise ValueError(f"no tensor's name {renaming.description}")
-        sides = [Contents().include(side, renaming.apply) for side in sides]
+        apply = functools.partial(pattern.sub, renaming.replacement)
+        sides = [Contents().include(side, apply) for side in sides]
     return sides

@@ -52,9 +52,17 @@ def are_equal(actual: Tensor, expected: Tensor, device: DeviceChoice) -> bool:
 
 
 def _with_one_shape(actual: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:
-    """If their shapes differ only in axes of length one, which a format has dropped."""
+    """If their shapes differ only in axes of length one, which a format has dropped.
+
+    A raw dump has dropped its whole shape.
+    """
     if actual.shape == expected.shape or actual.is_complex or expected.is_complex:
         return actual, expected
+    if math.prod(actual.shape) == math.prod(expected.shape):
+        if actual.has_no_shape:
+            return Reshaped(actual, expected.shape), expected
+        if expected.has_no_shape:
+            return actual, Reshaped(expected, actual.shape)
     if without_unit_axes(actual.shape) == without_unit_axes(expected.shape):
         if actual.may_lack_unit_axes:
             return Reshaped(actual, expected.shape), expected

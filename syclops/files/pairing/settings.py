@@ -66,7 +66,8 @@ def _account_for_facts(
         pairs = list(itertools.zip_longest(firsts.get(name, ()), seconds.get(name, ())))
         flaws = (_flaw(first, second, actual, expected) for first, second in pairs)
         if flaw := next(filter(None, flaws), None):
-            yield Waiting(unused_name(name, tensor_names), functools.partial(Unpaired, flaw))
+            own_name = unused_name(name, tensor_names)
+            yield Waiting(own_name, functools.partial(Unpaired, flaw), spellings=(own_name, name))
         elif not fact.is_listed:
             yield Equal(name, reason=None)
         elif name in firsts and name in seconds:
@@ -81,7 +82,8 @@ def _flaw(
     if first and second:
         if first.agree(first.value, second.value):
             return None
-        return f"{first.reason}, which differs: {_difference(first.value, second.value)}"
+        describe = first.describe or _difference
+        return f"{first.reason}, which differs: {describe(first.value, second.value)}"
     if first and first.needed_in in expected.families:
         return f"{first.reason}, which only actual has: {_SHORT.repr(first.value)}"
     if second and second.needed_in in actual.families:
@@ -125,7 +127,7 @@ def _account_for_configurations(
         else:
             found = failures(with_defaults(first), with_defaults(second))
             found = [_with_advice_on_defaults(entry) for entry in found]
-        yield from found or [Equal(name, f"{configuration.reason}; {ON_BOTH_SIDES}")]
+        yield from found or [Equal(name, f"{configuration.reason}; its settings are the same")]
 
 
 def _keys(configuration: Configuration) -> set[str]:
