@@ -19,7 +19,7 @@ def weights_of(repository):
 
 @pytest.mark.parametrize(("kind", "snr", "cosine"), [("Q8_0", 38, 0.999), ("Q4_0", 16, 0.95)])
 def test_smollm_as_gguf(tmp_path, kind, snr, cosine):
-    recipe = f"--limit=snr={snr}", f"--limit=min_row_cosine={cosine}"
+    recipe = f"--limit=snr={snr}", f"--limit=min_row_cosine={cosine}", "--set=*_norm.*:snr=100"
     stored = safetensors.torch.load_file(reference := weights_of(models.SMOLLM))
     weights = {name: x.float().numpy() for name, x in stored.items()}
     for reorders in (True, False):

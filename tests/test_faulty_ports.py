@@ -1,5 +1,6 @@
 """Ports that must fail, each at the module that is at fault."""
 
+import collections
 import copy
 import types
 
@@ -238,7 +239,95 @@ def test_an_ignored_module_is_judged_through_its_container():
     assert failures(port, model, tokens(2, 9), only="layers.1") == ["layers.1.mlp.2"]
     assert compare_modules(port, model, tokens(2, 9), only=["layers.0", "head"])
     allowed = {"layers.1.mlp.2": {"baseline": None, "limits": {"snr": 0}}}
-    assert compare_modules(port, model, tokens(2, 9), overrides=allowed)
+    verdict = compare_modules(port, model, tokens(2, 9), overrides=allowed).verdict
+    assert verdict.startswith("PASSED")
+    assert verdict.endswith("the output is off by what the override allows layers.1.mlp.2")
+
+
+class Pooling(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.block, self.head = Padded(), nn.Linear(32, 8)
+
+    def forward(self, x, mask):
+        return self.head(self.block(x, mask).sum(1))
+
+
+class Padded(nn.Linear):
+    clears_padding = True
+
+    def __init__(self):
+        super().__init__(32, 32)
+
+    def forward(self, x, mask):
+        return super().forward(x) * (mask[..., None] if self.clears_padding else 1)
+
+
+def test_padding_that_differs_fails_if_it_is_used_and_is_named_otherwise():
+    model, x, mask = Pooling(), randn(2, 12, 32), torch.arange(12) < torch.tensor([[12], [5]])
+    port = copy.deepcopy(model)
+    assert compare_modules(port, model, (x, mask), mask=mask).verdict.endswith("modules match")
+    port.block.clears_padding = False
+    for overrides in (None, {"head": {"limits": {"snr": 40}}}):
+        assert failures(port, model, (x, mask), mask=mask, overrides=overrides) == [""]
+    verdict = compare_modules(port.block, model.block, (x, mask), mask=mask).verdict
+    assert (
+        verdict == "PASSED: 1 of 1 modules match; it differs where the mask is 0, first in (root)"
+    )
+
+
+def test_the_padding_of_an_encoder_hides_no_module_of_its_decoder():
+    halves = {name: nn.Sequential(nn.Sequential(*linears(1))) for name in ("encoder", "decoder")}
+    model = nn.Sequential(collections.OrderedDict(halves))
+    port, mask = copy.deepcopy(model), torch.arange(12)[None] < 5
+    port.decoder[0][0].register_forward_hook(lambda module, args, out: out * mask[..., None])
+    assert failures(port, model, randn(1, 12, 32), mask=mask) == ["decoder.0.0"]
+
+
+class Timed(nn.Linear):
+    step_dtype = torch.float32
+
+    def forward(self, steps):
+        angles = steps.to(self.step_dtype)[:, None] * torch.exp(-torch.arange(32) / 4)
+        return super().forward(angles.sin().to(self.weight.dtype))
+
+
+def test_timesteps_are_not_rounded_for_a_port():
+    model, steps = Timed(32, 32), torch.tensor([999.0, 981, 751, 503])
+    port = copy.deepcopy(model).bfloat16()
+    assert failures(port, model, steps) == []
+    port.step_dtype = torch.bfloat16
+    assert failures(port, model, steps) == [""]
+    model = nn.Linear(4, 32)  # which cannot take them wide
+    assert failures(copy.deepcopy(model).bfloat16(), model, steps) == []
+
+
+def test_a_module_that_its_precision_spoils_is_not_excused_by_its_baseline():
+    class Positions(nn.Linear):
+        def forward(self, x):
+            positions = (torch.arange(len(x)) + 1000).to(x.dtype)[:, None]
+            return super().forward(x) / 4 + (positions * x[:1].abs()).sin()
+
+    model = Positions(32, 32)
+    report = compare_modules(copy.deepcopy(model).bfloat16(), model, randn(64, 32))
+    assert not report
+    assert "the baseline is itself" in str(report)
+
+
+def test_a_choice_of_experts_must_be_a_near_tie_in_16_bits_too():
+    class Router(nn.Linear):
+        favour = 0
+
+        def forward(self, x):
+            scores = super().forward(x)
+            scores[:, 0] += self.favour
+            return scores.topk(1).indices
+
+    model, x = nn.Sequential(Router(32, 8)), randn(64, 32)
+    port = copy.deepcopy(model).bfloat16()
+    assert failures(port, model, x) == []
+    port[0].favour = 0.25
+    assert failures(port, model, x) == ["0"]
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

@@ -48,6 +48,15 @@ def folder(root, tensors, config=None):
     return root / "hf"
 
 
+def test_the_recipe_for_4_bits_holds_the_norms_closer(tmp_path):
+    weight = 1 + X[0] / X[0].max() / 16
+    original = folder(tmp_path, {"model.norm.weight": weight})
+    for values, status in ((weight, 0), (np.ones_like(weight), 1)):
+        path = write(tmp_path / "m.gguf", {"output_norm.weight": values})
+        assert run(path, original, *Q4_0).exit_code == 0
+        assert run(path, original, *Q4_0, "--set=*_norm.*:snr=100").exit_code == status
+
+
 def test_a_missing_or_renamed_shard(tmp_path):
     write(tmp_path / "a/m.gguf", LLAMA, split_max_tensors=2)
     first, second = sorted((tmp_path / "a").iterdir())

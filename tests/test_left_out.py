@@ -294,3 +294,67 @@ def test_a_long_list_of_numbers_is_one_tensor(tmp_path):
     losses = [1 / step for step in range(1, 1000)] + [0]
     torch.save({"loss": losses}, tmp_path / "x.pt")
     assert {name: x.tolist() for name, x in load(tmp_path / "x.pt").items()} == {"loss": losses}
+
+
+W = torch.ones(3)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "name"),
+    [
+        ({"fc1": W, "fc2": None}, {"fc1": None, "fc2": W}, "fc?"),
+        ({"w": W, "grad": None}, {"w": W}, "grad"),
+        *(
+            ({"w": W, "cfg": first}, {"w": W, "cfg": second}, "cfg.*")
+            for first, second in [
+                ({"activation": {"name": "relu"}}, {"activation": {"name": "gelu"}}),
+                (argparse.Namespace(lr=3e-4), argparse.Namespace(lr=1e-4)),
+            ]
+        ),
+    ],
+)
+def test_what_differs_beside_the_tensors_of_a_torch_file(tmp_path, actual, expected, name):
+    paths = tmp_path / "a.pt", tmp_path / "b.pt"
+    for path, content in zip(paths, (actual, expected)):
+        torch.save(content, path)
+    assert run(*paths, "--atol=1e-3").exit_code == 1
+    assert run(paths[0], paths[0]).exit_code == 0
+    if "w" in actual:
+        assert run(*paths, "--atol=1e-3", "--ignore", name).exit_code == 0
+
+
+def test_a_setting_is_ignored_by_its_name(tmp_path):
+    for side, rate in (("a", 3e-4), ("b", 1e-4), ("c", float(np.float32(3e-4)))):
+        torch.save({"w": W, "args": {"lr": rate}}, tmp_path / f"{side}.pt")
+    assert run(tmp_path / "a.pt", tmp_path / "b.pt", "--ignore=args.lr").exit_code == 0
+    assert run(tmp_path / "a.pt", tmp_path / "c.pt").exit_code == 0
+
+
+def test_raw_dumps_in_folders(folders):
+    X.tofile(folders[0] / "y.bin")
+    np.save(folders[1] / "y.npy", X.reshape(2, 3))
+    assert run(*folders, "--dtype=float32").exit_code == 0
+    assert run(*folders, "--dtype=float32", "--shape=3,2").exit_code == 1
+    for folder, last in zip(folders, (4, 5)):
+        np.int32([1, 2, 3, last]).tofile(folder / "ids.bin")
+    done = run(*folders, "--dtype=float32")
+    assert (done.exit_code, "seems to hold integers" in done.stderr) == (2, True)
+
+
+def test_what_could_not_fail_is_refused(folders):
+    assert run(*folders, "--baseline", folders[0]).exit_code == 2
+    for folder in folders:
+        (folder / "x.npy").rename(folder / "x.bin").write_bytes(X.tobytes())
+    assert run(*folders).exit_code == 2
+
+
+def test_a_prefix_is_stripped_inside_a_folder(folders):
+    torch.save({"module.w": W}, folders[0] / "model.pt")
+    torch.save({"w": W}, folders[1] / "model.pt")
+    assert run(*folders, "--strip-prefix=module.").exit_code == 0
+
+
+def test_a_weight_that_overflowed_in_its_cast_is_pointed_out(folders):
+    np.save(folders[0] / "x.npy", np.float16([1, np.inf]))
+    np.save(folders[1] / "x.npy", np.float32([1, 7e4]))
+    assert "1 not finite, perhaps by overflow" in run(*folders, "--ulp=0").stdout

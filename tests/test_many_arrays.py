@@ -49,6 +49,13 @@ def test_a_mask_that_fits_by_chance(shape, choice):
     assert failing([actual["other"]], [expected["other"]], mask=keep) == []
 
 
+def test_the_mask_of_one_sequence_is_not_spread_over_a_weight():
+    expected = {"hidden": ordinary("float32", (1, 8, 30)), "w": ordinary("float32", (32, 8, 3))}
+    actual = {name: array.copy() for name, array in expected.items()}
+    actual["hidden"][:, 5:] = actual["w"][:, 5:] = 0
+    assert failing(actual, expected, mask=np.arange(8)[None] < 5) == ["w"]
+
+
 @pytest.mark.parametrize("tokens", [12, 9])
 def test_the_padding_of_an_encoder_hides_nothing_of_its_decoder(tokens):
     keep = np.arange(12)[None] < 7

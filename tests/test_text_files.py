@@ -170,3 +170,18 @@ def test_a_very_long_heading_is_read(tmp_path, filler):
     """A pattern that backtracks would outlast the test's limit."""
     text = f"title of x{filler * 1_000_000}x and more words\n1.5\n"
     assert read(tmp_path, text)["x"].tolist() == [1.5]
+
+
+def test_integers_beside_floats_get_no_tolerance(tmp_path):
+    texts = [f"token,score\n7,0.5\n{token},0.25\n" for token in (128001, 128000)]
+    done = compared(tmp_path, *texts, "--rtol=1e-3")
+    assert done.exit_code == 1
+    assert "at (1, 0), actual is 128001, expected is 128000" in done.stdout
+    assert compared(tmp_path, *texts, "--rtol=1e-3", "--ignore=integers").exit_code == 0
+    floats = [f"7.0,0.5\n{value}.0,0.25\n" for value in (128001, 128000)]
+    assert compared(tmp_path, *floats, "--rtol=1e-3").exit_code == 0
+
+
+def test_a_checksum_in_a_heading(tmp_path):
+    first, same, other = (f"# crc {crc}\n1.5\n" for crc in ("0xdeadbeef", "0XDEADBEEF", "0xcafe"))
+    assert [compared(tmp_path, first, each).exit_code for each in (same, other)] == [0, 1]

@@ -97,13 +97,32 @@ class Inputs(NamedTuple):
             raise TypeError("args is a mapping; give the model's keyword arguments as kwargs=")
         return cls((args,) if isinstance(args, torch.Tensor) else tuple(args), dict(kwargs or {}))
 
-    def copied(self, device: torch.device, dtype: torch.dtype | None) -> "Inputs":
+    def copied(
+        self, device: torch.device, dtype: torch.dtype | None, *, spares_steps: bool = False
+    ) -> "Inputs":
         """A deep copy on a device. Without a dtype, its floats keep theirs."""
         copies: dict[int, object] = {}
+        spared = set(map(id, self.steps_beyond(dtype))) if dtype and spares_steps else set()
         for tensor in tensors_within(self):
-            wanted = dtype if dtype and tensor.is_floating_point() else tensor.dtype
+            is_converted = tensor.is_floating_point() and id(tensor) not in spared
+            wanted = dtype if dtype and is_converted else tensor.dtype
             copies[id(tensor)] = _with_its_strides(tensor.detach(), device, wanted)
         return copy.deepcopy(self, copies)
+
+    def steps_beyond(self, dtype: torch.dtype) -> list[torch.Tensor]:
+        """The vectors of timesteps, positions or the like that a 16-bit dtype would round.
+
+        A model keeps those wide. Rounding them for it would hide a port that wrongly does.
+        """
+        floats = [t for t in tensors_within(self) if t.is_floating_point() and is_ordinary(t)]
+        has_larger = any(tensor.ndim > 1 for tensor in floats)
+
+        def are_steps(tensor: torch.Tensor) -> bool:
+            is_whole = tensor.squeeze().ndim <= 1 and torch.equal(tensor, tensor.round())
+            return is_whole or (tensor.ndim <= 1 and has_larger)
+
+        wider = [tensor for tensor in floats if tensor.itemsize > dtype.itemsize == 2]
+        return [t for t in wider if are_steps(t) and not torch.equal(t.to(dtype).to(t.dtype), t)]
 
     def has_other_floats_than(self, dtype: torch.dtype) -> bool:
         return any(t.is_floating_point() and t.dtype != dtype for t in tensors_within(self))

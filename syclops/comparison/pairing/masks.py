@@ -9,9 +9,14 @@ from syclops.comparison.pairing.pairs import Pair
 
 # Such an array has its heads before its tokens, and may have more tokens than the mask.
 _CACHE = re.compile(r"cache|past_key_values|\bpresent\b|\b(key|value)s?$")
-# As transformers names the outputs of a model that has an encoder and a decoder.
-_ENCODER = re.compile(r"\bencoder_(last_hidden_state|hidden_states)\b")
-_DECODER = re.compile(r"\b(logits|last_hidden_state|decoder_hidden_states)\b")
+# What shows an encoder and a decoder: transformers' names for their outputs, or their modules.
+_TWO_SEQUENCES = [
+    (
+        re.compile(r"\bencoder_(last_hidden_state|hidden_states)\b"),
+        re.compile(r"\b(logits|last_hidden_state|decoder_hidden_states)\b"),
+    ),
+    (re.compile(r"\bencoder\.\w+\."), re.compile(r"\bdecoder\.\w+\.")),
+]
 
 
 class Fit(enum.Enum):
@@ -36,8 +41,8 @@ class MaskUse:
         # With as many tokens on both sides, nothing tells whose padding the mask has.
         fitting = [name for name, shape in shapes.items() if mask_fits(mask, shape)]
         self._has_its_own_array = any(shape[: len(mask)] == mask for shape in shapes.values())
-        self._fits_two_sequences = any(map(_ENCODER.search, fitting)) and any(
-            map(_DECODER.search, fitting)
+        self._fits_two_sequences = any(
+            all(any(map(side.search, fitting)) for side in sides) for sides in _TWO_SEQUENCES
         )
         self._misfits: dict[Shape, None] = {}  # an ordered set
         self.has_fitted = False

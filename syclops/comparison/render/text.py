@@ -18,7 +18,6 @@ from syclops.comparison.words import brief, printable
 
 _HISTOGRAM_ROWS = 7
 _LONGEST_BAR = 20
-_NOTABLE_ERROR = 0.02  # of a baseline, as a root mean square of its local errors
 
 
 def as_html(passed: bool, lines: list[str]) -> str:
@@ -111,10 +110,8 @@ def _local_errors(verdict: Verdict) -> list[str]:
     local, lines = verdict.measured.local, []
     if local and local.is_coarse:
         lines.append("the baseline has few digits of most values, so only large errors can show")
-    if local and local.baseline:
-        usual = math.sqrt(local.baseline.squares / max(local.counted, 1))
-        if usual >= _NOTABLE_ERROR:
-            lines.append(f"the baseline is itself {usual:.0%} off, and excuses several times that")
+    if (usual := baseline.error_of_baseline(local)) >= baseline.NOTABLE_ERROR:
+        lines.append(f"the baseline is itself {usual:.0%} off, and excuses several times that")
     ratios = baseline.ratios_by_place(verdict.measured)
     if verdict.passed or not any(ratios.values()):
         return lines

@@ -20,6 +20,7 @@ _WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
 _ENOUGH_VALUES = 8
 # A line of zeros has local errors of about a half, and seldom of less than this.
 _ERROR_OF_A_LOST_LINE = Fraction(1, 3)
+NOTABLE_ERROR = 0.02  # of a baseline, which the text then mentions
 _MOST_FIELDS = 256
 _SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
@@ -66,6 +67,13 @@ def ratios_by_place(measured: Measurement) -> dict[Place, float]:
     if local.column:
         ratios[Place("column", local.column.position)] = math.sqrt(local.column.squared_ratio)
     return ratios
+
+
+def error_of_baseline(local: LocalErrors | None) -> float:
+    """The root mean square of its local errors, or zero without one."""
+    if local is None or local.baseline is None:
+        return 0
+    return math.sqrt(local.baseline.squares / max(local.counted, 1))
 
 
 def usual_square(local: LocalErrors) -> Fraction:

@@ -41,7 +41,11 @@ class BaselineChoice(NamedTuple):
             description = "the model that was given"
             given = Version(self.baseline, dtype, device, description, is_the_users=True)
             # It may only store its weights narrow, and compute in the dtype of its inputs.
-            return [dataclasses.replace(given, input_dtype=dtype, parameters={}), given]
+            narrowing = [
+                dataclasses.replace(given, input_dtype=dtype, spares_steps=spares, parameters={})
+                for spares in ((True, False) if inputs.steps_beyond(dtype) else (False,))
+            ]
+            return [*narrowing, given]
         main = self.recording.dtype
         # If its code refuses narrow values, then only its weights and its results are narrow.
         arithmetics = [main] if main.itemsize >= 4 else [main, torch.float32]
@@ -92,6 +96,7 @@ class _Narrowing:
             self._convert,
             handlers=[with_plain_attention, with_plain_sums, in_one_dtype],
             input_dtype=self._arithmetic,
+            spares_steps=True,
             result_dtype=self._result_dtype(),
             input_groups=input_groups,
             has_coarse_weights=any(stored.is_coarse for stored in self._quantised.values()),

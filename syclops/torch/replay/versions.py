@@ -29,6 +29,7 @@ class Version:
     convert: Convert | None = None  # None if it runs as it was given
     handlers: Sequence[Handler] = ()
     input_dtype: torch.dtype | None = None  # None to take them as they are
+    spares_steps: bool = False  # whether timesteps and the like stay wider than that
     result_dtype: torch.dtype | None = None  # to which its outputs are rounded
     input_groups: Mapping[str, int] = dataclasses.field(default_factory=dict)  # by module
     has_coarse_weights: bool = False  # quantised to 4 bits or fewer
@@ -53,7 +54,7 @@ class Version:
             yield [guard, *self.handlers]
 
     def inputs(self, inputs: Inputs) -> Inputs:
-        return inputs.copied(self.device, self.input_dtype)
+        return inputs.copied(self.device, self.input_dtype, spares_steps=self.spares_steps)
 
     def _load(self, convert: Convert) -> None:
         for tensor in tensors_within(self.model):

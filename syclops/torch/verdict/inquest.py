@@ -68,8 +68,25 @@ def hold_inquest(
         outcome.weights = judge.judge(weights, last.replay, company=list(last.verdicts))
     if not last.failures() and all(judged.result for judged in outcome.weights.values()):
         outcome.whole = judge_whole(last, replayer, judge, chosen)
+        _note_what_the_terms_excuse(outcome, judge)
     outcome.needed_rounded_tables = judge.has_needed_rounded_tables
     return make_report(outcome)
+
+
+def _note_what_the_terms_excuse(outcome: Outcome, judge: Judge) -> None:
+    """Every module has passed."""
+    last = outcome.last_round
+    checks = list(last.verdicts)
+    # An override may allow a module an error of its own, which the output then has too.
+    if outcome.whole and outcome.whole.was_watched and judge.terms.overrides:
+        outcome.overridden = judge.first_failure_without(checks, last.replay, overrides=[])
+        if outcome.overridden:
+            outcome.whole = None
+    if not outcome.whole and last.guide.mask is not None and not last.guide.mask.all():
+        masked = [check for check in checks if last.verdicts[check].result.masked]
+        outcome.masked = (
+            judge.first_failure_without(masked, last.replay, mask=None) if masked else None
+        )
 
 
 def _refuse_emptiness(recording: Recording) -> None:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -73,6 +73,16 @@ class Judge:
                 self.has_needed_rounded_tables = True
         return verdicts
 
+    def first_failure_without(
+        self, checks: Sequence[Check], replay: Replay, **dropped: Any
+    ) -> Check | None:
+        """Of checks that have passed: one that would fail with some of the terms replaced."""
+        other = Judge(
+            self.terms._replace(**dropped), self._modules, self._port_dtype, self._replayer
+        )
+        verdicts = other.judge(checks, replay)
+        return next((check for check in checks if not verdicts[check].result), None)
+
     def _judge_each(
         self, checks: Sequence[Check], replay: Replay, company: Sequence[Check]
     ) -> dict[Check, Judged]:
@@ -118,8 +128,10 @@ class Judge:
         )
         if has_coarse_weights and usual_square(local) > _ERROR_OF_COARSE_WEIGHTS**2:
             result = with_narrow_limits(0.5)
-        if zeros_would_pass(local, result.verdict.criteria.limits):
-            # A poor baseline can still vouch for a port that errs hardly more than it does.
+        # Quantisation is meant to be coarse, and errors that travel on may grow. Such a baseline
+        # can vouch for a port that errs hardly more. One module that 16 bits spoil is just wrong.
+        may_be_poor = is_quantised or has_coarse_weights or not replay.reference.guide.chosen
+        if may_be_poor and zeros_would_pass(local, result.verdict.criteria.limits):
             return next(filter(None, map(with_narrow_limits, _TIGHTER_SHARES)), result)
         return result
 

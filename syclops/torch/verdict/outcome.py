@@ -21,6 +21,9 @@ class Outcome:
     weights: dict[Check, Judged] = dataclasses.field(default_factory=dict)
     weight_reasons: dict[str, str] = dataclasses.field(default_factory=dict)
     whole: WholeFailure | None = None
+    # Checks that pass only by the user's terms: an override that spoils the output, or the mask.
+    overridden: Check | None = None
+    masked: Check | None = None
     needed_rounded_tables: bool = False
 
     @property

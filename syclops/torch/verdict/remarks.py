@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterator
 
+from syclops.comparison.rules.baseline import NOTABLE_ERROR, error_of_baseline
+from syclops.comparison.words import printable
 from syclops.torch.changes import is_a_change
 from syclops.torch.models import modules_of
 from syclops.torch.recording import Kind
 from syclops.torch.replay.dataflow import stretches_among
-from syclops.torch.replay.reference_run import has_nan
+from syclops.torch.replay.reference_run import Check, has_nan
 from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
@@ -16,6 +18,21 @@ from syclops.torch.verdict.outcome import Outcome
 
 def caveat(outcome: Outcome) -> str:
     """For the headline."""
+    return "; ".join(filter(None, [_on_the_port(outcome), *_on_what_is_excused(outcome)]))
+
+
+def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
+    if check := outcome.overridden:
+        yield f"the output is off by what the override allows {_title(check)}"
+    if check := outcome.masked:
+        yield f"it differs where the mask is 0, first in {_title(check)}"
+
+
+def _title(check: Check) -> str:
+    return printable(check.maker) or "(root)"
+
+
+def _on_the_port(outcome: Outcome) -> str:
     run, kind = outcome.run, outcome.recording.kind
     if kind is Kind.GRAPH and not outcome.recording.values:
         return "the graph has no scopes, so only its outputs were judged"
@@ -35,6 +52,13 @@ def on_the_method(outcome: Outcome) -> Iterator[str]:
     if outcome.why_not_wider:
         yield f"the reference ran in {run.version.description}, since {outcome.why_not_wider}"
     yield f"baseline: {baseline.version.description if baseline else 'none'}"
+    errors = {
+        check: error_of_baseline(judged.result.verdict.measured.local)
+        for check, judged in outcome.last_round.verdicts.items()
+    }
+    if errors and (worst := max(errors.values())) >= NOTABLE_ERROR:
+        place = _title(max(errors, key=errors.__getitem__))
+        yield f"the baseline is itself {worst:.0%} off in {place}, and excuses several times that"
     if outcome.needed_rounded_tables:
         yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if count := sum(choice.count_other_picks() for choice in run.leader.choices.values()):

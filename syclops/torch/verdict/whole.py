@@ -21,6 +21,7 @@ from syclops.torch.verdict.ties import without_tied_rows
 _ONLY_UNWATCHED = "each module passes: the fault shows only when layers are fused or unwatched"
 _OR_TIES = ", or that run broke many near ties in another way"
 _ADDS_UP = "each module passes, but their errors add up to more than the output may have"
+_OR_PADDING = ", or the values in the padding reach it"
 _TOO_SENSITIVE = (
     "each module passes, but in this precision the run without watching cannot be judged"
 )
@@ -30,6 +31,7 @@ class WholeFailure(NamedTuple):
     check: Check
     judged: Judged
     explanation: str
+    was_watched: bool = False  # whether these very bits have been judged module by module
 
 
 def judge_whole(
@@ -41,12 +43,11 @@ def judge_whole(
     if watched is None or plain is None or "" not in chosen.modules:
         return None
     is_same = _are_the_same(watched, plain)
-    # An override may allow a module an error of its own, which the output then has too.
-    if is_same and (judge.terms.overrides or not recording.values):
+    if is_same and not recording.values:
         return None
     # The padding was followed but not judged. Only this run shows whether it matters after all.
     has_padding = current.guide.mask is not None and not current.guide.mask.all()
-    if is_same and not has_padding and _errs_like_baseline(current):
+    if is_same and not (has_padding or judge.terms.overrides) and _errs_like_baseline(current):
         return None
     choices = current.replay.reference.leader.choices
     replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})
@@ -68,9 +69,9 @@ def judge_whole(
     check, judged = failure
     has_only_a_poor_baseline = judged.result.reason and judged.result.shape is not None
     if has_only_a_poor_baseline and not judged.result.broken_limits:
-        return WholeFailure(check, judged, _TOO_SENSITIVE)
+        return WholeFailure(check, judged, _TOO_SENSITIVE, is_same)
     if is_same or first_failure(watched):
-        return WholeFailure(check, judged, _ADDS_UP)
+        return WholeFailure(check, judged, _ADDS_UP + (_OR_PADDING if has_padding else ""), is_same)
     return WholeFailure(check, judged, _ONLY_UNWATCHED + (_OR_TIES if choices else ""))
 
 

@@ -79,7 +79,7 @@ def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> list[NDAr
         wanted = [min(each.names, default="") for each in graph.inputs]
         raise ValueError(
             f"the graph takes {wanted}, but the tensors in args and kwargs are {list(tensors)}; "
-            "give as many, or name the graph's inputs as forward does"
+            "give as many torch tensors, or name the graph's inputs as forward does"
         )
     feed = [spare.pop(0) if tensor is None else tensor for tensor in by_name]
     return [_as_array(tensor, each.dtype) for tensor, each in zip(feed, graph.inputs)]

@@ -76,8 +76,11 @@ def watch_module(
         id(own): namesakes[name] for name, own in tensors_of(port).items() if name in namesakes
     }
     dtype, state = dtype_of(port, inputs), SavedState(port, twins=twins)
-    taken = inputs.copied(device_of(port), dtype)
+    taken = inputs.copied(device_of(port), dtype, spares_steps=True)
     recording = _watch(port, state, taken, dtype)
+    if recording.error and inputs.steps_beyond(dtype):
+        taken = inputs.copied(device_of(port), dtype)
+        recording = _watch(port, state, taken, dtype)
     if recording.error and inputs.has_other_floats_than(dtype):
         # It may only store its weights narrow, and compute in the dtype of its inputs.
         as_given = inputs.copied(device_of(port), None)
