@@ -65,7 +65,8 @@ def _plain_trial(reference: Reference, source: Source) -> Trial:
     shapes, first = refusals[0]
     raise ValueError(
         f"like takes none of the plain inputs that were tried. "
-        f"For the shapes {', '.join(map(str, shapes))}, {reference.name} gave {first}"
+        f"For the shapes {', '.join(map(str, shapes))}, {reference.name} gave {first}. "
+        "If it needs multiples of a length, say so in shapes, as in 100*n"
     ) from first.cause
 
 

@@ -42,7 +42,8 @@ def list_raw(file: LabelledBytes, dtype: np.dtype[Any], hints: Hints) -> Content
 def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hints) -> Tensor:
     shape = hints.shape_for(content.size // max(1, dtype.itemsize))
     tensor = dense(label, content, dtype, take_shape(shape))
-    tensor.has_no_shape = hints.shape is None
+    if hints.shape is None:
+        tensor.in_shape = functools.partial(dense, label, content, dtype)
     if dtype.kind == "f" and dtype.itemsize >= 4:
         _refuse_integers(content, dtype)
     return tensor

@@ -89,8 +89,8 @@ class Table:
     def _first_bad_line(self) -> NotTensors:
         if _PRINTED.search(self._text):
             return NotTensors(
-                "it is an array as torch, NumPy or Python prints it, which may drop digits; "
-                "save it as .npy or .pt, or write its raw bytes"
+                "it is an array as libtorch, torch, NumPy or Python prints it, which may drop "
+                "digits; save it as .npy or .pt, or write its raw bytes"
             )
         first_number, first_line = next(self.lines())
         width = len(cells_of(first_line, self.delimiter))

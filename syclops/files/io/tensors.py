@@ -2,6 +2,7 @@
 
 import abc
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +33,8 @@ class Tensor(abc.ABC):
     is_fortran = False
     is_complex = False  # if so, its last axis holds the real and imaginary parts
     may_lack_unit_axes = False  # whether its format drops axes of length one
-    has_no_shape = False  # whether it is flat only because its file gives no shape
+    # If it is flat only because its file gives no shape, this opens it with another.
+    in_shape: "Callable[[Shape], Tensor] | None" = None
     ambiguity: "Ambiguity | None" = None
 
     def __init__(self, label: str, dtype: np.dtype[Any], shape: Shape):

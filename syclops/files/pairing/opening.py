@@ -59,10 +59,10 @@ def _with_one_shape(actual: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:
     if actual.shape == expected.shape or actual.is_complex or expected.is_complex:
         return actual, expected
     if math.prod(actual.shape) == math.prod(expected.shape):
-        if actual.has_no_shape:
-            return Reshaped(actual, expected.shape), expected
-        if expected.has_no_shape:
-            return actual, Reshaped(expected, actual.shape)
+        if actual.in_shape:
+            return actual.in_shape(expected.shape), expected
+        if expected.in_shape:
+            return actual, expected.in_shape(actual.shape)
     if without_unit_axes(actual.shape) == without_unit_axes(expected.shape):
         if actual.may_lack_unit_axes:
             return Reshaped(actual, expected.shape), expected

@@ -15,6 +15,8 @@ from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.differences import describe_differences, source_of
 from syclops.torch.verdict.outcome import Outcome
 
+_BLINDING_ERROR = 0.05  # of the baseline in one module
+
 
 def caveat(outcome: Outcome) -> str:
     """For the headline."""
@@ -26,6 +28,14 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
         yield f"the output is off by what the override allows {_title(check)}"
     if check := outcome.masked:
         yield f"it differs where the mask is 0, first in {_title(check)}"
+
+
+def _worst_of_baseline(outcome: Outcome) -> tuple[float, str]:
+    errors = [
+        (error_of_baseline(judged.result.verdict.measured.local), _title(check))
+        for check, judged in outcome.last_round.verdicts.items()
+    ]
+    return max(errors, default=(0, ""))
 
 
 def _title(check: Check) -> str:
@@ -44,6 +54,9 @@ def _on_the_port(outcome: Outcome) -> str:
     baseline = outcome.last_round.replay.baseline
     if baseline and baseline.version.has_coarse_weights and not outcome.last_round.failures():
         return "such coarse weights hide small faults, so check the graph before compression too"
+    error, place = _worst_of_baseline(outcome)
+    if error >= _BLINDING_ERROR and not outcome.last_round.failures():
+        return f"this precision is {error:.0%} off in {place}, so check that in float32 too"
     return ""
 
 
@@ -52,13 +65,9 @@ def on_the_method(outcome: Outcome) -> Iterator[str]:
     if outcome.why_not_wider:
         yield f"the reference ran in {run.version.description}, since {outcome.why_not_wider}"
     yield f"baseline: {baseline.version.description if baseline else 'none'}"
-    errors = {
-        check: error_of_baseline(judged.result.verdict.measured.local)
-        for check, judged in outcome.last_round.verdicts.items()
-    }
-    if errors and (worst := max(errors.values())) >= NOTABLE_ERROR:
-        place = _title(max(errors, key=errors.__getitem__))
-        yield f"the baseline is itself {worst:.0%} off in {place}, and excuses several times that"
+    error, place = _worst_of_baseline(outcome)
+    if error >= NOTABLE_ERROR:
+        yield f"the baseline is itself {error:.0%} off in {place}, and excuses several times that"
     if outcome.needed_rounded_tables:
         yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if count := sum(choice.count_other_picks() for choice in run.leader.choices.values()):
