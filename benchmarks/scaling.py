@@ -10,6 +10,7 @@ USUAL = 256 * MIB // 4
 # Each call, and the share of x's size that its result has.
 CALLS = {
     "abs_diff(x, x[::-1])": 1,
+    "distance(x, x[::-1])": 0,
     "min(x)": 0,
     "cumulative_min(x)": 1,
     "sum(x)": 0,
@@ -24,7 +25,7 @@ def is_right(call, large, usual):
     """The large array is the usual one ten times over."""
     if call.startswith("compare"):
         return large.mismatches == 10 * usual.mismatches
-    if call.startswith("sum"):
+    if call.startswith(("sum", "distance")):
         return np.isclose(large, 10 * usual, rtol=1e-6)
     if call.startswith("cumulative"):
         return np.array_equal(large[:USUAL], usual) and large[-1] == usual[-1]

@@ -79,10 +79,21 @@ def ratios(
         and own_distances[index] >= abs(e) / 2
         and honest_distances[index] <= abs(e) / 32
     }
+    far_worse = {
+        index
+        for index in wanted
+        if baseline is not None
+        and roundoff
+        and min(own[index], Fraction(1)) > 250 * max(honest[index], roundoff)
+    }
 
     def least_in(line: list[Index], count: int) -> Fraction:
-        is_lost = count <= 256 and 2 * len(lost.intersection(line)) > len(line)
-        return min(least, Fraction(1, 2**48)) if is_lost else least
+        floors = [least]
+        if count <= 256 and 2 * len(lost.intersection(line)) > len(line):
+            floors.append(Fraction(1, 2**48))
+        if 2 * len(far_worse.intersection(line)) > len(line):
+            floors.append(roundoff**2)
+        return min(floors)
 
     by_line = [
         _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least_in(line, count)))

@@ -24,6 +24,10 @@ def test_abs_diff(x):
     assert result.sum(dtype=np.int64) == SIZE + 14
 
 
+def test_distance(x):
+    assert [syclops.distance(x, 1, ord=order) for order in (1, np.inf)] == [SIZE + 14, 8]
+
+
 def test_a_dpnp_view_that_starts_past_the_index(x):
     tail = syclops.asarray(x)[LATE:]
     assert np.array_equal(syclops.abs_diff(tail, 0).asnumpy(), np.abs(x[LATE:]))
@@ -57,6 +61,7 @@ def test_comparing(x):
     assert (result.mismatches, result.max_abs_diff_index) == (SIZE, (LATE,))
     assert result.histogram == {1: SIZE - 2, 8: 2}
     assert not syclops.allclose(x, np.zeros_like(x))
+    assert syclops.compare(x, np.zeros_like(x)).max_abs_diff_index == (SIZE - 1,)  # in blocks
 
 
 def test_a_cast(x):

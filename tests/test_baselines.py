@@ -251,6 +251,16 @@ def test_scores_are_judged_beside_boxes_in_pixels(check, dtype, kind, spoil):
     check("compare", spoiled.astype(dtype), expected, baseline=baseline)
 
 
+def test_one_hard_row_of_the_baseline_does_not_excuse_the_others(check):
+    expected = normal(24, 40)
+    baseline = F32(changed(expected, 0, expected[0] + 1e-3 * normal(40, seed=1)))
+    assert passes(F32(baseline * (1 + 2**-20)), expected, baseline=baseline)
+    actual = changed(baseline, 9, baseline[9] * F32(1.002))
+    assert not passes(actual, expected, baseline=baseline)
+    assert syclops.compare(actual, expected, baseline=baseline).max_error_ratio_at == ("row", (9,))
+    check("compare", actual, expected, baseline=baseline)
+
+
 def test_a_dead_channel_among_many_may_be_lost():
     x = torch.from_numpy(normal(64, 768)).bfloat16()
     x[:, 7] = x[:, 7] / 8 - 3.75

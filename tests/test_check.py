@@ -321,6 +321,16 @@ def cross_entropy(x):
 
 ONLY_WHEN_LARGE = {
     "tiles numbered wrongly": kernel(tiled_product, S.matmul),
+    "a path for whole tiles": kernel(
+        lambda a, b: (
+            a @ b if any(n % 128 for n in (*a.shape, *b.shape)) else a[:, -128:] @ b[-128:]
+        ),
+        S.matmul,
+    ),
+    "a split that reaches only the first rows": kernel(
+        lambda x: x[:, :4096].sum(1) + np.where(np.arange(len(x)) < 8, x[:, 4096:].sum(1), 0),
+        partial(S.sum, axis=1),
+    ),
     "a second stage from zero": kernel(in_two_stages(np.max, partial(np.max, initial=0)), S.max),
     "a second stage that drops NaN": kernel(in_two_stages(np.max, np.nanmax), S.max, shapes="n"),
     "a block that is all padding": kernel(
@@ -412,6 +422,10 @@ class TestOwnReference:
 
         found(rms_norm, rms_norm, shapes="m n", dtypes="float16")
         S.check(plain.widened(rms_norm), rms_norm, shapes="m n", dtypes="float16")
+
+    def test_a_result_whose_length_depends_on_the_values(self):
+        S.check(lambda x: x[x > 0], lambda x: x[x > 0], shapes="n")
+        assert found(lambda x: x[x >= 0], lambda x: x[x > 0], shapes="n").kind == "wrong shape"
 
     def test_a_function_may_be_better_than_it(self):
         S.check(lambda x: np.logaddexp(0, x), lambda x: np.log(1 + np.exp(x)), shapes="n")

@@ -358,3 +358,26 @@ def test_a_weight_that_overflowed_in_its_cast_is_pointed_out(folders):
     np.save(folders[0] / "x.npy", np.float16([1, np.inf]))
     np.save(folders[1] / "x.npy", np.float32([1, 7e4]))
     assert "1 not finite, perhaps by overflow" in run(*folders, "--ulp=0").stdout
+
+
+def test_a_raw_mask_is_not_taken_for_floats(folders):
+    for folder, length in zip(folders, (400, 401)):
+        (np.arange(512) < length).tofile(folder / "mask.bin")
+    assert run(*folders, "--dtype=float32").exit_code == 2
+
+
+@pytest.mark.parametrize(("activation", "status"), [("relu", 0), ("gelu", 1)])
+def test_configurations_pair_as_their_folders_do(tmp_path, activation, status):
+    def save(folder, hidden_act):
+        (tmp_path / folder).mkdir(parents=True)
+        torch.save({"w": W}, tmp_path / folder / "model.pt")
+        (tmp_path / folder / "config.json").write_text(json.dumps({"hidden_act": hidden_act}))
+
+    for folder, hidden_act in [("a", "relu"), ("b/deep", activation)]:
+        save(folder, hidden_act)
+    assert run(tmp_path / "a", tmp_path / "b").exit_code == status
+    for folder in ("c/s1", "c/s2", "d/step1"):
+        save(folder, "relu")
+    save("d/step2", activation)
+    assert run(tmp_path / "c", tmp_path / "d", "--rename=step=s").exit_code == status
+    assert run(tmp_path / "c", tmp_path / "d", "--rename-regex=step(.)/m=s\\1/m").exit_code == 2

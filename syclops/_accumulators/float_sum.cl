@@ -90,8 +90,8 @@ INLINE vmask THE(try)(THE(Lanes) *lanes, THE(Term) term, bool keeps_estimate) {
 
 INLINE vmask THE(add)(THE(Lanes) *lanes, THE(Term) term) { return THE(try)(lanes, term, false); }
 
-// With IS_ROUGH it is a plain sum in the first level, and every lane counts as refused. `slack` then
-// adds up the sizes of the rounded results: docs/proofs.md, "Sums with a running bound".
+// With IS_ROUGH it is a plain sum in the first level, and every lane counts as refused. `slack`
+// then adds up the sizes of the rounded results: docs/proofs.md, "Sums with a running bound".
 INLINE vmask THE(add_anyway)(THE(Lanes) *lanes, THE(Term) term) {
 #if IS_ROUGH
     if (THE(SELDOM) && !RARELY(ANY(term.included))) return EVERY_LANE;

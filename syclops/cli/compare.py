@@ -68,7 +68,7 @@ def compare(**parsed: Any) -> int:
     for message in report.errors.values():
         complain(message)
     if not (len(report) or report.errors):
-        raise ValueError("no file gave a tensor to compare; a raw dump needs its --dtype")
+        raise ValueError("no file gave a tensor to compare; what is left out says why")
     return report.ledger.outcome().value
 
 

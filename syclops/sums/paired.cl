@@ -8,7 +8,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
 }
 
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
-    bool has_no_terms = state->total.high == as_ulong(NO_TERM) && state->total.low == as_ulong(NO_TERM);
+    bool has_no_terms =
+        state->total.high == as_ulong(NO_TERM) && state->total.low == as_ulong(NO_TERM);
     vreal high = has_no_terms ? 0 : as_double(state->total.high);
     vmask settled = EVERY_LANE;
     Estimate sum = estimate_of(high, as_double(state->total.low), 0);

@@ -173,6 +173,7 @@ def _makes_nan(reference: Reference, plain: Trial, operand: int, infinity: float
         values = plain.values[operand].copy()
         values.flat[place] = infinity
         after = _answer(reference, plain.with_values(operand, values))
-        if after is not None and (np.isnan(after) & ~before).any():
+        # A result's length may depend on the values.
+        if after is not None and after.shape == before.shape and (np.isnan(after) & ~before).any():
             return True
     return False

@@ -25,6 +25,8 @@ LENGTHS = sorted({*_AROUND_POWERS, 6, 12, 34, 48, 100, 130, 384, 1000, 2050, 10_
 _TILE_LENGTHS = 4, 7, 8, 12, 16, 17, 24, 32, 33, 48, 64, 65, 70, 96, 128, 130
 _LONG_LENGTHS = 258, 1031, 4100
 _GRID_SIDES = 9, 18, 34, 66, 130, 260
+_WHOLE_TILES = 16, 32, 64, 128
+_MANY_ROWS, _LONG_ROW = 18, 8200
 _MANY_ELEMENTS = 2**13
 _MOST_IN_A_GRID = 2**18
 # With many elements, the lengths around a power of two share these out, by their remainder of 4.
@@ -42,6 +44,7 @@ class Plan:
         self._space = space
         self._random = source.random
         self._names = space.signature.names
+        self._summed = [name for name in self._names if name not in space.batches]
         self._count = len(space.signature.parameters)
         rank = max(len(parameter.axes) for parameter in space.signature.parameters)
         self._views = [view for view in views if view.least_rank <= rank]
@@ -49,14 +52,13 @@ class Plan:
     def in_full(self) -> Iterator[Trial]:
         stages = self._lengths(), self._tiles(), self._layouts(), self._finite_data()
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
-        costly = self._grids(), self._long_and_hard()
+        costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
         return map(self._without_withheld, itertools.chain(*stages, *rare, *costly))
 
     def of_shapes_alone(self) -> Iterator[Trial]:
         """For a second signature of a function whose values have been tried on its first."""
-        return itertools.chain(
-            self._tiles(), self._layouts(), self._thin(), self._nothing(), self._grids()
-        )
+        stages = self._tiles(), self._layouts(), self._thin(), self._nothing()
+        return itertools.chain(*stages, self._grids(), self._whole_tiles())
 
     def plain_matrices(self) -> Iterator[Trial]:
         for shape in (3, 4), (4, 3), (2, 2), (8, 6), (16, 16), (33, 7), (64, 9), (129, 5):
@@ -138,10 +140,27 @@ class Plan:
             if extents := self._longest(names, _GRID_SIDES):
                 yield self._source.draw(extents, patterns.ordinary)
 
+    def _whole_tiles(self) -> Iterator[Trial]:
+        """A kernel may have a path of its own for shapes that leave no tile ragged."""
+        for tile, doubled in itertools.product(
+            _WHOLE_TILES, self._names if self._names[1:] else ()
+        ):
+            extents = {**dict.fromkeys(self._names, tile), doubled: 2 * tile}
+            yield from self._if_affordable(self._affordable(extents, keep=doubled))
+
+    def _long_rows(self) -> Iterator[Trial]:
+        """A long sum beside more rows than one tile has."""
+        for name in self._summed if self._names[1:] else ():
+            extents = {**dict.fromkeys(self._names, _MANY_ROWS), name: _LONG_ROW}
+            yield from self._if_affordable(self._affordable(extents, keep=name))
+
+    def _if_affordable(self, extents: Extents) -> Iterator[Trial]:
+        if self._space.affords(extents):
+            yield self._source.draw(extents, patterns.whole)
+
     def _long_and_hard(self) -> Iterator[Trial]:
         """A long sum is split into blocks, and a second stage may have faults of its own."""
-        summed = [name for name in self._names if name not in self._space.batches]
-        longest = [each for name in summed if (each := self._longest([name], LENGTHS))]
+        longest = [each for name in self._summed if (each := self._longest([name], LENGTHS))]
         for turn, kinds in enumerate(
             patterns.for_long_lines(self._source.dtype) if longest else ()
         ):

@@ -50,13 +50,14 @@ def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hint
 
 
 def _refuse_integers(content: ByteSource, dtype: np.dtype[Any]) -> None:
-    """Read as floats, small integers are subnormals, all of which any tolerance calls equal."""
+    """Read as floats, small integers and bools are so tiny that any tolerance calls them equal."""
     bits = np.frombuffer(start_of(content, _SAMPLED_BYTES), dtype.str.replace("f", "u"))
-    if 0 < bits.max(initial=0) < 2 ** np.finfo(dtype).nmant:
+    # Their leading byte is 0, or for bools 1.
+    if 0 < bits.max(initial=0) < 2 << (8 * dtype.itemsize - 8):
         name = f"int{8 * dtype.itemsize}"
         raise BadFile(
-            f"as {dtype.name} it starts with nothing but subnormals, so it seems to hold integers; "
-            f"compare it with --dtype {name}, and --ignore it beside floats"
+            f"as {dtype.name} it starts with nothing but tiny values, so it seems to hold "
+            f"integers; compare it with --dtype {name} or uint8, and --ignore it beside floats"
         )
 
 

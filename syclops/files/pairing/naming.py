@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from syclops.files.contents import Contents, IgnoredFile, Other
+from syclops.files.contents import Configuration, Contents, IgnoredFile, Other
 from syclops.files.errors import reading
 from syclops.files.facts import Remark
 from syclops.files.formats.table import split_name
@@ -132,4 +132,15 @@ def rename(sides: list[Contents], renamings: Iterable[Renaming]) -> list[Content
             raise ValueError(f"no tensor's name {renaming.description}")
         apply = functools.partial(pattern.sub, renaming.replacement)
         sides = [Contents().include(side, apply) for side in sides]
+        for side in sides:
+            side.others = [_moved_with_its_folder(thing, apply) for thing in side.others]
     return sides
+
+
+def _moved_with_its_folder(thing: Other, apply: Callable[[str], str]) -> Other:
+    if not isinstance(thing, Configuration):
+        return thing
+    folder, slash, file_name = thing.name.rpartition("/")
+    renamed = apply(folder + slash) if slash else ""
+    is_a_folder = renamed != folder + slash and (not renamed or renamed.endswith("/"))
+    return thing._replace(name=renamed + file_name) if is_a_folder else thing

@@ -18,7 +18,12 @@ from syclops.comparison.pairing.names import unused_name
 from syclops.comparison.pairing.pairs import Unpaired
 from syclops.files.contents import Configuration, Constant, Contents, IgnoredFile, UnreadFile
 from syclops.files.facts import Fact, Remark
-from syclops.files.pairing.configurations import can_fill_in_defaults, settings_of, with_defaults
+from syclops.files.pairing.configurations import (
+    FILE_NAMES,
+    can_fill_in_defaults,
+    settings_of,
+    with_defaults,
+)
 
 ON_BOTH_SIDES = "it is the same on both sides"
 _SHORT = reprlib.Repr()
@@ -116,6 +121,22 @@ def _account_for_configurations(
             settings_of(first), settings_of(second), actual, expected, tensor_names
         )
         return [entry for entry in entries if isinstance(entry, Waiting)]
+
+    for file_name in FILE_NAMES:
+        # A model may lie deeper in one folder than in the other.
+        lone_firsts, lone_seconds = (
+            [name for name in own.keys() - other.keys() if name.rpartition("/")[2] == file_name]
+            for own, other in ((firsts, seconds), (seconds, firsts))
+        )
+        if len(lone_firsts) == len(lone_seconds) == 1:
+            [name], [partner] = lone_firsts, lone_seconds
+            firsts[partner] = firsts.pop(name)._replace(name=partner)
+        elif lone_firsts and lone_seconds:
+            message = (
+                f"{min(lone_firsts)}: both sides have files named {file_name} in folders that do "
+                f"not pair; --rename the folders, or --ignore {file_name}"
+            )
+            yield NotUnderstood(file_name, message, "configurations that could not be paired")
 
     for name, configuration in (firsts | seconds).items():
         if name not in firsts or name not in seconds:

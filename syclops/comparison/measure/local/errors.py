@@ -116,12 +116,18 @@ class Gauge(NamedTuple):
     def line_work(self, usual_square: Fraction, crossing: Lines) -> Work:
         """For the lines that the `crossing` ones run through."""
         least_square = least_square_of_a_lost_line(usual_square, crossing.length)
-        usual, least = (
+        # No error is far worse than one of 100%.
+        is_float_baseline = self.has_baseline and self.dtype.is_float
+        roundoff_square = scaled(1, -2 * self.dtype.digits) if is_float_baseline else Fraction(1)
+        usual, least, roundoff = (
             round_to_bits(max(square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
-            for square in (usual_square, least_square)
+            for square in (usual_square, least_square, roundoff_square)
         )
         operation = operations.line_ratios(operations.limbs_for(self.dtype))
-        return Work(operation, operations.USUAL.pack(usual_square=usual, least_square=least))
+        return Work(
+            operation,
+            operations.USUAL.pack(usual_square=usual, least_square=least, roundoff_square=roundoff),
+        )
 
     def where_within(self, part: Piece, most: Fraction) -> NDArray[np.bool_]:
         """Where actual's local error is at most so large, or does not count. One of 1 never is."""

@@ -2,8 +2,8 @@
 // baseline's, which counts as at least its usual one. It is zero for a line too short to judge.
 // errors.cl wrote both operands.
 //
-// A line of small values may be lost without a large local error. If actual has lost most of one
-// where the baseline is accurate, the baseline's error counts as at least `least_square` instead.
+// The usual error may come from other lines. It does not count in a line of which most is `lost`,
+// where the baseline is accurate, or is far `worse` than the baseline's very same elements.
 #include "accumulators.h"
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
@@ -14,15 +14,19 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     vfloat actual = AS(float, x & ~MARKS), baseline = AS(float, y & ~MARKS);
     all.count = present_lanes(cursor) & (actual >= 0);
     all.lost = all.count & ((x & MARK_LOST) != 0) & ((y & MARK_ACCURATE) != 0);
+    vfloat roundoff_square = as_float((uint)parameters->roundoff_square);
+    all.worse = all.count & (actual > FAR_WORSE * FAR_WORSE * fmax(baseline, roundoff_square));
     all.actual = all.count ? actual : (vfloat)0;
     all.baseline = all.count ? baseline : (vfloat)0;
     return all;
 }
 
-INLINE vuint squared_ratios(const Lanes *lanes, vfloat counts, vmask is_lost,
+INLINE vuint squared_ratios(const Lanes *lanes, vfloat counts, vmask is_lost, vmask is_worse,
                             const Parameters *parameters) {
-    vfloat least = as_float((uint)parameters->least_square);
-    vfloat usual = counts * (is_lost ? least : (vfloat)as_float((uint)parameters->usual_square));
+    vfloat usual = as_float((uint)parameters->usual_square);
+    usual = is_worse ? fmin(usual, (vfloat)as_float((uint)parameters->roundoff_square)) : usual;
+    usual = is_lost ? fmin(usual, (vfloat)as_float((uint)parameters->least_square)) : usual;
+    usual *= counts;
     vfloat honest = baseline_total(&lanes->baseline);
     vfloat ratios = actual_total(&lanes->actual) * reciprocal(honest > usual ? honest : usual);
     return AS(uint, counts >= SHORTEST_JUDGED ? ratios : (vfloat)0);
@@ -33,12 +37,14 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     actual_resume(&lanes.actual, &state->actual);
     baseline_resume(&lanes.baseline, &state->baseline);
     vmask is_lost = 2 * state->lost.value > state->count.value ? EVERY_LANE : NO_LANE;
-    return squared_ratios(&lanes, (float)state->count.value, is_lost, parameters).s0;
+    vmask is_worse = 2 * state->worse.value > state->count.value ? EVERY_LANE : NO_LANE;
+    return squared_ratios(&lanes, (float)state->count.value, is_lost, is_worse, parameters).s0;
 }
 
 #define HAS_SHORTCUT
 INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
     *settled = EVERY_LANE;
     vmask is_lost = 2 * lanes->lost.value > lanes->count.value;
-    return squared_ratios(lanes, CONVERT(float, lanes->count.value), is_lost, parameters);
+    vmask is_worse = 2 * lanes->worse.value > lanes->count.value;
+    return squared_ratios(lanes, CONVERT(float, lanes->count.value), is_lost, is_worse, parameters);
 }

@@ -12,6 +12,8 @@ _FOLDER = "comparison/measure/local"
 # The fewest elements for which a line has a typical size, and for which its errors are judged.
 SHORTEST_SIZED = 4
 SHORTEST_JUDGED = 16
+# No order of summation makes most elements of a line err so many times as much as another does.
+FAR_WORSE = 250
 
 FRACTION_BITS = 20  # of a key
 ERROR_BIAS = 1900  # of the exponent in the key of an error, which may reach 2**2100
@@ -20,7 +22,7 @@ LIMB_BITS = 24
 
 ORDINARY = Struct("Ordinary", highest_ordinary=LONG)
 SIZES = Struct("ArraySizes", array_size=LONG, least_value=LONG)
-USUAL = Struct("Usual", usual_square=LONG, least_square=LONG)
+USUAL = Struct("Usual", usual_square=LONG, least_square=LONG, roundoff_square=LONG)
 
 _masked = functools.partial(Operation, optional=("where",), repeating=("where",))
 
@@ -94,8 +96,9 @@ def line_ratios(limbs: int) -> Operation:
         accumulators={
             "count": COUNT,
             "lost": COUNT,
+            "worse": COUNT,
             "actual": _limbs(limbs),
             "baseline": _limbs(limbs),
         },
-        defines={"SHORTEST_JUDGED": SHORTEST_JUDGED},
+        defines={"SHORTEST_JUDGED": SHORTEST_JUDGED, "FAR_WORSE": FAR_WORSE},
     )
