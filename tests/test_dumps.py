@@ -124,3 +124,10 @@ def test_record_of_a_compiled_model_sees_its_modules_and_says_so():
     with pytest.warns(UserWarning, match="runs uncompiled"), record(model) as outputs:
         model(randn(8, 32))
     assert list(outputs) == ["0", "1", "2", ""]
+
+
+def test_the_headline_names_a_part_of_the_output_that_was_not_saved():
+    model = Calling(lambda module, x: {"logits": x * 2, "boxes": x[:, :4].sigmoid()})
+    x = randn(8, 32)
+    report = compare_modules({"output.logits": x * 2}, model, x)
+    assert report.verdict.endswith("; output.boxes was not recorded")

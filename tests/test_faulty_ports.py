@@ -237,11 +237,13 @@ def test_an_ignored_module_is_judged_through_its_container():
     assert failures(port, model, tokens(2, 9), ignore="layers.1.mlp.2") == ["layers.1.mlp"]
     assert failures(port, model, tokens(2, 9), ignore="*.mlp") == ["layers.1"]
     assert failures(port, model, tokens(2, 9), only="layers.1") == ["layers.1.mlp.2"]
-    assert compare_modules(port, model, tokens(2, 9), only=["layers.0", "head"])
+    some = compare_modules(port, model, tokens(2, 9), only=["layers.0", "head"])
+    assert some
+    assert some.verdict.endswith("the others were not judged, nor was the output")
     allowed = {"layers.1.mlp.2": {"baseline": None, "limits": {"snr": 0}}}
     verdict = compare_modules(port, model, tokens(2, 9), overrides=allowed).verdict
     assert verdict.startswith("PASSED")
-    assert verdict.endswith("the output is off by what the override allows layers.1.mlp.2")
+    assert verdict.endswith("which the override of layers.1.mlp.2 may explain")
 
 
 class Pooling(nn.Module):
@@ -270,6 +272,9 @@ def test_padding_that_differs_fails_if_it_is_used_and_is_named_otherwise():
     port.block.clears_padding = False
     for overrides in (None, {"head": {"limits": {"snr": 40}}}):
         assert failures(port, model, (x, mask), mask=mask, overrides=overrides) == [""]
+    allowed = {"head": {"baseline": None, "limits": {"snr": 20}}}
+    port.head.weight.data *= 1.001
+    assert failures(port, model, (x, mask), mask=mask, overrides=allowed) == [""]
     verdict = compare_modules(port.block, model.block, (x, mask), mask=mask).verdict
     assert (
         verdict == "PASSED: 1 of 1 modules match; it differs where the mask is 0, first in (root)"
@@ -300,6 +305,45 @@ def test_timesteps_are_not_rounded_for_a_port():
     assert failures(port, model, steps) == [""]
     model = nn.Linear(4, 32)  # which cannot take them wide
     assert failures(copy.deepcopy(model).bfloat16(), model, steps) == []
+
+
+@pytest.mark.parametrize("shape", [(4,), (4, 1), (4, 1, 1)])
+def test_fractional_timesteps_beside_a_picture(shape):
+    class Denoiser(Timed):
+        def forward(self, x, steps):
+            return super().forward(steps.flatten())[:, None] + x
+
+    model, steps = Denoiser(32, 32), torch.tensor([999.3, 981.7, 751.2, 503.9]).reshape(shape)
+    port = copy.deepcopy(model).bfloat16()
+    assert failures(port, model, (randn(4, 9, 32), steps)) == []
+    port.step_dtype = torch.bfloat16
+    assert failures(port, model, (randn(4, 9, 32), steps)) == [""]
+
+
+def test_a_position_that_is_kept_as_an_integer():
+    class Stepping(nn.Linear):
+        stride = 1
+
+        def forward(self, x, state):
+            state["offset"] += self.stride * len(x)
+            return super().forward(x)
+
+    model = Stepping(32, 32)
+    port = copy.deepcopy(model)
+    assert failures(port, model, (randn(4, 32), {"offset": 0})) == []
+    for port.stride in (0, 2):
+        assert failures(port, model, (randn(4, 32), {"offset": 0})) == [""]
+
+
+def test_the_length_of_a_cache_that_is_returned():
+    def shorten(module, args, output):
+        output.past_key_values.layers[0].cumulative_length = 3
+
+    model = language_model("mistral", sliding_window=4)
+    port = copy.deepcopy(model)
+    assert failures(port, model, tokens(2, 9), {"use_cache": True}) == []
+    port.register_forward_hook(shorten)
+    assert failures(port, model, tokens(2, 9), {"use_cache": True}) == [""]
 
 
 def test_a_module_that_its_precision_spoils_is_not_excused_by_its_baseline():

@@ -177,6 +177,23 @@ def test_an_output_that_the_graph_lacks_fails():
     assert compare_graph(graph, model, randn(8, 32), ignore="output.sum")
 
 
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_the_headline_names_an_input_that_tracing_froze():
+    class Scaled(nn.Linear):
+        def forward(self, x, t):
+            return super().forward(x) * float(t)
+
+    model, inputs = Scaled(32, 32), {"x": randn(8, 32), "t": torch.tensor(0.5)}
+    graph = graphs.to_onnx_by_tracing(model, inputs)
+    assert "the graph has no input for t" in compare_graph(graph, model, kwargs=inputs).verdict
+
+
+def test_a_fraction_for_an_integer_input_is_named():
+    graph, model = encoder("traced ONNX")
+    with pytest.raises(ValueError, match=r"input 'ids' is int64: the value .* in int64 \(.*\)$"):
+        compare_graph(graph, model, kwargs={"ids": IDS["ids"] + 0.5})
+
+
 def test_a_row_of_embeddings_that_no_token_reached():
     model = Encoder()
     port = copy.deepcopy(model)

@@ -110,16 +110,18 @@ class Inputs(NamedTuple):
         return copy.deepcopy(self, copies)
 
     def steps_beyond(self, dtype: torch.dtype) -> list[torch.Tensor]:
-        """The vectors of timesteps, positions or the like that a 16-bit dtype would round.
+        """The timesteps, positions or the like that a 16-bit dtype would round.
 
         A model keeps those wide. Rounding them for it would hide a port that wrongly does.
         """
         floats = [t for t in tensors_within(self) if t.is_floating_point() and is_ordinary(t)]
+        batches = {len(tensor) for tensor in floats if tensor.squeeze().ndim > 1}
         has_larger = any(tensor.ndim > 1 for tensor in floats)
 
         def are_steps(tensor: torch.Tensor) -> bool:
-            is_whole = tensor.squeeze().ndim <= 1 and torch.equal(tensor, tensor.round())
-            return is_whole or (tensor.ndim <= 1 and has_larger)
+            has_one_each = bool(batches) and tensor.numel() in (1, *batches)
+            is_whole = torch.equal(tensor, tensor.round())
+            return is_whole or has_one_each or (tensor.ndim <= 1 and has_larger)
 
         wider = [tensor for tensor in floats if tensor.itemsize > dtype.itemsize == 2]
         return [t for t in wider if are_steps(t) and not torch.equal(t.to(dtype).to(t.dtype), t)]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import enum
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -56,6 +56,7 @@ class Recording:
     weight: Callable[[str], torch.Tensor | None] = lambda name: None  # by the reference's name
     error: Exception | None = None  # what the port raised
     raised_in: str = ""
+    inputs_not_taken: Sequence[str] = ()  # by a graph, into which tracing may have frozen them
     # What a user would look for in the port: the key of a dump, or the node of a graph.
     labels: dict[Place, str] = dataclasses.field(default_factory=dict)
 

@@ -65,7 +65,7 @@ class Follower(CallStack):
                 self.error = error
             else:
                 self.results = results_of(output, self.copy_result)
-                self.results |= changes.after(self.copy_result)
+                self.results |= changes.after(output, self.copy_result)
 
     def handlers(self, inputs: Inputs) -> list[Handler]:
         raise NotImplementedError

@@ -77,16 +77,18 @@ def _note_what_the_terms_excuse(outcome: Outcome, judge: Judge) -> None:
     """Every module has passed."""
     last = outcome.last_round
     checks = list(last.verdicts)
-    # An override may allow a module an error of its own, which the output then has too.
-    if outcome.whole and outcome.whole.was_watched and judge.terms.overrides:
+    masked = [check for check in checks if last.verdicts[check].result.masked]
+    in_padding = None
+    if masked and last.guide.mask is not None and not last.guide.mask.all():
+        in_padding = judge.first_failure_without(masked, last.replay, mask=None)
+    if not outcome.whole:
+        outcome.masked = in_padding
+    # An override may allow a module an error of its own, which the output then has too. But padding
+    # that differs is the likelier cause.
+    elif outcome.whole.was_watched and judge.terms.overrides and not in_padding:
         outcome.overridden = judge.first_failure_without(checks, last.replay, overrides=[])
         if outcome.overridden:
             outcome.whole = None
-    if not outcome.whole and last.guide.mask is not None and not last.guide.mask.all():
-        masked = [check for check in checks if last.verdicts[check].result.masked]
-        outcome.masked = (
-            judge.first_failure_without(masked, last.replay, mask=None) if masked else None
-        )
 
 
 def _refuse_emptiness(recording: Recording) -> None:

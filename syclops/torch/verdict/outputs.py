@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 
 from syclops.comparison.functions import allclose
-from syclops.torch.changes import OWN_STATE, is_a_change
+from syclops.torch.changes import OWN_STATE, is_a_change, is_a_counter
 from syclops.torch.recording import WHOLE_MODEL, Kind, Place, Results, containers_of
 from syclops.torch.replay import fills
 from syclops.torch.replay.dataflow import stretches_among
@@ -43,6 +43,8 @@ def pair_outputs(results: Results, replay: Replay, chosen: Chosen) -> Outputs:
         actual = results[partners[path]] if path in partners else None
         if chosen.ignores_output(path):
             continue
+        if actual is None and kind is not Kind.MODULE and is_a_counter(path, expected):
+            continue  # a graph or a dump has no Python objects to keep one in
         if _may_lack(path, kind, actual, expected):
             lacking.append(path)
             continue
@@ -87,7 +89,7 @@ def _owner(path: str, watched: Collection[str]) -> str:
 def _may_lack(path: str, kind: Kind, actual: object, expected: object) -> bool:
     """A port may keep its own state in another form. An exported graph seldom returns its cache,
     and a dump holds what its maker chose."""
-    if path.startswith(OWN_STATE):
+    if path.startswith(OWN_STATE) or is_a_counter(path, expected):
         return getattr(actual, "shape", None) != getattr(expected, "shape", None)
     is_state = is_in_a_cache(path) or is_a_change(path)
     return actual is None and (kind is Kind.DUMP or (kind is Kind.GRAPH and is_state))

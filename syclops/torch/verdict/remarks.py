@@ -14,6 +14,7 @@ from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.differences import describe_differences, source_of
 from syclops.torch.verdict.outcome import Outcome
+from syclops.torch.verdict.outputs import is_in_a_cache
 
 _BLINDING_ERROR = 0.05  # of the baseline in one module
 
@@ -24,8 +25,18 @@ def caveat(outcome: Outcome) -> str:
 
 
 def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
+    last = outcome.last_round
+    if last.failures():
+        return
+    if names := outcome.recording.inputs_not_taken:
+        yield f"the graph has no input for {printable(', '.join(names))}, so try other values too"
+    lacking = [p for p in last.outputs.lacking if not (is_a_change(p) or is_in_a_cache(p))]
+    if lacking and last.outputs.compared:
+        yield f"{printable(joined(OUTPUT, lacking[0]))} was not recorded"
+    if "" not in outcome.chosen.modules:
+        yield "the others were not judged, nor was the output"
     if check := outcome.overridden:
-        yield f"the output is off by what the override allows {_title(check)}"
+        yield f"the whole output is off, which the override of {_title(check)} may explain"
     if check := outcome.masked:
         yield f"it differs where the mask is 0, first in {_title(check)}"
 

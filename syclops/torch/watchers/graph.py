@@ -65,7 +65,12 @@ class Graph(abc.ABC):
         return results
 
 
-def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> list[NDArray[Any]]:
+class Feed(NamedTuple):
+    arrays: list[NDArray[Any]]
+    not_taken: list[str]  # the tensors among the arguments for which the graph has no input
+
+
+def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> Feed:
     """An array for each input of the graph: by name, and the rest in the order of `forward`."""
     arguments = _named_arguments(model, inputs)
     tensors = tensors_in(arguments)
@@ -82,7 +87,9 @@ def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> list[NDAr
             "give as many torch tensors, or name the graph's inputs as forward does"
         )
     feed = [spare.pop(0) if tensor is None else tensor for tensor in by_name]
-    return [_as_array(tensor, each.dtype) for tensor, each in zip(feed, graph.inputs)]
+    arrays = [_as_array(tensor, each) for tensor, each in zip(feed, graph.inputs)]
+    left_over = [name for name in unused if name in tensors]
+    return Feed(arrays, left_over if spare else [])
 
 
 def _pop_namesake(tensors: dict[str, torch.Tensor], names: Sequence[str]) -> torch.Tensor | None:
@@ -102,8 +109,13 @@ def _named_arguments(model: torch.nn.Module, inputs: Inputs) -> dict[str, object
     return defaults | dict(zip(names, inputs.args)) | inputs.kwargs
 
 
-def _as_array(tensor: torch.Tensor, dtype: str) -> NDArray[Any]:
+def _as_array(tensor: torch.Tensor, wanted: GraphInput) -> NDArray[Any]:
+    dtype = wanted.dtype
     array: NDArray[Any] = take(tensor.detach().cpu().contiguous()).array
     if array.dtype.name == dtype:
         return array.copy()
-    return cast(array, dtype, rounding="nearest") if "float" in dtype else cast(array, dtype)
+    try:
+        return cast(array, dtype, rounding="nearest" if "float" in dtype else "exact")
+    except (OverflowError, ValueError) as error:
+        name, problem = min(wanted.names, default=""), str(error).partition(";")[0]
+        raise type(error)(f"the graph's input {name!r} is {dtype}: {problem}") from None

@@ -46,7 +46,7 @@ class GraphWatcher:
 
     def __init__(self, graph: Graph, model: torch.nn.Module, inputs: Inputs):
         self._graph, self._model = graph, model
-        feed = make_feed(graph, model, inputs)
+        feed, self._not_taken = make_feed(graph, model, inputs)
         self._plain = self._watched = graph.run(feed)
         self.precision = graph.precision()
         self._boundaries = find_boundaries(graph, model)
@@ -80,5 +80,6 @@ class GraphWatcher:
             results=graph.results(self._watched, reference_results),
             plain_results=graph.results(self._plain, reference_results),
             weight=graph.constant,
+            inputs_not_taken=self._not_taken,
             labels={place: makers[value] for place, value in paired.items()},
         )

@@ -96,7 +96,7 @@ def watch_module(
         except Exception as error:
             recording.error = error
         else:
-            recording.plain_results = results_of(output) | changes.after()
+            recording.plain_results = results_of(output) | changes.after(output)
     return recording, taken
 
 
@@ -114,7 +114,7 @@ def _watch(
         except Exception as error:
             recording.error, recording.raised_in = error, watcher.running[-1].module
         else:
-            recording.results = results_of(output, watcher.copy) | changes.after()
+            recording.results = results_of(output, watcher.copy) | changes.after(output)
             recording.call_counts = watcher.call_counts
             if not recording.results:
                 raise TypeError("the model's output is refused: it holds nothing to compare")
