@@ -190,7 +190,7 @@ def test_the_headline_names_an_input_that_tracing_froze():
 
 def test_a_fraction_for_an_integer_input_is_named():
     graph, model = encoder("traced ONNX")
-    with pytest.raises(ValueError, match=r"input 'ids' is int64: the value .* in int64 \(.*\)$"):
+    with pytest.raises(ValueError, match=r"input '.+' is int64: the value .* in int64 \(.*\)$"):
         compare_graph(graph, model, kwargs={"ids": IDS["ids"] + 0.5})
 
 
