@@ -77,3 +77,10 @@ def test_a_failing_assertion_shows_it():
         syclops.assert_close(X * 3, X)
     with pytest.raises(AssertionError, match="first failure: b\ndiagnosis: axes 1 and 2"):
         syclops.assert_close({"a": X, "b": X.transpose(0, 2, 1)}, {"a": X, "b": X})
+
+
+def test_an_underflow_is_blamed_on_the_dtype_that_actual_has():
+    tiny = X * np.float32(1e-9)
+    report = syclops.compare_all([tiny.astype("f2")], [tiny], baseline=[tiny.astype("f2")])
+    assert "rounded to float16" in str(report.findings[0])
+    assert "expected is too small for float16" in str(report)

@@ -613,3 +613,22 @@ def test_a_shared_module_may_take_its_inputs_in_another_order_but_not_swap_them(
     model, x = nn.Sequential(Calling(difference, encode=linears())), randn(2, 8, 32)
     assert failures(with_code(model, lambda m, x: -difference(m, x.flip(0))), model, x) == []
     assert failures(with_code(model, lambda m, x: difference(m, x.flip(0))), model, x) == ["0"]
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_the_headline_names_a_weight_that_the_port_changes(in_place):
+    def double_the_weight(module, args, output):
+        module.weight.data = module.weight.data.mul_(2) if in_place else module.weight * 2
+
+    model = linears()
+    port = copy.deepcopy(model)
+    port[0].register_forward_hook(double_the_weight)
+    assert "the port changes 0.weight" in compare_modules(port, model, randn(8, 32)).verdict
+    assert torch.equal(port[0].weight, model[0].weight)
+
+
+def test_the_headline_says_if_rounding_the_inputs_spoils_the_output():
+    model, x = nn.Sequential(nn.LayerNorm(32), nn.Linear(32, 32)), randn(8, 32)
+    port = copy.deepcopy(model).bfloat16()
+    assert compare_modules(port, model, x).verdict.endswith("modules match")
+    assert "rounding the inputs" in compare_modules(port, model, 100 + x).verdict

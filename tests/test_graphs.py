@@ -282,3 +282,23 @@ def test_an_unnamed_input_that_may_be_either_argument_is_refused():
     graph = graphs.to_onnx_by_tracing(Second(), inputs)
     with pytest.raises(ValueError, match="name the graph's inputs"):
         compare_graph(graph, Second(), kwargs=inputs)
+
+
+@pytest.mark.parametrize(
+    ("names", "passes"),
+    [
+        (["start_logits", "end_logits"], True),
+        (["end_logits", "start_logits"], False),
+        (["End", "other"], False),
+        (["output_1", "output_0"], True),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_output_is_read_by_its_name(names, passes):
+    heads = {"first": nn.Linear(32, 8), "second": nn.Linear(32, 8)}
+    model = Calling(lambda m, x: {"start": m.first(x), "end": m.second(x)}, **heads)
+    x = randn(8, 32)
+    graph = openvino.convert_model(model, example_input=x)
+    for output, name in zip(graph.outputs, names):
+        output.tensor.set_names({name})
+    assert compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed is passes

@@ -64,7 +64,7 @@ def compare_modules(
         >>> syclops.torch.compare_modules(port, model, torch.randn(4, 8)).first_failure
         '1'
     """
-    inputs = Inputs.of(args, kwargs)
+    inputs = unrounded = Inputs.of(args, kwargs)
     _check_models(expected_model, baseline)
     modules = modules_of(expected_model)
     if isinstance(actual_model, Mapping):
@@ -85,9 +85,8 @@ def compare_modules(
             f"{type(actual_model).__name__}; OpenVINO and ONNX models go to compare_graph"
         )
     reference = Reference(expected_model, inputs, recording.kind, recording.dtype)
-    report = hold_inquest(
-        recording, reference, Request(baseline, chosen, mask, limits, overrides), port=port
-    )
+    request = Request(baseline, chosen, mask, limits, overrides)
+    report = hold_inquest(recording, reference, request, port=port, unrounded=unrounded)
     if error := recording.error:
         error.report = report  # type: ignore[attr-defined]
         error.add_note(f"syclops: the port raised this. Up to there:\n{report}")

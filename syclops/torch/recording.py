@@ -57,6 +57,7 @@ class Recording:
     error: Exception | None = None  # what the port raised
     raised_in: str = ""
     inputs_not_taken: Sequence[str] = ()  # by a graph, into which tracing may have frozen them
+    changed_weights: Sequence[str] = ()  # by the run, so that the next call may give another result
     # What a user would look for in the port: the key of a dump, or the node of a graph.
     labels: dict[Place, str] = dataclasses.field(default_factory=dict)
 

@@ -72,6 +72,7 @@ class SavedState:
         twins: Mapping[int, torch.Tensor] | None = None,
     ):
         self._undos: list[Undo] = []
+        self._values: dict[int, torch.Tensor] = {}  # by the id of each tensor
         items = reachable(model)
         tensors = [item for item in items if isinstance(item, torch.Tensor)]
         if any(map(torch.nn.parameter.is_lazy, tensors)):
@@ -87,8 +88,13 @@ class SavedState:
                     and is_ordinary(twin)
                     and twin.untyped_storage().data_ptr() not in memories
                 )
-                self._undos.append(_save_values(tensor.data, twin if is_apart else None))
+                saved = self._values[id(tensor)] = _saved(tensor.data, twin if is_apart else None)
+                self._undos.append(functools.partial(_put_back, tensor.data, saved))
         self._undos += filter(None, map(_save_other, items))
+
+    def has_changed(self, tensor: torch.Tensor) -> bool:
+        """Whether an ordinary tensor is new, or holds other values than were saved."""
+        return id(tensor) not in self._values or not _holds(tensor.data, self._values[id(tensor)])
 
     @contextlib.contextmanager
     def kept(self) -> Iterator[None]:
@@ -142,15 +148,14 @@ def _save_place(tensor: torch.Tensor) -> Undo:
     return undo
 
 
-def _save_values(data: torch.Tensor, twin: torch.Tensor | None) -> Undo:
-    saved = twin.data if twin is not None and _holds(data, twin.data) else data.to("cpu", copy=True)
+def _saved(data: torch.Tensor, twin: torch.Tensor | None) -> torch.Tensor:
+    return twin.data if twin is not None and _holds(data, twin.data) else data.to("cpu", copy=True)
 
-    def undo() -> None:
-        if not _holds(data, saved):
-            with torch.inference_mode():
-                data.copy_(saved)
 
-    return undo
+def _put_back(data: torch.Tensor, saved: torch.Tensor) -> None:
+    if not _holds(data, saved):
+        with torch.inference_mode():
+            data.copy_(saved)
 
 
 def _holds(data: torch.Tensor, values: torch.Tensor) -> bool:

@@ -151,7 +151,9 @@ def _swapped(array: NDArray[Any]) -> NDArray[Any]:
 
 def precisions(arrays: Arrays, peak: Fraction, device: DeviceChoice) -> Iterator[Alteration]:
     """`peak` is the largest expected value that has a finite actual one."""
-    for name, digits, unit_exponent, highest in _PRECISIONS:
+    # Values that underflow are zero in every narrower format too.
+    own_first = sorted(_PRECISIONS, key=lambda each: each.name != arrays.actual.dtype.name)
+    for name, digits, unit_exponent, highest in own_first:
         if digits >= dtype_of(arrays.expected.dtype).digits or peak > highest:
             continue
         for verb, rounding in (("rounded", Round.NEAREST), ("truncated", Round.TRUNC)):

@@ -32,8 +32,11 @@ def _on_the_baseline(verdict: Verdict) -> list[str]:
         return []
     if baseline.zeros_would_pass(local, criteria.limits):
         atol = _round_up(10 * baseline.largest_distance(local))
+        case = "if expected is zero in theory, its values are only noise;"
+        if local.of_zeros.largest_distance < baseline.smallest_normal(local.dtype):
+            case = f"expected is too small for {local.dtype}; if that does no harm,"
         return [
-            "if expected is zero in theory, its values are only noise; judge this array with "
+            f"{case} judge this array with "
             f"baseline=None and an atol, such as {atol!r}, which is ten times the baseline's error"
         ]
     ratio, actual = baseline.error_ratio(verdict.measured), verdict.measured.dtypes[0]

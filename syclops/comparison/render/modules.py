@@ -22,12 +22,21 @@ def body(summary: Summary, facts: PortFacts, diagnosis: Diagnosis | None) -> lis
     lines = [line for remark in facts.remarks for line in _fitted(printable(remark))]
     lines += _table(summary)
     if (path := summary.first_failure) is not None:
-        ruling, *details = text.explain(summary.verdicts[path], briefly=True)
-        advice = text.advice_lines(summary.verdicts[path])
-        explained = [f"{table.title(path)}: {ruling}", *details, *advice]
-        lines += ["", *[part for line in explained for part in _fitted(line)][:_MOST_DETAILS]]
+        lines += ["", *_failure(table.title(path), summary.verdicts[path])]
     closing = _few_of_each(closing_lines(summary, diagnosis, most_width=WIDTH))
     return [*lines, "", *(part for line in closing for part in _fitted(line))] if closing else lines
+
+
+def _failure(title: str, verdict: Verdict) -> list[str]:
+    """Details make way for the advice, and none is cut in the middle."""
+    ruling, *details = text.explain(verdict, briefly=True)
+    lines = list(_fitted(f"{title}: {ruling}"))
+    advice = [part for line in text.advice_lines(verdict) for part in _fitted(line)]
+    for parts in (list(_fitted(line)) for line in details):
+        if len(lines) + len(parts) + len(advice) > _MOST_DETAILS:
+            break
+        lines += parts
+    return lines + advice
 
 
 def _table(summary: Summary) -> list[str]:

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 import torch
 
 from syclops.torch.calls import Watcher
+from syclops.torch.changes import is_a_change
 from syclops.torch.models import Inputs
 from syclops.torch.recording import Kind, Recording
 from syclops.torch.replay.amendments import Amendments
 from syclops.torch.replay.decisions import Decision
 from syclops.torch.replay.reference_run import Guide, ReferenceRun
 from syclops.torch.replay.versions import Version, wide_versions
+from syclops.torch.state import is_ordinary, tensors_within
 
 
 class Reference:
@@ -48,6 +50,19 @@ class Reference:
                 return self._run(self.version, guide)
         return run
 
+    def effect_of_rounding(self, unrounded: Inputs) -> float:
+        """How far its output moves because the port rounds the inputs, as a share of its size."""
+        pairs = zip(tensors_within(unrounded), tensors_within(self.inputs))
+        if not any(_was_rounded(before, after) for before, after in pairs):
+            return 0
+        # Its own precision is enough to show that, and takes the least time.
+        runs = [ReferenceRun(self._versions[-1], self._alone) for _ in range(2)]
+        runs[0].run(unrounded)
+        runs[1].run(self.inputs)
+        before, after = (run.results for run in runs)
+        paths = [path for path in before if path in after and not is_a_change(path)]
+        return max((_share_moved(before[path], after[path]) for path in paths), default=0)
+
     def _run(self, version: Version, guide: Guide, also: Sequence[Watcher] = ()) -> ReferenceRun:
         run = ReferenceRun(version, guide)
         run.run(self.inputs, also)
@@ -74,3 +89,19 @@ class Reference:
             cause = f"raises {type(error).__name__}: {error}" if error else "gives NaN"
             self.why_not_wider = f"in float64 it {cause}"
         return best, watcher
+
+
+def _was_rounded(before: torch.Tensor, after: torch.Tensor) -> bool:
+    is_narrowed = is_ordinary(before) and after.itemsize < before.itemsize
+    return is_narrowed and not torch.equal(after.to(before), before)
+
+
+def _share_moved(before: torch.Tensor | str, after: torch.Tensor | str) -> float:
+    if isinstance(before, str) or isinstance(after, str):
+        return 0
+    if before.shape != after.shape or not before.is_floating_point():
+        return 0
+    counts = before.isfinite() & after.isfinite()
+    before, after = before[counts].double(), after[counts].double()
+    size = float(before.norm())
+    return float((after - before).norm()) / size if size else 0

@@ -10,7 +10,7 @@ from syclops._arrays.operands import take
 from syclops._backend.memory import to_host
 from syclops.comparison.report import Report
 from syclops.comparison.rules.options import take_overrides
-from syclops.torch.models import modules_of
+from syclops.torch.models import Inputs, modules_of
 from syclops.torch.recording import Recording
 from syclops.torch.replay.baselines import BaselineChoice
 from syclops.torch.replay.compression import Precision
@@ -47,9 +47,11 @@ def hold_inquest(
     request: Request,
     *,
     port: torch.nn.Module | None = None,
+    unrounded: Inputs | None = None,
     precision: Precision | None = None,
 ) -> Report:
-    """`port` is given if it is a torch module, and `precision` if it is a graph."""
+    """A torch module gives `port`, and the user's own inputs as `unrounded`. A graph gives
+    `precision`."""
     _refuse_emptiness(recording)
     chosen, overrides = request.chosen, take_overrides(request.overrides)
     own_baseline = request.baseline if isinstance(request.baseline, torch.nn.Module) else None
@@ -69,6 +71,8 @@ def hold_inquest(
     if not last.failures() and all(judged.result for judged in outcome.weights.values()):
         outcome.whole = judge_whole(last, replayer, judge, chosen)
         _note_what_the_terms_excuse(outcome, judge)
+        if unrounded is not None and not outcome.whole:
+            outcome.effect_of_rounded_inputs = reference.effect_of_rounding(unrounded)
     outcome.needed_rounded_tables = judge.has_needed_rounded_tables
     return make_report(outcome)
 

@@ -24,6 +24,7 @@ class Outcome:
     # Checks that pass only by the user's terms: an override that spoils the output, or the mask.
     overridden: Check | None = None
     masked: Check | None = None
+    effect_of_rounded_inputs: float = 0  # on the reference's output, as a share of it
     needed_rounded_tables: bool = False
 
     @property

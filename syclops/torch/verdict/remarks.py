@@ -16,7 +16,7 @@ from syclops.torch.verdict.differences import describe_differences, source_of
 from syclops.torch.verdict.outcome import Outcome
 from syclops.torch.verdict.outputs import is_in_a_cache
 
-_BLINDING_ERROR = 0.05  # of the baseline in one module
+_BLINDING_ERROR = 0.05  # of the baseline in one module, or from rounding the inputs
 
 
 def caveat(outcome: Outcome) -> str:
@@ -30,6 +30,10 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
         return
     if names := outcome.recording.inputs_not_taken:
         yield f"the graph has no input for {printable(', '.join(names))}, so try other values too"
+    if names := outcome.recording.changed_weights:
+        yield f"the port changes {printable(names[0])} as it runs, so its next call may differ"
+    if (effect := outcome.effect_of_rounded_inputs) >= _BLINDING_ERROR:
+        yield f"rounding the inputs for the port moves the output by {effect:.0%}"
     lacking = [p for p in last.outputs.lacking if not (is_a_change(p) or is_in_a_cache(p))]
     if lacking and last.outputs.compared:
         yield f"{printable(joined(OUTPUT, lacking[0]))} was not recorded"

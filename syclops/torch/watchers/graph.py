@@ -3,7 +3,7 @@
 import abc
 import inspect
 import re
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from syclops.torch.models import Inputs, modules_of
 from syclops.torch.recording import Results
 from syclops.torch.replay.compression import Precision
 from syclops.torch.values import from_numpy, tensors_in
+from syclops.torch.watchers.output_names import pair_names
 
 Value = Hashable  # names one output of a node, or an input of the graph
 
@@ -54,15 +55,15 @@ class Graph(abc.ABC):
     def constant(self, name: str) -> torch.Tensor | None:
         """The floats that it stores under the name of one of the reference's weights."""
 
-    def results(self, arrays: Sequence[NDArray[Any] | None], wanted: Collection[str]) -> Results:
+    def results(self, arrays: Sequence[NDArray[Any] | None], wanted: Results) -> Results:
         """Its outputs, under the reference's names where it has them."""
-        results: Results = {}
-        for position, (names, array) in enumerate(zip(self.output_names, arrays)):
-            name = next((each for each in names if each in wanted and not each.isdigit()), None)
+        tensors = []
+        for position, array in enumerate(arrays):
             if array is None:
                 raise TypeError(f"output {position} of the graph is no tensor")
-            results[name if name and name not in results else f"#{position}"] = from_numpy(array)
-        return results
+            tensors.append(from_numpy(array))
+        paths = pair_names(self.output_names, tensors, wanted)
+        return {paths.get(position, f"#{position}"): each for position, each in enumerate(tensors)}
 
 
 class Feed(NamedTuple):

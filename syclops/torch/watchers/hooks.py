@@ -18,11 +18,12 @@ from syclops.torch.models import (
     hookable_modules,
     is_compiled,
     modules_of,
+    plain_name,
     tensors_of,
     uncompiled,
 )
 from syclops.torch.recording import Call, Kind, Recording
-from syclops.torch.state import SavedState
+from syclops.torch.state import SavedState, is_ordinary
 from syclops.torch.values import plain_copy, results_of
 
 
@@ -97,6 +98,11 @@ def watch_module(
             recording.error = error
         else:
             recording.plain_results = results_of(output) | changes.after(output)
+            recording.changed_weights = [
+                plain_name(name)
+                for name, weight in port.named_parameters()
+                if is_ordinary(weight) and state.has_changed(weight)
+            ]
     return recording, taken
 
 
