@@ -61,6 +61,7 @@ _AVX2 = {
 def main(families, cases, without, save):
     """Run the named families, or else run all and rewrite docs/performance.md."""
     harness.selection.update(cases=cases, without=without)
+    harness.keep_freed_memory()
     results = {}
     for name in families or FAMILIES:
         title = title_of(name)

@@ -1,5 +1,6 @@
 """Timing contenders side by side, and holding the outcome against targets."""
 
+import ctypes
 import json
 import re
 import statistics
@@ -58,6 +59,15 @@ class Ceiling(NamedTuple):
     value: float
     limit: float
     unit: str
+
+
+def keep_freed_memory():
+    """Otherwise glibc hands it back in some runs and not in others, and whoever allocates a result
+    then spends most of the time on page faults."""
+    trim_threshold, mmap_threshold = -1, -3  # as in malloc.h
+    mallopt = ctypes.CDLL(None).mallopt
+    assert mallopt(trim_threshold, 1024 * MIB)
+    assert mallopt(mmap_threshold, 32 * MIB)  # the most that it takes
 
 
 def is_selected(case):
