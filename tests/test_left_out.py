@@ -225,11 +225,20 @@ def test_a_shard_that_both_folders_lack(folders):
     assert (done.exit_code, "only 1 of its 2 shards" in done.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("is_tied", [False, True])
-def test_an_output_layer_is_tied_only_if_the_configuration_allows(tmp_path, is_tied):
+@pytest.mark.parametrize(
+    ("settings", "is_tied"),
+    [
+        ({"tie_word_embeddings": True}, True),
+        ({"tie_word_embeddings": False}, False),
+        ({"text_config": {"tie_word_embeddings": False}}, False),
+        ({"model_type": "llama"}, False),
+        ({"model_type": "gpt2"}, True),
+    ],
+)
+def test_an_output_layer_is_tied_only_if_the_configuration_allows(tmp_path, settings, is_tied):
     (folder := tmp_path / "model").mkdir()
     writers.write_safetensors(folder, {"embed_tokens.weight": X}, "model.safetensors")
-    (folder / "config.json").write_text(json.dumps({"tie_word_embeddings": is_tied}))
+    (folder / "config.json").write_text(json.dumps(settings))
     shared = torch.from_numpy(X)
     torch.save({"embed_tokens.weight": shared, "lm_head.weight": shared}, tmp_path / "both.pt")
     assert run(folder, tmp_path / "both.pt").exit_code == (not is_tied)
@@ -381,3 +390,29 @@ def test_configurations_pair_as_their_folders_do(tmp_path, activation, status):
     save("d/step2", activation)
     assert run(tmp_path / "c", tmp_path / "d", "--rename=step=s").exit_code == status
     assert run(tmp_path / "c", tmp_path / "d", "--rename-regex=step(.)/m=s\\1/m").exit_code == 2
+
+
+@pytest.mark.parametrize(("stored", "read_as"), [("<f2", "<f4"), ("<f4", "<f8"), (">f2", ">f4")])
+def test_a_raw_dump_is_not_read_at_twice_its_width(tmp_path, stored, read_as):
+    values = np.random.default_rng(0).standard_normal(1000).astype(stored)
+    values.tofile(tmp_path / "expected.bin")
+    values[1 if ">" in stored else 0] = 0  # the last digits of the first wider value
+    values.tofile(tmp_path / "actual.bin")
+    done = run(tmp_path / "actual.bin", tmp_path / "expected.bin", "--dtype", read_as, "--rtol=.01")
+    assert done.exit_code == 2
+    assert "looks like two floats" in done.output
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_patterned_values_are_not_taken_for_narrower_floats(tmp_path, dtype):
+    counts, noise = np.arange(1, 5000), np.random.default_rng(0).standard_normal(5000)
+    fractions = [counts / divisor for divisor in (1, 3, 5, 6, 7, 10, 100, 255, 1000)]
+    for values in [*fractions, noise, noise.astype("f2"), noise.astype("f4"), 1 + noise / 1e4]:
+        values.astype(dtype).tofile(tmp_path / "x.bin")
+        assert same(load(tmp_path / "x.bin", dtype=dtype)["x"], values.astype(dtype))
+
+
+def test_the_device_of_a_run_may_differ(tmp_path):
+    for device in ("xpu", "cuda"):
+        torch.save({"args": {"device": device}, "x": torch.ones(3)}, tmp_path / f"{device}.pt")
+    assert run(tmp_path / "xpu.pt", tmp_path / "cuda.pt").exit_code == 0

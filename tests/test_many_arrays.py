@@ -49,6 +49,14 @@ def test_a_mask_that_fits_by_chance(shape, choice):
     assert failing([actual["other"]], [expected["other"]], mask=keep) == []
 
 
+@pytest.mark.parametrize(("name", "dtype"), [("valid", int), ("kept", bool), ("mask", "float32")])
+def test_a_mask_does_not_hide_its_own_differences(name, dtype):
+    keep, scores = np.arange(12)[None] < 7, ordinary("float32", (1, 12))
+    expected = {name: keep.astype(dtype), "ids": np.where(keep, 5, 0), "scores": scores}
+    actual = {name: np.ones((1, 12), dtype), "ids": np.where(keep, 5, 1), "scores": scores}
+    assert failing(actual, expected, mask=keep) == failing(expected, actual, mask=keep) == [name]
+
+
 def test_the_mask_of_one_sequence_is_not_spread_over_a_weight():
     expected = {"hidden": ordinary("float32", (1, 8, 30)), "w": ordinary("float32", (32, 8, 3))}
     actual = {name: array.copy() for name, array in expected.items()}

@@ -185,3 +185,12 @@ def test_integers_beside_floats_get_no_tolerance(tmp_path):
 def test_a_checksum_in_a_heading(tmp_path):
     first, same, other = (f"# crc {crc}\n1.5\n" for crc in ("0xdeadbeef", "0XDEADBEEF", "0xcafe"))
     assert [compared(tmp_path, first, each).exit_code for each in (same, other)] == [0, 1]
+
+
+def test_blocks_between_empty_lines_must_be_as_long(tmp_path):
+    blocks = "1.5\n2.5\n\n3.5\n"
+    done = compared(tmp_path, blocks, "1.5\n\n2.5\n3.5\n")
+    assert done.exit_code == 1
+    assert "the rows between empty lines" in done.stdout
+    for alike in ("\n1.5\n2.5\n\n\n3.5\n\n", "1.5\n2.5\n3.5", "1.5\r\r\n2.5\r\r\n3.5\r\r\n"):
+        assert compared(tmp_path, blocks, alike).exit_code == 0

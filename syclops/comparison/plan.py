@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from syclops.comparison.judge import all_close
+from syclops.comparison.measure.pieces import fold_here
 from syclops.comparison.pairing.attachments import Attacher
 from syclops.comparison.pairing.company import Company
 from syclops.comparison.pairing.ledger import Entry, Ledger, NotUnderstood, Waiting
@@ -14,6 +16,7 @@ from syclops.comparison.pairing.pairs import Pair, Subject
 from syclops.comparison.pairing.sides import Intake, Side
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
+from syclops.comparison.rules.tolerance import Tolerance
 from syclops.comparison.words import printable
 from syclops.typing import DeviceChoice, Patterns
 
@@ -180,6 +183,8 @@ class _Outfitter:
     def outfit(self, job: Job, pair: Pair, terms: _Terms) -> Job:
         options = terms.options
         fit = Fit.NONE if options.mask is None else self._use_of_mask(terms).fit(job.name, pair)
+        if fit is Fit.SURE and self._is_the_mask_itself(job.name, pair, terms):
+            fit = Fit.BY_CHANCE
         if fit is not Fit.SURE:
             options = dataclasses.replace(options, mask=None)
         if fit is Fit.BY_CHANCE:
@@ -193,6 +198,17 @@ class _Outfitter:
             if isinstance(error, self._survive) or not job.name:
                 raise
             raise ValueError(f"{printable(job.name)}: {error}") from None
+
+    def _is_the_mask_itself(self, name: str, pair: Pair, terms: _Terms) -> bool:
+        """Masked by itself, a wrong mask would always pass."""
+        mask = self._attacher.mask(terms.options.mask)
+        may_be = pair.shape == mask.shape and (pair.is_integer or "mask" in name)
+        if not may_be or self._use_of_mask(terms).is_for_one:
+            return False
+        return any(
+            all_close(Pair.of(side, mask, pair.device), fold_here, Tolerance(atol=0))
+            for side in (pair.sides.actual, pair.sides.expected)
+        )
 
     def check_that_each_mask_fitted(self) -> None:
         """A mask that was given several times need fit only once."""

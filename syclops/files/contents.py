@@ -123,12 +123,6 @@ class Contents:
     def unread_files(self) -> list[UnreadFile]:
         return [other for other in self.others if isinstance(other, UnreadFile)]
 
-    @property
-    def has_own_output_layer(self) -> bool:
-        """Whether its configuration says that the output layer is not the embedding."""
-        values = self.configuration.values if self.configuration else {}
-        return values.get("tie_word_embeddings") is False
-
     def copy(self) -> Self:
         """One whose tensors and other things may be changed."""
         return dataclasses.replace(self, tensors=dict(self.tensors), others=list(self.others))

@@ -36,7 +36,7 @@ class MaskUse:
     def __init__(self, mask: Shape, shapes: Mapping[str, Shape], *, is_named: bool):
         self._mask = mask
         # An override whose arrays are all alike names each of them as well as it could name one.
-        self._is_for_one = len(set(shapes.values()) if is_named else shapes) == 1
+        self.is_for_one = len(set(shapes.values()) if is_named else shapes) == 1
         self._most_axes = max(map(len, shapes.values()), default=0)
         # With as many tokens on both sides, nothing tells whose padding the mask has.
         fitting = [name for name, shape in shapes.items() if mask_fits(mask, shape)]
@@ -64,7 +64,7 @@ class MaskUse:
 
     def _may_be_chance(self, name: str, shape: Shape) -> bool:
         """As when a model has as many heads, or as many features, as its input has tokens."""
-        if self._is_for_one:
+        if self.is_for_one:
             return False
         if self._fits_two_sequences or len(shape) <= len(self._mask) < self._most_axes:
             return True

@@ -10,6 +10,7 @@ import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import FLOAT8_E5M2
@@ -25,6 +26,7 @@ from syclops.files.io.tensors import Tensor, check_size, dense, take_shape
 MAGIC = np.lib.format.MAGIC_PREFIX
 _MAX_HEADER = 10_000  # as in NumPy
 _SAMPLED_BYTES = 1 << 16
+_FEWEST_TELLING = 100  # different values, below which a pattern in them may be chance
 # ml_dtypes saves float8_e5m2 under a code that NumPy refuses, and no other dtype so.
 _E5M2_CODE = re.compile(rb"'[<>|]f1'")
 
@@ -45,19 +47,35 @@ def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hint
     if hints.shape is None:
         tensor.in_shape = functools.partial(dense, label, content, dtype)
     if dtype.kind == "f" and dtype.itemsize >= 4:
-        _refuse_integers(content, dtype)
+        bits = np.frombuffer(start_of(content, _SAMPLED_BYTES), dtype.str.replace("f", "u"))
+        _refuse_integers(bits, dtype)
+        _refuse_narrower_floats(bits, dtype)
     return tensor
 
 
-def _refuse_integers(content: ByteSource, dtype: np.dtype[Any]) -> None:
+def _refuse_integers(bits: NDArray[Any], dtype: np.dtype[Any]) -> None:
     """Read as floats, small integers and bools are so tiny that any tolerance calls them equal."""
-    bits = np.frombuffer(start_of(content, _SAMPLED_BYTES), dtype.str.replace("f", "u"))
     # Their leading byte is 0, or for bools 1.
     if 0 < bits.max(initial=0) < 2 << (8 * dtype.itemsize - 8):
         name = f"int{8 * dtype.itemsize}"
         raise BadFile(
             f"as {dtype.name} it starts with nothing but tiny values, so it seems to hold "
             f"integers; compare it with --dtype {name} or uint8, and --ignore it beside floats"
+        )
+
+
+def _refuse_narrower_floats(bits: NDArray[Any], dtype: np.dtype[Any]) -> None:
+    """Read at twice their width, every second one becomes the last digits of its neighbour."""
+    half = 4 * dtype.itemsize
+    lows, highs = np.unique(bits & ((1 << half) - 1)), np.unique(bits >> half)
+    if min(len(lows), len(highs)) < _FEWEST_TELLING:
+        return
+    # In a float of ordinary size, the first two bits of the exponent differ. Digits are random.
+    look_like_floats = ((lows >> (half - 2)) ^ (lows >> (half - 3))) & 1
+    if look_like_floats.mean() > 0.85:
+        raise BadFile(
+            f"as {dtype.name} each value looks like two floats of {half} bits; "
+            "give its true --dtype, or save it as .npy"
         )
 
 

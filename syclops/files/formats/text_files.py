@@ -68,6 +68,7 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
     table = Table(body)
     values = table.read()
     others += [*_account_for_empty_cells(table), *whole_columns(table, values)]
+    others += _account_for_blocks(table, rows=len(values))
     has_header = _names_the_columns(header, table, columns=values.shape[1]) or has_index
     if not has_header and _starts_with_column_numbers(table, values):
         tensor = _with_or_without_first_row(file.label, body, values, hints)
@@ -136,6 +137,15 @@ def _account_for_empty_cells(table: Table) -> list[Other]:
     if table.empty_rows:
         others.append(Fact("empty rows", "rows of empty cells", sorted(table.empty_rows)))
     return others
+
+
+def _account_for_blocks(table: Table, rows: int) -> list[Other]:
+    """An empty line after every row only comes of doubled line ends."""
+    ends = sorted(table.empty_lines | {0, rows})
+    lengths = [end - start for start, end in itertools.pairwise(ends)]
+    if len(lengths) in (1, rows):
+        return []
+    return [Fact("blocks", "the rows between empty lines", lengths, is_listed=False)]
 
 
 def _shaped(label: str, values: NDArray[Any], hints: Hints) -> Tensor:

@@ -30,6 +30,7 @@ class Table:
                 self.delimiter = "\t"
         self.empty_rows: set[int] = set()  # how many rows come before each of only delimiters
         self.has_empty_last_column = False
+        self.empty_lines: set[int] = set()  # likewise, for those with nothing at all
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Those with something in them, by number. Programs often end each with a delimiter."""
@@ -43,6 +44,8 @@ class Table:
                 yield number, line
             elif line.strip(" \xa0"):
                 self.empty_rows.add(rows)
+            else:
+                self.empty_lines.add(rows)
 
     def read(self) -> NDArray[Any]:
         """It always has two axes."""

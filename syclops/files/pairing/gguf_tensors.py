@@ -12,6 +12,7 @@ from syclops.files.facts import Remark
 from syclops.files.io.tensors import Tensor
 from syclops.files.io.views import Deinterleaved, PlusOne, Reshaped, Section, Transposed
 from syclops.files.pairing.architectures import MAX_BLOCKS, Conversion
+from syclops.files.pairing.configurations import unties_output_layer
 
 MAX_EXPERTS = 4096
 _EMBEDDING, _OUTPUT_LAYER = "token_embd.weight", "output.weight"
@@ -116,7 +117,9 @@ def translate_tensors(
     translations: dict[str, Translation] = {}
     tensors: dict[str, TensorRef] = {}
     experts_used: dict[str, set[int]] = {}
-    may_lack_output_layer = _OUTPUT_LAYER not in stored and not original.has_own_output_layer
+    may_lack_output_layer = _OUTPUT_LAYER not in stored and not unties_output_layer(
+        original.configuration
+    )
     for name in [name for name in original.tensors if name not in stored]:
         expert = _EXPERT.fullmatch(name)
         gguf_name = names.of(expert["before"] + expert["after"] if expert else name)

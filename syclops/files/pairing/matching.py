@@ -11,6 +11,7 @@ from syclops.files.errors import FileError
 from syclops.files.io.views import Transposed
 from syclops.files.pairing.by_scopes import Weight, match_scopes
 from syclops.files.pairing.by_values import match_values
+from syclops.files.pairing.configurations import unties_output_layer
 from syclops.files.pairing.conversions import needs_translating, translate
 from syclops.files.pairing.opening import are_equal, open_pair
 from syclops.files.pairing.settings import ON_BOTH_SIDES, account_for_others
@@ -65,7 +66,7 @@ class _Matching:
 
     def untie(self) -> None:
         """Give a tensor that was stored once each of the names that the other side has for it."""
-        is_untied = self._actual.has_own_output_layer or self._expected.has_own_output_layer
+        configurations = self._actual.configuration, self._expected.configuration
         for side, other in self._each_way():
             paired_name_by_storage = {
                 tensor.storage: name
@@ -73,12 +74,16 @@ class _Matching:
                 if tensor.storage and name in side.tensors
             }
             for name, tensor in other.tensors.items():
-                if name.endswith("lm_head.weight") and is_untied:
+                if name in side.tensors:
+                    continue
+                if name.endswith("lm_head.weight") and any(
+                    map(unties_output_layer, configurations)
+                ):
                     continue
                 twin = side.ties.get(name)
                 if not twin and side.stores_ties_once:
                     twin = other.ties.get(name) or paired_name_by_storage.get(tensor.storage)
-                if twin and twin in side.tensors and name not in side.tensors:
+                if twin and twin in side.tensors:
                     side.tensors[name] = side.tensors[twin]
                     self._notes[name] = f"tied to {twin}"
 
