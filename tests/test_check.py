@@ -500,3 +500,27 @@ class TestOwnReference:
 def test_a_wrong_argument_is_named(arguments, options, error, words):
     with pytest.raises(error, match=words):
         S.check(*arguments, **options)
+
+
+@pytest.mark.parametrize("shapes", ["n", "n 64", "n d"])
+def test_a_grid_that_is_too_small_for_a_real_layer(shapes):
+    def relu(x):
+        return np.maximum(x, 0)
+
+    def with_a_capped_grid(x):
+        return relu(x) * (np.arange(x.size).reshape(x.shape) < 1024 * 256)
+
+    with pytest.raises(S.Counterexample, match="wrong value") as caught:
+        S.check(with_a_capped_grid, relu, shapes=shapes)
+    assert caught.value.inputs[0].size > 1024 * 256
+
+
+def test_a_16_bit_kernel_may_err_as_its_like_does_in_float32():
+    def divergence(a, b):
+        logs = [x - np.log(np.exp(x).sum(-1, keepdims=True)) for x in (a, b)]
+        return (np.exp(logs[0]) * (logs[0] - logs[1])).sum(-1)
+
+    def kernel(a, b):
+        return divergence(a.astype("float32"), b.astype("float32")).astype(a.dtype)
+
+    S.check(kernel, divergence, shapes="n 4, n 4", dtypes="float16", domain=(-4, 4))

@@ -25,7 +25,7 @@ def saved(folder, outputs):
 
 def test_an_honest_program(tmp_path):
     report = compare_modules(saved(tmp_path, run_encoder(MODEL, IDS)), MODEL, IDS)
-    assert report.verdict == f"PASSED: {len(LAYERS)} of {len(LAYERS)} modules match"
+    assert report.verdict.startswith(f"PASSED: {len(LAYERS)} of {len(LAYERS)} modules match;")
 
 
 @pytest.mark.parametrize("faulty", LAYERS)
@@ -78,6 +78,7 @@ def test_nothing_at_all_does_not_pass():
 
 def test_the_headline_says_if_the_end_of_the_model_is_unchecked():
     dump = run_encoder(MODEL, IDS)
+    assert "own output was not recorded" in compare_modules(dump, MODEL, IDS).verdict
     output = dump.pop("head")
     assert "own output was not recorded" in compare_modules(dump, MODEL, IDS).verdict
     assert compare_modules(dump | {"output": output}, MODEL, IDS).verdict.endswith("modules match")

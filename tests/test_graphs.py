@@ -302,3 +302,16 @@ def test_an_output_is_read_by_its_name(names, passes):
     for output, name in zip(graph.outputs, names):
         output.tensor.set_names({name})
     assert compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed is passes
+
+
+@pytest.mark.parametrize("scale", [0.003, 0.3])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_layer_scale_that_the_converter_moves_before_a_bias(scale, tmp_path):
+    layers = {"first": nn.Linear(32, 32), "scaled": nn.Linear(32, 32)}
+    model, x = Calling(lambda m, x: x + m.scaled(m.first(x)) * m.scale, **layers), randn(32, 32)
+    model.scale = nn.Parameter(torch.full((32,), scale))
+    graph = openvino.convert_model(model, example_input=x, input=[32, 32])
+    openvino.save_model(graph, tmp_path / "scaled.xml")
+    assert compare_graph(tmp_path / "scaled.xml", model, x, runtime=graphs.FLOAT32).passed
+    model.scaled.bias.data += 0.1
+    assert not compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed

@@ -126,6 +126,8 @@ class MeasuredBound:
                     continue
                 baseline = self._attempt(moved)
                 by_baseline = np.maximum(by_baseline, self._by_baseline(baseline, reference))
+                if self._is_narrow:
+                    by_baseline = np.maximum(by_baseline, self._by_float32(moved, reference))
                 shift = finite_size(reference - self.exact)
                 shifts[operand] = np.maximum(shifts[operand], shift)
                 if not is_far:
@@ -143,13 +145,16 @@ class MeasuredBound:
         """A multiple of its error."""
         if baseline is None:
             return np.zeros(self.exact.shape)
-        error = finite_size(baseline - reference)
         if not self._is_narrow:
-            # Where terms cancel, a library's fused function may well err tens of times more.
-            last_places = 4 * roundoff(dtype_of(baseline.dtype)) * finite_size(reference)
-            return np.asarray(16 * error + 100 * np.maximum(error - last_places, 0))
+            return _by_wide_baseline(baseline, reference)
+        error = finite_size(baseline - reference)
         # A plain function that is far off in 16 bits lacks the float32 that a kernel must use.
         return np.where(error > np.maximum(self._neighbours, 1) / 8, 0, 4 * error)
+
+    def _by_float32(self, values: Values, reference: NDArray[Any]) -> Any:
+        """A 16-bit kernel computes in float32, where terms may cancel that 16 bits made equal."""
+        baseline = self._attempt(tuple(array.astype(np.float32) for array in values))
+        return 0 if baseline is None else _by_wide_baseline(baseline, reference)
 
     def _roundings(self, arithmetic: Arithmetic) -> float:
         """How many a result may have suffered, in a plain loop."""
@@ -234,6 +239,13 @@ class MeasuredBound:
         if low is None or high is None:
             return np.True_
         return np.abs(high - low) > 2.0**-20 * (np.abs(high) + np.abs(low))
+
+
+def _by_wide_baseline(baseline: NDArray[Any], reference: NDArray[Any]) -> NDArray[Any]:
+    error = finite_size(baseline - reference)
+    # Where terms cancel, a library's fused function may well err tens of times more.
+    last_places = 4 * roundoff(dtype_of(baseline.dtype)) * finite_size(reference)
+    return np.asarray(16 * error + 100 * np.maximum(error - last_places, 0))
 
 
 def _largest_usual(dtype: DType) -> float:

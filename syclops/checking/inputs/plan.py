@@ -27,6 +27,7 @@ _LONG_LENGTHS = 258, 1031, 4100
 _GRID_SIDES = 9, 18, 34, 66, 130, 260
 _WHOLE_TILES = 16, 32, 64, 128
 _MANY_ROWS, _LONG_ROW = 18, 8200
+_LAYER_SHAPE = 260, 2050
 _MANY_ELEMENTS = 2**13
 _MOST_IN_A_GRID = 2**18
 # With many elements, the lengths around a power of two share these out, by their remainder of 4.
@@ -53,12 +54,12 @@ class Plan:
         stages = self._lengths(), self._tiles(), self._layouts(), self._finite_data()
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
-        return map(self._without_withheld, itertools.chain(*stages, *rare, *costly))
+        return map(self._without_withheld, itertools.chain(*stages, *rare, *costly, self._layers()))
 
     def of_shapes_alone(self) -> Iterator[Trial]:
         """For a second signature of a function whose values have been tried on its first."""
         stages = self._tiles(), self._layouts(), self._thin(), self._nothing()
-        return itertools.chain(*stages, self._grids(), self._whole_tiles())
+        return itertools.chain(*stages, self._grids(), self._whole_tiles(), self._layers())
 
     def plain_matrices(self) -> Iterator[Trial]:
         for shape in (3, 4), (4, 3), (2, 2), (8, 6), (16, 16), (33, 7), (64, 9), (129, 5):
@@ -153,6 +154,20 @@ class Plan:
         for name in self._summed if self._names[1:] else ():
             extents = {**dict.fromkeys(self._names, _MANY_ROWS), name: _LONG_ROW}
             yield from self._if_affordable(self._affordable(extents, keep=name))
+
+    def _layers(self) -> Iterator[Trial]:
+        """As large as a real layer's, so that each thread or group must take several turns."""
+        rows, columns = _LAYER_SHAPE
+        if len(self._names) == 1:
+            yield from self._if_affordable(self._as_long_as_can_be(self._names[0], rows * columns))
+        for first, second in itertools.permutations(self._names[:3], 2):
+            lengths = {first: self._taken(first, rows), second: self._taken(second, columns)}
+            yield from self._if_affordable({**self._space.least, **lengths})
+
+    def _as_long_as_can_be(self, name: str, elements: int) -> Extents:
+        """Beside the fixed axes."""
+        fixed = self._space.signature.largest_size({name: 1})
+        return {name: self._taken(name, elements // fixed + 1)}
 
     def _if_affordable(self, extents: Extents) -> Iterator[Trial]:
         if self._space.affords(extents):

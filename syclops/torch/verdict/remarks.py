@@ -7,7 +7,6 @@ from syclops.comparison.words import printable
 from syclops.torch.changes import is_a_change
 from syclops.torch.models import modules_of
 from syclops.torch.recording import Kind
-from syclops.torch.replay.dataflow import stretches_among
 from syclops.torch.replay.reference_run import Check, has_nan
 from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
@@ -58,14 +57,11 @@ def _title(check: Check) -> str:
 
 
 def _on_the_port(outcome: Outcome) -> str:
-    run, kind = outcome.run, outcome.recording.kind
+    kind = outcome.recording.kind
     if kind is Kind.GRAPH and not outcome.recording.values:
         return "the graph has no scopes, so only its outputs were judged"
     if kind is Kind.DUMP and not outcome.last_round.outputs.compared:
-        returned = [result for path, result in run.results.items() if not is_a_change(path)]
-        sources = [run.result_sources.get(id(result)) for result in returned]
-        was_handed_on = all(each and not stretches_among(each) for each in sources)
-        return "" if sources and was_handed_on else "the model's own output was not recorded"
+        return "the model's own output was not recorded"
     baseline = outcome.last_round.replay.baseline
     if baseline and baseline.version.has_coarse_weights and not outcome.last_round.failures():
         return "such coarse weights hide small faults, so check the graph before compression too"

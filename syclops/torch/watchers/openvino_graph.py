@@ -137,9 +137,8 @@ class OpenvinoGraph(Graph):
             return
         outputs = tuple((position, number) for number in range(operation.get_output_size()))
         name = operation.get_friendly_name()
-        self.nodes.append(
-            Node(name, _scope(name), () if kind == "ShapeOf" else tuple(inputs), outputs)
-        )
+        scope = _scope((_delayed_bias(operation) or operation).get_friendly_name())
+        self.nodes.append(Node(name, scope, () if kind == "ShapeOf" else tuple(inputs), outputs))
 
     def _stored_weight(self, constant: Any, type_name: str, size: int) -> StoredWeight | None:
         """Follow a constant through its decompression, to the node that uses it."""
@@ -173,6 +172,23 @@ def _scope(name: str) -> str | None:
 
 def _users(node: Any) -> list[Any]:
     return [port.get_node() for port in node.output(0).get_target_inputs()]
+
+
+def _delayed_bias(node: Any) -> Any:
+    """The converter turns (x @ w + b) * s into (x @ w) * s + b * s.
+
+    The product is then no module's output, and belongs with the addition, which this returns.
+    """
+    if node.get_type_name() != "MatMul":
+        return None
+    steps: list[Any] = []
+    for kind in ("Multiply", "Add"):
+        users = _users(steps[-1] if steps else node)
+        if len(users) != 1 or users[0].get_type_name() != kind:
+            return None
+        steps += users
+    scaling, addition = steps
+    return addition if _scope(scaling.get_friendly_name()) is None else None
 
 
 def _nearest_scope(node: Any) -> str:
