@@ -76,7 +76,8 @@ def ratios(
         and floor_log2(abs(e)) + 16 >= floor_log2(max(abs(e), typical[index], tiny))
         and is_finite(actual[index])
         and is_finite(baseline[index])
-        and own_distances[index] >= abs(e) / 2
+        and own_distances[index] >= abs(e) / 16
+        and min(own[index], Fraction(1)) >= 15 * honest[index]
         and honest_distances[index] <= abs(e) / 32
     }
     far_worse = {
@@ -113,13 +114,15 @@ def ratios(
 
 
 def _rows_and_columns(indices: list[Index], shape: Index) -> list[tuple[list[Index], int]]:
-    """Each with the number of its kind that the array has."""
+    """Each with the number of its kind that the array has, or of a picture's channels."""
     split = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
     lines: dict[tuple[str, Index], list[Index]] = {}
     for index in indices:
         lines.setdefault(("row", index[:split]), []).append(index)
         lines.setdefault(("column", index[split:]), []).append(index)
     counts = {"row": math.prod(shape[:split]), "column": math.prod(shape[split:])}
+    if split >= 2 and shape[split - 2] <= 16:
+        counts["row"] = shape[split - 2]
     return [(line, counts[kind]) for (kind, _), line in lines.items()]
 
 

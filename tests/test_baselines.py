@@ -61,7 +61,10 @@ def test_sizes_and_lines_by_hand(library):
     # The floors are a quarter of the roundoff for the array, and a third for a line.
     error = 8 / (64 + 96)
     assert ratios((0, 5), 8) == pytest.approx((error / 16 / (floor / 4), error / floor), rel=1e-5)
-    assert ratios(0, 8) == pytest.approx((error / floor, 3 * error / floor), rel=1e-5)
+    error = 2 / (64 + 96)
+    assert ratios(0, 2) == pytest.approx((error / floor, 3 * error / floor), rel=1e-5)
+    # A row that is a sixteenth wrong is lost, and its floor is float32's roundoff.
+    assert ratios(0, 8) == pytest.approx((4 * error / floor, 4 * error * 2**24), rel=1e-5)
     # In column 9 the binades are 6, 2 and thirteen of 0. Their mean, with a half, is 1.
     assert ratios((5, 9), 0.75)[1] == pytest.approx(0.75 / (1 + 2) / floor, rel=1e-5)
     # In a sum of squares an error counts as at most 1.
@@ -236,7 +239,7 @@ def test_a_failure_names_its_place():
 
 @pytest.mark.parametrize("dtype", [bfloat16, F16, F32])
 @pytest.mark.parametrize("kind", ["column", "row"])
-@pytest.mark.parametrize("spoil", [np.zeros_like, np.flip, np.negative])
+@pytest.mark.parametrize("spoil", [np.zeros_like, np.flip, np.negative, np.sqrt, lambda x: 1.1 * x])
 def test_scores_are_judged_beside_boxes_in_pixels(check, dtype, kind, spoil):
     expected = np.abs(normal(40, 5)) * 2000
     expected[:, 4] = 2.0 ** -np.linspace(0, 5, 40)
@@ -249,6 +252,17 @@ def test_scores_are_judged_beside_boxes_in_pixels(check, dtype, kind, spoil):
     result = syclops.compare(spoiled.astype(dtype), expected, baseline=baseline)
     assert result.max_error_ratio_at == (kind, (4,)) or dtype is F32
     check("compare", spoiled.astype(dtype), expected, baseline=baseline)
+
+
+def test_a_confidence_is_judged_beside_flow_in_pixels(check):
+    expected = normal(1, 3, 100, 16) * 640
+    expected[:, 2] = 1 / (1 + np.exp(expected[:, 2] / 1000))
+    baseline = expected.astype(bfloat16)
+    inverted = changed(expected, (0, 2), 1 - expected[0, 2]).astype(bfloat16)
+    assert passes((expected * 1.002).astype(bfloat16), expected, baseline=baseline)
+    result = syclops.compare(inverted, expected, baseline=baseline)
+    assert (result.passed, result.max_error_ratio_at.index[:2]) == (False, (0, 2))
+    check("compare", inverted, expected, baseline=baseline)
 
 
 def test_one_hard_row_of_the_baseline_does_not_excuse_the_others(check):

@@ -524,3 +524,24 @@ def test_a_16_bit_kernel_may_err_as_its_like_does_in_float32():
         return divergence(a.astype("float32"), b.astype("float32")).astype(a.dtype)
 
     S.check(kernel, divergence, shapes="n 4, n 4", dtypes="float16", domain=(-4, 4))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "like", "shapes"),
+    [
+        (lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))), np.logaddexp, "n, n"),
+        (lambda x: np.where(x == 0, np.nan, np.log(x)), np.log, "n"),
+        (lambda x: np.where(np.isinf(x), -x, x), np.positive, "n"),
+    ],
+)
+def test_an_infinity_that_is_the_answer_must_be_given(kernel, like, shapes):
+    with pytest.raises(S.Counterexample, match=r"expected -?inf"):
+        S.check(kernel, like, shapes=shapes)
+
+
+def test_an_axis_with_a_least_length_is_never_shorter():
+    def box(x):
+        assert len(x) >= 3
+        return x[2:] + x[1:-1] + x[:-2]
+
+    S.check(box, lambda x: np.convolve(x, np.ones(3), "valid"), shapes="n+2")

@@ -632,3 +632,11 @@ def test_the_headline_says_if_rounding_the_inputs_spoils_the_output():
     port = copy.deepcopy(model).bfloat16()
     assert compare_modules(port, model, x).verdict.endswith("modules match")
     assert "rounding the inputs" in compare_modules(port, model, 100 + x).verdict
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_traced_port_gets_a_report():
+    model, x = linears(), randn(8, 32)
+    port = copy.deepcopy(model)
+    port[0].bias.data.zero_()
+    assert not compare_modules(torch.jit.trace(port, x), model, x)

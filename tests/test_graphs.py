@@ -315,3 +315,13 @@ def test_a_layer_scale_that_the_converter_moves_before_a_bias(scale, tmp_path):
     assert compare_graph(tmp_path / "scaled.xml", model, x, runtime=graphs.FLOAT32).passed
     model.scaled.bias.data += 0.1
     assert not compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_constant_that_the_converter_joins_with_a_bias(tmp_path):
+    model, x = Calling(lambda m, x: m.body(x) + 1000, body=linears()), randn(32, 32)
+    graph = openvino.convert_model(model, example_input=x, input=[32, 32])
+    openvino.save_model(graph, tmp_path / "joined.xml")
+    assert compare_graph(tmp_path / "joined.xml", model, x, runtime=graphs.FLOAT32).passed
+    model.body[-1].bias.data += 0.1
+    assert not compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed

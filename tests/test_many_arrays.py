@@ -363,3 +363,24 @@ def test_against_a_plain_tuple_a_named_one_keeps_its_numbers(actual, baseline):
     pair = X, X + 1
     report = syclops.compare_all(actual(pair), pair, baseline=baseline(pair))
     assert (report.passed, list(report)) == (True, ["0", "1"])
+
+
+@pytest.mark.parametrize("name", ["layer0_key", "past_values_0", "keys/0", "kv.0", "layer.0.k"])
+def test_a_cache_is_known_by_any_word_of_its_name(name):
+    keep = np.arange(8)[None] < 4
+    expected = {"hidden": ordinary("float32", (1, 8, 30)), name: ordinary("float32", (1, 8, 12, 4))}
+    actual = expected | {name: expected[name] * keep[..., None, None]}
+    assert failing(actual, expected, mask=keep) == [name]
+
+
+def test_positions_that_were_cast_with_the_weights():
+    expected = {"weight": ordinary("float32", 30), "few": np.arange(99), "many": np.arange(4099)}
+    actual = {name: array.astype("float16") for name, array in expected.items()}
+    assert failing(actual, expected, ulp=0) == ["many"]
+    assert failing(actual, expected, ulp=0, overrides={"many": {"ulp": 0}}) == []
+
+
+def test_the_table_names_a_poor_baseline():
+    expected = {"x": ordinary("float32", 300)}
+    poor = {"x": (expected["x"] * 1.1).astype("float16")}
+    assert "% off" in str(syclops.compare_all(poor, expected, baseline=poor))

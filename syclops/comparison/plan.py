@@ -88,7 +88,9 @@ def make_plan(
     pairs = {entry.name: subject for entry, subject in opened if isinstance(subject, Pair)}
     integer_names = {name for name, pair in pairs.items() if pair.is_integer}
     # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
-    exact_names = integer_names if integer_names and not company.has_only_integers() else set()
+    exact_names = set(integer_names) if integer_names and not company.has_only_integers() else set()
+    if any(pair.sides.expected.dtype.is_float for pair in pairs.values()):
+        exact_names |= {name for name, pair in pairs.items() if pair.has_integers_cast_to_floats}
     terms = _TermsByName(general, overrides, exact_names)
     terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
 

@@ -28,6 +28,7 @@ class Attempt(Protocol):
 
 
 _MANY_ELEMENTS = 2**12
+_MODEST = 8
 _STEEPEST = 2**16  # of the slopes that are believed, for inputs of size 1
 # A plain formula such as log(1 + exp(x)) loses this much even in float64.
 _REFERENCE_ERROR = 2.0**-46
@@ -225,10 +226,13 @@ class MeasuredBound:
         has_nan = any(np.isnan(array).any() for array in wide)
         is_excused = np.isnan(exact) & ~(self._depends_on_nan(wide) if has_nan else np.False_)
         if np.isinf(exact).any():
-            # One that is there without any infinite input may be the plain reference's overflow.
-            finite = self._attempt(tuple(np.where(np.isinf(array), 1, array) for array in wide))
+            # One that comes of no infinite input, and of no zero as log(0) does, may be the plain
+            # reference's overflow.
+            finite = self._attempt(tuple(np.where(np.isinf(x) | (x == 0), 1, x) for x in wide))
             is_excused = is_excused | (np.isinf(exact) & (finite is not None and np.isinf(finite)))
-        return has_nan | ~np.isfinite(exact), is_excused
+        # Elsewhere a weight that underflows may meet an infinity, and give NaN.
+        is_simple = self._trial.extents == self._space.least and self._largest_input <= _MODEST
+        return has_nan | np.isnan(exact) | (np.isinf(exact) & (not is_simple)), is_excused
 
     def _depends_on_nan(self, wide: Values) -> Any:
         """Where a result moves with the inputs that are NaN. A number there has swallowed one."""

@@ -261,7 +261,9 @@ class Plan:
             yield trial
 
     def _nothing(self) -> Iterator[Trial]:
-        for name in self._names:
+        axes = [axis for each in self._space.signature.parameters for axis in each.axes]
+        with_a_least_length = {axis.name for axis in axes if axis.plus}
+        for name in (name for name in self._names if name not in with_a_least_length):
             yield self._source.draw({**self._space.plain.extents, name: 0}, patterns.ordinary)
 
     def _without_withheld(self, trial: Trial) -> Trial:

@@ -8,7 +8,7 @@ from syclops._arrays.axes import Shape, broadcasts_to
 from syclops.comparison.pairing.pairs import Pair
 
 # Such an array has its heads before its tokens, and may have more tokens than the mask.
-_CACHE = re.compile(r"cache|past_key_values|\bpresent\b|\b(key|value)s?$")
+_CACHE = re.compile(r"cache|\bpresent\b|(?<![a-z])(keys?|values?|kv|[kv]$)(?![a-z])")
 # What shows an encoder and a decoder: transformers' names for their outputs, or their modules.
 _TWO_SEQUENCES = [
     (

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from syclops.comparison.rules.baseline import NOTABLE_ERROR, error_of_baseline
 from syclops.comparison.rules.figures import figure_named
 from syclops.comparison.rules.verdict import Verdict
 from syclops.comparison.words import brief, printable
@@ -112,6 +113,8 @@ def _remarks(verdict: Verdict) -> list[str]:
         remarks.append(f"{matched:,} not finite, perhaps by overflow")
     if measured.local and measured.local.is_coarse:
         remarks.append("coarse baseline")
+    if (error := error_of_baseline(measured.local)) >= NOTABLE_ERROR:
+        remarks.append(f"the baseline is {error:.0%} off")
     if verdict.criteria.offers_mask and measured.shape is not None:
         remarks.append("masked" if measured.is_masked else "whole")
     return remarks

@@ -57,6 +57,10 @@ class Guide:
     mask: torch.Tensor | None = None
     amendments: Amendments = dataclasses.field(default_factory=Amendments)
 
+    @property
+    def has_padding(self) -> bool:
+        return self.mask is not None and not self.mask.all()
+
 
 class ReferenceRun(Follower):
     def __init__(self, version: Version, guide: Guide):

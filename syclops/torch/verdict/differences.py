@@ -124,7 +124,8 @@ def _as_text(value: object) -> str | None:
         items = value.values() if isinstance(value, dict) else value
         is_plain = all(item is None or isinstance(item, int | float | str) for item in items)
         return repr(value) if is_plain else None
-    return str(value.__name__) if inspect.isroutine(value) or inspect.isclass(value) else None
+    is_code = inspect.isroutine(value) or inspect.isclass(value)
+    return getattr(value, "__name__", None) if is_code else None
 
 
 def source_of(module: torch.nn.Module) -> str | None:

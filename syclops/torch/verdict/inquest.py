@@ -83,7 +83,7 @@ def _note_what_the_terms_excuse(outcome: Outcome, judge: Judge) -> None:
     checks = list(last.verdicts)
     masked = [check for check in checks if last.verdicts[check].result.masked]
     in_padding = None
-    if masked and last.guide.mask is not None and not last.guide.mask.all():
+    if masked and last.guide.has_padding:
         in_padding = judge.first_failure_without(masked, last.replay, mask=None)
     if not outcome.whole:
         outcome.masked = in_padding

@@ -130,7 +130,10 @@ class Judge:
             result = with_narrow_limits(0.5)
         # Quantisation is meant to be coarse, and errors that travel on may grow. Such a baseline
         # can vouch for a port that errs hardly more. One module that 16 bits spoil is just wrong.
-        may_be_poor = is_quantised or has_coarse_weights or not replay.reference.guide.chosen
+        guide = replay.reference.guide
+        may_be_poor = is_quantised or has_coarse_weights or not guide.chosen
+        # So may one that errs in padding which the mask does not fit, as in attention weights.
+        may_be_poor |= guide.has_padding and not result.masked
         if may_be_poor and zeros_would_pass(local, result.verdict.criteria.limits):
             return next(filter(None, map(with_narrow_limits, _TIGHTER_SHARES)), result)
         return result

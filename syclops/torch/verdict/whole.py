@@ -46,7 +46,7 @@ def judge_whole(
     if is_same and not recording.values:
         return None
     # The padding was followed but not judged. Only this run shows whether it matters after all.
-    has_padding = current.guide.mask is not None and not current.guide.mask.all()
+    has_padding = current.guide.has_padding
     if is_same and not (has_padding or judge.terms.overrides) and _errs_like_baseline(current):
         return None
     choices = current.replay.reference.leader.choices

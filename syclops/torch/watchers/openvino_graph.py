@@ -123,6 +123,8 @@ class OpenvinoGraph(Graph):
     def _is_data(self, value: Value) -> bool:
         """Shapes and lengths are short lists of integers. The runtime works them out apart."""
         port = self._port(value)
+        if _awaits_its_bias(port.get_node()):
+            return False
         rank = port.get_partial_shape().rank
         is_short = rank.is_static and rank.get_length() < 2
         return value not in self.outputs and (port.get_element_type().is_real() or not is_short)
@@ -137,8 +139,9 @@ class OpenvinoGraph(Graph):
             return
         outputs = tuple((position, number) for number in range(operation.get_output_size()))
         name = operation.get_friendly_name()
-        scope = _scope((_delayed_bias(operation) or operation).get_friendly_name())
-        self.nodes.append(Node(name, scope, () if kind == "ShapeOf" else tuple(inputs), outputs))
+        self.nodes.append(
+            Node(name, _scope(name), () if kind == "ShapeOf" else tuple(inputs), outputs)
+        )
 
     def _stored_weight(self, constant: Any, type_name: str, size: int) -> StoredWeight | None:
         """Follow a constant through its decompression, to the node that uses it."""
@@ -174,21 +177,25 @@ def _users(node: Any) -> list[Any]:
     return [port.get_node() for port in node.output(0).get_target_inputs()]
 
 
-def _delayed_bias(node: Any) -> Any:
-    """The converter turns (x @ w + b) * s into (x @ w) * s + b * s.
+def _awaits_its_bias(node: Any) -> bool:
+    """Whether it is a matrix product to which only a constant is added, perhaps after a scale.
 
-    The product is then no module's output, and belongs with the addition, which this returns.
+    The converter moves a layer's bias past a scale, and joins it with a constant that follows.
+    The product then leaves the layer's scope, and yet is not its output.
     """
-    if node.get_type_name() != "MatMul":
-        return None
-    steps: list[Any] = []
-    for kind in ("Multiply", "Add"):
-        users = _users(steps[-1] if steps else node)
-        if len(users) != 1 or users[0].get_type_name() != kind:
-            return None
-        steps += users
-    scaling, addition = steps
-    return addition if _scope(scaling.get_friendly_name()) is None else None
+    users = _users(node) if node.get_type_name() == "MatMul" else []
+    if _is_only(users, "Multiply") and _scope(users[0].get_friendly_name()) is None:
+        users = _users(users[0])
+    if not _is_only(users, "Add"):
+        return False
+    term = users[0].input_value(1).get_node()
+    if term.get_type_name() == "Convert":
+        term = term.input_value(0).get_node()
+    return bool(term.get_type_name() == "Constant")
+
+
+def _is_only(nodes: list[Any], kind: str) -> bool:
+    return len(nodes) == 1 and nodes[0].get_type_name() == kind
 
 
 def _nearest_scope(node: Any) -> str:

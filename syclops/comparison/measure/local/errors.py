@@ -68,7 +68,7 @@ def measure_local_errors(
     local = gauge.local_errors(judged.totals, judged.baseline)
     worst_of_few = None
     if judged.states_of_few is not None:
-        work = gauge.line_work(usual_square_of_a_line(local), crossing=matrix.many)
+        work = gauge.line_work(usual_square_of_a_line(local), matrix.few)
         dtypes = {"x": FLOAT32, "y": FLOAT32}
         ratios = lines.finish(pair.device, work, dtypes, judged.states_of_few)
         worst_of_few = _worst_line(matrix.few, ratios, (0,) * len(pair.shape), pair.device)
@@ -113,9 +113,8 @@ class Gauge(NamedTuple):
             self.dtype, totals.counted, totals.errors, honest, totals.of_zeros, self.is_coarse
         )
 
-    def line_work(self, usual_square: Fraction, crossing: Lines) -> Work:
-        """For the lines that the `crossing` ones run through."""
-        least_square = least_square_of_a_lost_line(usual_square, crossing.length)
+    def line_work(self, usual_square: Fraction, judged: Lines) -> Work:
+        least_square = least_square_of_a_lost_line(usual_square, judged.fields)
         # No error is far worse than one of 100%.
         is_float_baseline = self.has_baseline and self.dtype.is_float
         roundoff_square = scaled(1, -2 * self.dtype.digits) if is_float_baseline else Fraction(1)
@@ -176,7 +175,7 @@ class _Judged(NamedTuple):
 
 
 def _judge_piece(gauge: Gauge, usual_square: Fraction, piece: Piece) -> _Judged:
-    work = gauge.line_work(usual_square, crossing=gauge.sizes.matrix.few)
+    work = gauge.line_work(usual_square, gauge.sizes.matrix.many)
     parts = (_judge_part(gauge, work, part) for part in gauge.sizes.matrix.parts(piece))
     return functools.reduce(_Judged.merge, parts)
 

@@ -3,7 +3,8 @@
 // errors.cl wrote both operands.
 //
 // The usual error may come from other lines. It does not count in a line of which most is `lost`,
-// where the baseline is accurate, or is far `worse` than the baseline's very same elements.
+// where the baseline is accurate and clearly better, or is far `worse` than the baseline's very
+// same elements.
 #include "accumulators.h"
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
@@ -13,7 +14,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     vuint x = x_load(cursor), y = y_load(cursor);
     vfloat actual = AS(float, x & ~MARKS), baseline = AS(float, y & ~MARKS);
     all.count = present_lanes(cursor) & (actual >= 0);
-    all.lost = all.count & ((x & MARK_LOST) != 0) & ((y & MARK_ACCURATE) != 0);
+    all.lost = all.count & ((x & MARK_LOST) != 0) & ((y & MARK_ACCURATE) != 0) &
+               (actual >= CLEARLY_WORSE * CLEARLY_WORSE * baseline);
     vfloat roundoff_square = as_float((uint)parameters->roundoff_square);
     all.worse = all.count & (actual > FAR_WORSE * FAR_WORSE * fmax(baseline, roundoff_square));
     all.actual = all.count ? actual : (vfloat)0;

@@ -14,6 +14,7 @@ SHORTEST_SIZED = 4
 SHORTEST_JUDGED = 16
 # No order of summation makes most elements of a line err so many times as much as another does.
 FAR_WORSE = 250
+CLEARLY_WORSE = 15  # which is enough where they have also lost most of their digits
 
 FRACTION_BITS = 20  # of a key
 ERROR_BIAS = 1900  # of the exponent in the key of an error, which may reach 2**2100
@@ -100,5 +101,9 @@ def line_ratios(limbs: int) -> Operation:
             "actual": _limbs(limbs),
             "baseline": _limbs(limbs),
         },
-        defines={"SHORTEST_JUDGED": SHORTEST_JUDGED, "FAR_WORSE": FAR_WORSE},
+        defines={
+            "SHORTEST_JUDGED": SHORTEST_JUDGED,
+            "FAR_WORSE": FAR_WORSE,
+            "CLEARLY_WORSE": CLEARLY_WORSE,
+        },
     )
