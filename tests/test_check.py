@@ -386,6 +386,29 @@ class TestOwnReference:
         found(midpoint, midpoint, shapes="n, n", dtypes="int32")
         S.check(lambda a, b: (a & b) + ((a ^ b) >> 1), midpoint, shapes="n, n", dtypes="int32")
 
+    @pytest.mark.parametrize("library", ["numpy", "torch"])
+    def test_integers_are_not_rounded_on_the_way(self, library):
+        def product(x, y, dtype):
+            return np.asarray(x).astype(dtype) * np.asarray(y).astype(dtype) % 12289
+
+        def like(x, y):
+            return (x.long() if library == "torch" else x) * y % 12289
+
+        options = {"shapes": "n, n", "dtypes": "int32", "library": library}
+        S.check(partial(product, dtype="int64"), like, **options)
+        with pytest.raises(S.Counterexample):
+            S.check(partial(product, dtype="float64"), like, **options)
+
+    def test_64_bit_integers_neither_round_nor_wrap(self):
+        def remainder(x, y):
+            return x * y % 12289
+
+        options = {"shapes": "n, n", "dtypes": "int64"}
+        S.check(lambda x, y: remainder(x % 12289, y % 12289), remainder, **options)
+        found(remainder, remainder, **options)
+        with pytest.raises(ValueError, match="other answers in float64 than in int64"):
+            S.check(remainder, lambda x, y: remainder(x.long(), y), library="torch", **options)
+
     def test_a_swallowed_nan_is_found(self):
         counterexample = found(lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0), shapes="n")
         assert np.isnan(counterexample.inputs[0]).all()

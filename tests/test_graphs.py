@@ -325,3 +325,18 @@ def test_a_constant_that_the_converter_joins_with_a_bias(tmp_path):
     assert compare_graph(tmp_path / "joined.xml", model, x, runtime=graphs.FLOAT32).passed
     model.body[-1].bias.data += 0.1
     assert not compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_runtime_that_rounds_its_tables_may_not_spoil_the_output():
+    def forward(model, x, steps):
+        return model.last(model.first(x) + (steps[:, None] * model.frequencies).sin().to(x.dtype))
+
+    model = Calling(forward, first=nn.Linear(32, 32), last=nn.Linear(32, 32))
+    model.register_buffer("frequencies", 1000 ** -torch.linspace(0, 1, 32))
+    inputs = randn(32, 32), torch.arange(501.0, 999, 16)
+    graph = openvino.convert_model(model, example_input=inputs, input=[[32, 32], [32]])
+    # Only a CPU on which OpenVINO computes in 16 bits spoils it.
+    output = openvino.compile_model(graph, "CPU")([each.numpy() for each in inputs])[0]
+    is_right = torch.allclose(torch.from_numpy(output), model(*inputs), atol=0.05)
+    assert compare_graph(graph, model, inputs).passed == is_right

@@ -416,3 +416,15 @@ def test_the_device_of_a_run_may_differ(tmp_path):
     for device in ("xpu", "cuda"):
         torch.save({"args": {"device": device}, "x": torch.ones(3)}, tmp_path / f"{device}.pt")
     assert run(tmp_path / "xpu.pt", tmp_path / "cuda.pt").exit_code == 0
+
+
+@pytest.mark.parametrize("place", [np.s_[:2], np.s_[-2:], np.s_[1::6]])
+def test_integers_among_the_floats_of_a_raw_dump(tmp_path, place):
+    values = np.exp(np.random.default_rng(0).uniform(-10, 0, 60_000)).astype("float32")
+    values.view("int32")[place] = 32
+    values.tofile(tmp_path / "x.bin")
+    with pytest.raises(FileError, match="seems to hold integers"):
+        load(tmp_path / "x.bin", dtype="float32")["x"]
+    underflowing = np.exp(np.linspace(-110, 0, 500)).astype("float32")
+    underflowing.tofile(tmp_path / "x.bin")
+    assert same(load(tmp_path / "x.bin", dtype="float32")["x"], underflowing)

@@ -365,7 +365,7 @@ def test_against_a_plain_tuple_a_named_one_keeps_its_numbers(actual, baseline):
     assert (report.passed, list(report)) == (True, ["0", "1"])
 
 
-@pytest.mark.parametrize("name", ["layer0_key", "past_values_0", "keys/0", "kv.0", "layer.0.k"])
+@pytest.mark.parametrize("name", ["layer0_key", "pastKeyValues", "KCache", "kv.0", "0.k", "v_0"])
 def test_a_cache_is_known_by_any_word_of_its_name(name):
     keep = np.arange(8)[None] < 4
     expected = {"hidden": ordinary("float32", (1, 8, 30)), name: ordinary("float32", (1, 8, 12, 4))}

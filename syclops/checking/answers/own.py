@@ -70,8 +70,44 @@ class OwnReference:
             return Roughly(bound.exact, result, bound.allowances, baseline)
         if self._dtype.is_float:
             return Exactly(exact, functools.partial(self._near_ties, trial, exact, baseline))
+        if self._wide is FLOAT64:
+            exact = self._without_rounding(trial.values, exact)
         is_rounded = dtype_of(exact.dtype).is_float & (np.abs(exact) >= LARGEST_INTEGER)
         return Exactly(exact, rtol=is_rounded * 2.0**-40)
+
+    def _without_rounding(self, values: Values, from_floats: NDArray[Any]) -> NDArray[Any]:
+        """The answer for integers. On the way to it float64 may have rounded, and int64 wrapped."""
+        from_ints = self._attempt(from_floats.shape, tuple(x.astype(np.int64) for x in values))
+        if from_ints is None or dtype_of(from_ints.dtype).is_float:
+            return from_floats
+        rounded = from_floats.astype(np.float64)
+        if np.array_equal(from_ints, rounded):
+            return from_ints
+        unbounded = self._in_python_integers(values)
+        if unbounded is not None and unbounded.shape == from_floats.shape:
+            return unbounded
+        fits = np.abs(rounded) < 2.0**63
+        is_near = np.isclose(from_ints, rounded, rtol=2.0**-40, atol=0)
+        # The product of two 32-bit integers cannot have wrapped.
+        if self._dtype.bits > 32 and (fits & ~is_near).any():
+            raise ValueError(
+                f"{self.name} gives other answers in float64 than in int64, so neither can be "
+                "trusted; give a narrower domain, or write it so that it takes NumPy arrays of "
+                "Python's integers"
+            )
+        return from_ints if fits.all() else np.where(fits, from_ints, rounded)
+
+    def _in_python_integers(self, values: Values) -> NDArray[Any] | None:
+        """None if the reference does not take them, or gives anything else."""
+        self.runs += 1
+        try:
+            result = np.asarray(self._like(*(array.astype(object) for array in values)), object)
+        except Exception:
+            return None
+        if not all(isinstance(each, int) for each in result.flat):
+            return None
+        fits = all(-(2**63) <= each < 2**63 for each in result.flat)
+        return result.astype(np.int64 if fits else np.float64)
 
     def _takes_the_shapes(self, trial: Trial, space: Space) -> bool:
         pairs = zip(space.plain.values, trial.values)

@@ -21,6 +21,7 @@ _ENOUGH_VALUES = 8
 # A line of zeros has local errors of about a half, and seldom of less than this.
 _ERROR_OF_A_LOST_LINE = Fraction(1, 3)
 NOTABLE_ERROR = 0.02  # of a baseline, which the text then mentions
+BLINDING_ERROR = 0.05  # beside which a pass says little
 _MOST_FIELDS = 256
 _SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 

@@ -47,20 +47,30 @@ def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hint
     if hints.shape is None:
         tensor.in_shape = functools.partial(dense, label, content, dtype)
     if dtype.kind == "f" and dtype.itemsize >= 4:
-        bits = np.frombuffer(start_of(content, _SAMPLED_BYTES), dtype.str.replace("f", "u"))
+        bits = np.frombuffer(_both_ends(content), dtype.str.replace("f", "u"))
         _refuse_integers(bits, dtype)
         _refuse_narrower_floats(bits, dtype)
     return tensor
 
 
+def _both_ends(content: ByteSource) -> bytes:
+    rest = min(_SAMPLED_BYTES, max(content.size - _SAMPLED_BYTES, 0))
+    return start_of(content, _SAMPLED_BYTES) + content.read(content.size - rest, rest).tobytes()
+
+
 def _refuse_integers(bits: NDArray[Any], dtype: np.dtype[Any]) -> None:
-    """Read as floats, small integers and bools are so tiny that any tolerance calls them equal."""
-    # Their leading byte is 0, or for bools 1.
-    if 0 < bits.max(initial=0) < 2 << (8 * dtype.itemsize - 8):
+    """Read as floats, small integers and bools are so tiny that any tolerance calls them equal.
+
+    Real floats that are so tiny trail off from larger ones, as in a softmax.
+    """
+    leading_bytes = bits >> (8 * dtype.itemsize - 8)
+    # That of an integer is 0, and that of bools 0 or 1.
+    has_tiny = ((bits != 0) & (leading_bytes < 2)).any()
+    if has_tiny and not ((leading_bytes >= 2) & (leading_bytes < 24)).any():
         name = f"int{8 * dtype.itemsize}"
         raise BadFile(
-            f"as {dtype.name} it starts with nothing but tiny values, so it seems to hold "
-            f"integers; compare it with --dtype {name} or uint8, and --ignore it beside floats"
+            f"as {dtype.name} it has tiny values far below all others, so it seems to hold "
+            f"integers; compare it with --dtype {name} or uint8, or save each part as .npy"
         )
 
 

@@ -15,7 +15,13 @@ from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, SameText, Sub
 from syclops.comparison.pairing.sides import IN_MEMORY, take_side
 from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
-from syclops.comparison.rules.baseline import NARROW_LIMITS, usual_square, zeros_would_pass
+from syclops.comparison.rules.baseline import (
+    BLINDING_ERROR,
+    NARROW_LIMITS,
+    error_of_baseline,
+    usual_square,
+    zeros_would_pass,
+)
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
 from syclops.torch.replay.reference_run import Check
@@ -68,7 +74,8 @@ class Judge:
         twins = [replace(each, baseline=coarser.baseline.value_at(each.place)) for each in failing]
         again = self._judge_each(twins, coarser, [*checks, *company])
         for check, judged in zip(failing, again.values()):
-            if judged.result:
+            error = error_of_baseline(judged.result.verdict.measured.local)
+            if judged.result and error < BLINDING_ERROR:
                 verdicts[check] = judged
                 self.has_needed_rounded_tables = True
         return verdicts

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from syclops.comparison.rules.baseline import NOTABLE_ERROR, error_of_baseline
+from syclops.comparison.rules.baseline import BLINDING_ERROR, NOTABLE_ERROR, error_of_baseline
 from syclops.comparison.words import printable
 from syclops.torch.changes import is_a_change
 from syclops.torch.models import modules_of
@@ -15,8 +15,6 @@ from syclops.torch.verdict.differences import describe_differences, source_of
 from syclops.torch.verdict.outcome import Outcome
 from syclops.torch.verdict.outputs import is_in_a_cache
 
-_BLINDING_ERROR = 0.05  # of the baseline in one module, or from rounding the inputs
-
 
 def caveat(outcome: Outcome) -> str:
     """For the headline."""
@@ -27,11 +25,13 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
     last = outcome.last_round
     if last.failures():
         return
+    if outcome.needed_rounded_tables:
+        yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if names := outcome.recording.inputs_not_taken:
         yield f"the graph has no input for {printable(', '.join(names))}, so try other values too"
     if names := outcome.recording.changed_weights:
         yield f"the port changes {printable(names[0])} as it runs, so its next call may differ"
-    if (effect := outcome.effect_of_rounded_inputs) >= _BLINDING_ERROR:
+    if (effect := outcome.effect_of_rounded_inputs) >= BLINDING_ERROR:
         yield f"rounding the inputs for the port moves the output by {effect:.0%}"
     lacking = [p for p in last.outputs.lacking if not (is_a_change(p) or is_in_a_cache(p))]
     if lacking and last.outputs.compared:
@@ -66,7 +66,7 @@ def _on_the_port(outcome: Outcome) -> str:
     if baseline and baseline.version.has_coarse_weights and not outcome.last_round.failures():
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
-    if error >= _BLINDING_ERROR and not outcome.last_round.failures():
+    if error >= BLINDING_ERROR and not outcome.last_round.failures():
         return f"this precision is {error:.0%} off in {place}, so check that in float32 too"
     return ""
 
@@ -79,8 +79,6 @@ def on_the_method(outcome: Outcome) -> Iterator[str]:
     error, place = _worst_of_baseline(outcome)
     if error >= NOTABLE_ERROR:
         yield f"the baseline is itself {error:.0%} off in {place}, and excuses several times that"
-    if outcome.needed_rounded_tables:
-        yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if count := sum(choice.count_other_picks() for choice in run.leader.choices.values()):
         yield f"choices in which the port took another of near-equal scores: {count:,}"
 
