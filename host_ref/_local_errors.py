@@ -68,6 +68,10 @@ def ratios(
     least = max(usual, least)
     most_allowed = Fraction(1, 120 if is_wide(dtype) else 30)
     least = max(least, min((largest / 3) ** 2, 9 * least, most_allowed**2))
+
+    def is_small(index: Index) -> bool:
+        return floor_log2(abs(wanted[index])) + 3 <= floor_log2(max(typical[index], tiny))
+
     lost = {
         index
         for index, e in wanted.items()
@@ -76,7 +80,7 @@ def ratios(
         and floor_log2(abs(e)) + 16 >= floor_log2(max(abs(e), typical[index], tiny))
         and is_finite(actual[index])
         and is_finite(baseline[index])
-        and own_distances[index] >= abs(e) / 16
+        and own_distances[index] >= abs(e) / (16 if is_small(index) else 2)
         and min(own[index], Fraction(1)) >= 15 * honest[index]
         and honest_distances[index] <= abs(e) / 32
     }
@@ -114,15 +118,15 @@ def ratios(
 
 
 def _rows_and_columns(indices: list[Index], shape: Index) -> list[tuple[list[Index], int]]:
-    """Each with the number of its kind that the array has, or of a picture's channels."""
+    """Each with the number of its kind that the array has, if they may be channels."""
     split = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
     lines: dict[tuple[str, Index], list[Index]] = {}
     for index in indices:
         lines.setdefault(("row", index[:split]), []).append(index)
         lines.setdefault(("column", index[split:]), []).append(index)
     counts = {"row": math.prod(shape[:split]), "column": math.prod(shape[split:])}
-    if split >= 2 and shape[split - 2] <= 16:
-        counts["row"] = shape[split - 2]
+    if split < 3 or shape[split - 2] <= 16:
+        counts["row"] = 1
     return [(line, counts[kind]) for (kind, _), line in lines.items()]
 
 

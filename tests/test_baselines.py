@@ -61,10 +61,9 @@ def test_sizes_and_lines_by_hand(library):
     # The floors are a quarter of the roundoff for the array, and a third for a line.
     error = 8 / (64 + 96)
     assert ratios((0, 5), 8) == pytest.approx((error / 16 / (floor / 4), error / floor), rel=1e-5)
-    error = 2 / (64 + 96)
-    assert ratios(0, 2) == pytest.approx((error / floor, 3 * error / floor), rel=1e-5)
-    # A row that is a sixteenth wrong is lost, and its floor is float32's roundoff.
-    assert ratios(0, 8) == pytest.approx((4 * error / floor, 4 * error * 2**24), rel=1e-5)
+    assert ratios(0, 8) == pytest.approx((error / floor, 3 * error / floor), rel=1e-5)
+    # A row that is half wrong is lost, and its floor is float32's roundoff.
+    assert ratios(0, 40) == pytest.approx((5 * error / floor, 5 * error * 2**24), rel=1e-5)
     # In column 9 the binades are 6, 2 and thirteen of 0. Their mean, with a half, is 1.
     assert ratios((5, 9), 0.75)[1] == pytest.approx(0.75 / (1 + 2) / floor, rel=1e-5)
     # In a sum of squares an error counts as at most 1.
@@ -263,6 +262,15 @@ def test_a_confidence_is_judged_beside_flow_in_pixels(check):
     result = syclops.compare(inverted, expected, baseline=baseline)
     assert (result.passed, result.max_error_ratio_at.index[:2]) == (False, (0, 2))
     check("compare", inverted, expected, baseline=baseline)
+
+
+def test_a_quiet_row_among_many_is_judged(check):
+    expected = normal(300, 16)
+    expected[-1] *= 0.003
+    baseline = expected.astype(bfloat16)
+    result = syclops.compare(changed(baseline, -1, 0), expected, baseline=baseline)
+    assert (result.passed, result.max_error_ratio_at) == (False, ("row", (299,)))
+    check("compare", changed(baseline, -1, 0), expected, baseline=baseline)
 
 
 def test_one_hard_row_of_the_baseline_does_not_excuse_the_others(check):

@@ -96,13 +96,13 @@ def usual_square_of_a_line(local: LocalErrors) -> Fraction:
     return max(usual, min((largest(local) / 3) ** 2, 9 * usual, blinding**2))
 
 
-def least_square_of_a_lost_line(usual_square: Fraction, fields: int) -> Fraction:
+def least_square_of_a_lost_line(usual_square: Fraction, channels: int) -> Fraction:
     """The same, for a line of which actual has lost most values, and the baseline has not.
 
-    A few lines may be fields with units of their own, as scores are beside boxes in pixels. Among
-    many, some are all but nothing, as a GELU's dead channels are, and correct code loses those.
+    A few channels may be fields with units of their own, as scores are beside boxes in pixels.
+    Among many, some are all but nothing, as a GELU's dead ones are, and correct code loses those.
     """
-    return min(usual_square, _SQUARE_OF_NOISE) if fields <= _MOST_FIELDS else usual_square
+    return min(usual_square, _SQUARE_OF_NOISE) if channels <= _MOST_FIELDS else usual_square
 
 
 def least_usual_square(baseline: DType) -> Fraction:

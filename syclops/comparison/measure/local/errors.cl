@@ -38,7 +38,9 @@ INLINE vfloat capped_squares(vuint errors) {
 
 INLINE vuint marked(vfloat squares, vuint distances, vuint expected, Scales scales, vmask finite) {
     const uint doubling = 1 << SHORT_FRACTION_BITS;
-    vint lost = (distances + LOST_BITS * doubling >= expected) & MARK_LOST;
+    vmask is_small = exponents_of(expected) + SMALL_BITS <= scales.exponents;
+    vuint share = is_small ? (vuint)(LOST_BITS * doubling) : (vuint)doubling;
+    vint lost = (distances + share >= expected) & MARK_LOST;
     vint accurate = (distances + ACCURATE_BITS * doubling <= expected) & MARK_ACCURATE;
     vmask stands_out = finite & (expected != 0) &
                        (exponents_of(expected) + NOISE_BITS >= scales.exponents);

@@ -114,7 +114,7 @@ class Gauge(NamedTuple):
         )
 
     def line_work(self, usual_square: Fraction, judged: Lines) -> Work:
-        least_square = least_square_of_a_lost_line(usual_square, judged.fields)
+        least_square = least_square_of_a_lost_line(usual_square, judged.channels)
         # No error is far worse than one of 100%.
         is_float_baseline = self.has_baseline and self.dtype.is_float
         roundoff_square = scaled(1, -2 * self.dtype.digits) if is_float_baseline else Fraction(1)

@@ -24,7 +24,7 @@ PART_ELEMENTS = 1 << 21
 # A GPU's parts are so many times as large. Smaller ones leave most of it idle.
 _GPU_FACTOR = 4
 _MOST_KEPT_COLUMNS = 1 << 14
-_MOST_CHANNELS = 16  # of a picture. With more, it is a layer's features.
+_MOST_IN_A_PICTURE = 16  # channels, before its rows. With more, it is a layer's features.
 # One for each line, with its words along the last axis. Here they merge by adding.
 States = NDArray[np.int64]
 
@@ -35,7 +35,7 @@ class Lines(NamedTuple):
     are_rows: bool
     axes: Shape  # along which each one runs
     length: int
-    fields: int  # how many of them may each have a unit of their own
+    channels: int  # how many of them may be a layer's channels, and not tokens or samples
 
     def states(self, piece: Piece, work: Work, operands: dict[str, View]) -> States:
         """What each line has in a piece."""
@@ -75,11 +75,10 @@ class Matrix(NamedTuple):
         own_axes = range(len(shape) - 1 if pair.is_complex else len(shape))
         split = max([axis for axis in own_axes if shape[axis] > 1], default=0)
         width, height = math.prod(shape[split:]), math.prod(shape[:split])
-        # The rows of one channel of a picture have one unit.
-        has_channels = split >= 2 and shape[split - 2] <= _MOST_CHANNELS
-        row_fields = shape[split - 2] if has_channels else height
-        rows = Lines(True, tuple(range(split, len(shape))), width, row_fields)
-        columns = Lines(False, tuple(range(split)), height, fields=width)
+        is_feature_map = split >= 3 and shape[split - 2] > _MOST_IN_A_PICTURE
+        channels = height if is_feature_map else 1
+        rows = Lines(True, tuple(range(split, len(shape))), width, channels)
+        columns = Lines(False, tuple(range(split)), height, channels=width)
         # Whole rows are what a file gives fastest, so they are preferred.
         if columns.length > 1 and rows.length <= max(_MOST_KEPT_COLUMNS, columns.length):
             return cls(few=columns, many=rows)
