@@ -84,3 +84,10 @@ def test_an_underflow_is_blamed_on_the_dtype_that_actual_has():
     report = syclops.compare_all([tiny.astype("f2")], [tiny], baseline=[tiny.astype("f2")])
     assert "rounded to float16" in str(report.findings[0])
     assert "expected is too small for float16" in str(report)
+
+
+def test_channels_of_infinities_cause_no_warning():
+    expected = np.random.default_rng(0).standard_normal((2, 64, 16))
+    expected[..., 1::3] = -np.inf
+    actual = expected + np.random.default_rng(1).standard_normal(expected.shape)
+    assert not syclops.diagnose(actual, expected)

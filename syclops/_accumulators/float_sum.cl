@@ -216,6 +216,10 @@ INLINE vint THE(specials)(const THE(Lanes) *lanes) {
     vreal sum = lanes->level[0];
     vint infinity = MASK(sum < 0) ? (vint)SAW_MINUS_INFINITY : (vint)SAW_PLUS_INFINITY;
     return ~MASK(fabs(sum) <= REAL_MAX) & (MASK(sum != sum) ? (vint)SAW_NAN : infinity);
+#elif KEEPS_ESTIMATES
+    // A term with a factor that no real holds has set no flag, though its other one may be a NaN.
+    // It has made the slack infinite, so without the flags the lane is left to the exact sum.
+    return lanes->flags & (MASK(lanes->slack <= REAL_MAX) | ((lanes->flags & SAW_NAN) != 0));
 #else
     return lanes->flags;
 #endif

@@ -46,7 +46,8 @@ def _fit_offsets(arrays: Arrays, axis: int, device: DeviceChoice) -> Alteration 
     actual, expected, included = _by_channel(arrays, axis)
     means = [mean(x, 1, where=included, dtype="float64", device=device) for x in (actual, expected)]
     # A channel that the mask leaves out whole has no mean.
-    offsets = np.where(included.any(1), means[0] - means[1], 0)
+    with np.errstate(all="ignore"):
+        offsets = np.where(included.any(1), means[0] - means[1], 0)
     text = "actual is expected plus an offset"
     return _alteration("offset", text, offsets, arrays, axis, device)
 
