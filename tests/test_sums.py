@@ -317,11 +317,9 @@ def test_a_long_line_with_nothing_included_adds_up_to_plus_zero(check):
     check("sum", lines, 1, where=np.arange(24)[:, None] % 2 == 0)
 
 
-@pytest.mark.parametrize("simulation", ["", "gpu"])
 @pytest.mark.parametrize("special", [np.nan, -np.inf])
 @pytest.mark.parametrize("order", ["C", "F"])
-def test_a_nan_of_a_wide_integer_overrules_an_infinity(monkeypatch, simulation, special, order):
-    monkeypatch.setenv("SYCLOPS_SIMULATE", simulation)
+def test_a_nan_of_a_wide_integer_overrules_an_infinity(device, special, order):
     integers = np.array([[2**63 - 2, 129, 1]] * 20, order=order)
     floats = np.float16([special, np.inf, 1])
     assert np.isnan(syclops.matmul(integers, floats)).all()
