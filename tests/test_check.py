@@ -392,12 +392,22 @@ class TestOwnReference:
             return np.asarray(x).astype(dtype) * np.asarray(y).astype(dtype) % 12289
 
         def like(x, y):
-            return (x.long() if library == "torch" else x) * y % 12289
+            return x * y % 12289
 
         options = {"shapes": "n, n", "dtypes": "int32", "library": library}
         S.check(partial(product, dtype="int64"), like, **options)
         with pytest.raises(S.Counterexample):
             S.check(partial(product, dtype="float64"), like, **options)
+
+    def test_a_like_that_may_have_wrapped_is_not_trusted(self):
+        def like(x):
+            return x * x * x.clone() % 12289
+
+        def wrapping(x):
+            return like(x.long())
+
+        with pytest.raises(ValueError, match="other answers in float64 than in int64"):
+            S.check(wrapping, like, shapes="n", dtypes="int32", library="torch")
 
     def test_64_bit_integers_neither_round_nor_wrap(self):
         def remainder(x, y):
@@ -408,6 +418,47 @@ class TestOwnReference:
         found(remainder, remainder, **options)
         with pytest.raises(ValueError, match="other answers in float64 than in int64"):
             S.check(remainder, lambda x, y: remainder(x.long(), y), library="torch", **options)
+
+    @pytest.mark.parametrize("shapes", ["n", "n 64", "n d"])
+    def test_a_grid_that_is_too_small_for_a_real_layer(self, shapes):
+        def relu(x):
+            return np.maximum(x, 0)
+
+        def with_a_capped_grid(x):
+            return relu(x) * (np.arange(x.size).reshape(x.shape) < 1024 * 256)
+
+        with pytest.raises(S.Counterexample, match="wrong value") as caught:
+            S.check(with_a_capped_grid, relu, shapes=shapes)
+        assert caught.value.inputs[0].size > 1024 * 256
+
+    def test_a_16_bit_kernel_may_err_as_its_like_does_in_float32(self):
+        def divergence(a, b):
+            logs = [x - np.log(np.exp(x).sum(-1, keepdims=True)) for x in (a, b)]
+            return (np.exp(logs[0]) * (logs[0] - logs[1])).sum(-1)
+
+        def kernel(a, b):
+            return divergence(a.astype("float32"), b.astype("float32")).astype(a.dtype)
+
+        S.check(kernel, divergence, shapes="n 4, n 4", dtypes="float16", domain=(-4, 4))
+
+    @pytest.mark.parametrize(
+        ("kernel", "like", "shapes"),
+        [
+            (lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))), np.logaddexp, "n, n"),
+            (lambda x: np.where(x == 0, np.nan, np.log(x)), np.log, "n"),
+            (lambda x: np.where(np.isinf(x), -x, x), np.positive, "n"),
+        ],
+    )
+    def test_an_infinity_that_is_the_answer_must_be_given(self, kernel, like, shapes):
+        with pytest.raises(S.Counterexample, match=r"expected -?inf"):
+            S.check(kernel, like, shapes=shapes)
+
+    def test_an_axis_with_a_least_length_is_never_shorter(self):
+        def box(x):
+            assert len(x) >= 3
+            return x[2:] + x[1:-1] + x[:-2]
+
+        S.check(box, lambda x: np.convolve(x, np.ones(3), "valid"), shapes="n+2")
 
     def test_a_swallowed_nan_is_found(self):
         counterexample = found(lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0), shapes="n")
@@ -523,48 +574,3 @@ class TestOwnReference:
 def test_a_wrong_argument_is_named(arguments, options, error, words):
     with pytest.raises(error, match=words):
         S.check(*arguments, **options)
-
-
-@pytest.mark.parametrize("shapes", ["n", "n 64", "n d"])
-def test_a_grid_that_is_too_small_for_a_real_layer(shapes):
-    def relu(x):
-        return np.maximum(x, 0)
-
-    def with_a_capped_grid(x):
-        return relu(x) * (np.arange(x.size).reshape(x.shape) < 1024 * 256)
-
-    with pytest.raises(S.Counterexample, match="wrong value") as caught:
-        S.check(with_a_capped_grid, relu, shapes=shapes)
-    assert caught.value.inputs[0].size > 1024 * 256
-
-
-def test_a_16_bit_kernel_may_err_as_its_like_does_in_float32():
-    def divergence(a, b):
-        logs = [x - np.log(np.exp(x).sum(-1, keepdims=True)) for x in (a, b)]
-        return (np.exp(logs[0]) * (logs[0] - logs[1])).sum(-1)
-
-    def kernel(a, b):
-        return divergence(a.astype("float32"), b.astype("float32")).astype(a.dtype)
-
-    S.check(kernel, divergence, shapes="n 4, n 4", dtypes="float16", domain=(-4, 4))
-
-
-@pytest.mark.parametrize(
-    ("kernel", "like", "shapes"),
-    [
-        (lambda a, b: np.maximum(a, b) + np.log1p(np.exp(-abs(a - b))), np.logaddexp, "n, n"),
-        (lambda x: np.where(x == 0, np.nan, np.log(x)), np.log, "n"),
-        (lambda x: np.where(np.isinf(x), -x, x), np.positive, "n"),
-    ],
-)
-def test_an_infinity_that_is_the_answer_must_be_given(kernel, like, shapes):
-    with pytest.raises(S.Counterexample, match=r"expected -?inf"):
-        S.check(kernel, like, shapes=shapes)
-
-
-def test_an_axis_with_a_least_length_is_never_shorter():
-    def box(x):
-        assert len(x) >= 3
-        return x[2:] + x[1:-1] + x[:-2]
-
-    S.check(box, lambda x: np.convolve(x, np.ones(3), "valid"), shapes="n+2")

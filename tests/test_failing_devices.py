@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import syclops
 from syclops._arrays import operands
 from syclops._backend import devices, memory
+from syclops.checking import libraries
 from syclops.cli import main
 from syclops.selfcheck import cases
 
@@ -57,6 +58,13 @@ def test_a_device_without_64_bit_atomics_is_refused():
 
     with pytest.raises(syclops.DeviceError, match="no 64-bit atomics"):
         devices.Device(types.SimpleNamespace(sycl_device=Lacking()), "")
+
+
+def test_a_check_for_a_gpu_never_runs_on_torchs_cpu(monkeypatch):
+    gpu = types.SimpleNamespace(is_cpu=False, name="a card")
+    monkeypatch.setattr(torch.xpu, "is_available", lambda: False)
+    with pytest.raises(syclops.DeviceError, match="no XPU device, so it cannot use a card"):
+        libraries._place_in_torch(gpu, "gpu")
 
 
 def test_torch_finishes_its_xpu_work_before_a_tensor_is_read(monkeypatch):

@@ -88,8 +88,7 @@ class OwnReference:
             return unbounded
         fits = np.abs(rounded) < 2.0**63
         is_near = np.isclose(from_ints, rounded, rtol=2.0**-40, atol=0)
-        # The product of two 32-bit integers cannot have wrapped.
-        if self._dtype.bits > 32 and (fits & ~is_near).any():
+        if (fits & ~is_near).any():
             raise ValueError(
                 f"{self.name} gives other answers in float64 than in int64, so neither can be "
                 "trusted; give a narrower domain, or write it so that it takes NumPy arrays of "
