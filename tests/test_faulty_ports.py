@@ -634,6 +634,17 @@ def test_the_headline_says_if_rounding_the_inputs_spoils_the_output():
     assert "rounding the inputs" in compare_modules(port, model, 100 + x).verdict
 
 
+def test_the_headline_says_if_rounding_the_inputs_changes_a_shape():
+    class Above(nn.Module):
+        def forward(self, x):
+            return x[x > 100]
+
+    model, x = nn.Sequential(nn.Linear(1, 1), Above()), torch.tensor([[100.1], [200], [0.5]])
+    model[0].weight.data[:], model[0].bias.data[:] = 1, 0
+    verdict = compare_modules(copy.deepcopy(model).bfloat16(), model, x).verdict
+    assert "changes the output altogether" in verdict
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_traced_port_gets_a_report():
     model, x = linears(), randn(8, 32)

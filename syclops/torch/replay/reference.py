@@ -1,6 +1,7 @@
 """The reference, in the widest precision that works."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 
 import torch
@@ -51,7 +52,10 @@ class Reference:
         return run
 
     def effect_of_rounding(self, unrounded: Inputs) -> float:
-        """How far its output moves because the port rounds the inputs, as a share of its size."""
+        """How far its output moves because the port rounds the inputs, as a share of its size.
+
+        It is infinite if that changes a shape, or what is finite, or whether the model raises.
+        """
         pairs = zip(tensors_within(unrounded), tensors_within(self.inputs))
         if not any(_was_rounded(before, after) for before, after in pairs):
             return 0
@@ -60,7 +64,9 @@ class Reference:
         runs[0].run(unrounded)
         runs[1].run(self.inputs)
         before, after = (run.results for run in runs)
-        paths = [path for path in before if path in after and not is_a_change(path)]
+        paths = [path for path in before.keys() | after.keys() if not is_a_change(path)]
+        if any(run.error for run in runs) or not set(paths) <= before.keys() & after.keys():
+            return math.inf
         return max((_share_moved(before[path], after[path]) for path in paths), default=0)
 
     def _run(self, version: Version, guide: Guide, also: Sequence[Watcher] = ()) -> ReferenceRun:
@@ -99,9 +105,13 @@ def _was_rounded(before: torch.Tensor, after: torch.Tensor) -> bool:
 def _share_moved(before: torch.Tensor | str, after: torch.Tensor | str) -> float:
     if isinstance(before, str) or isinstance(after, str):
         return 0
-    if before.shape != after.shape or not before.is_floating_point():
+    if before.shape != after.shape:
+        return math.inf
+    if not before.is_floating_point():
         return 0
-    counts = before.isfinite() & after.isfinite()
+    counts = before.isfinite()
+    if not torch.equal(counts, after.isfinite()):
+        return math.inf
     before, after = before[counts].double(), after[counts].double()
     size = float(before.norm())
     return float((after - before).norm()) / size if size else 0

@@ -1,5 +1,6 @@
 """What a report says of how a port was judged, and of its first fault."""
 
+import math
 from collections.abc import Collection, Iterator
 
 from syclops.comparison.rules.baseline import BLINDING_ERROR, NOTABLE_ERROR, error_of_baseline
@@ -32,7 +33,8 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
     if names := outcome.recording.changed_weights:
         yield f"the port changes {printable(names[0])} as it runs, so its next call may differ"
     if (effect := outcome.effect_of_rounded_inputs) >= BLINDING_ERROR:
-        yield f"rounding the inputs for the port moves the output by {effect:.0%}"
+        amount = "altogether" if math.isinf(effect) else f"by {effect:.0%}"
+        yield f"rounding the inputs for the port changes the output {amount}"
     lacking = [p for p in last.outputs.lacking if not (is_a_change(p) or is_in_a_cache(p))]
     if lacking and last.outputs.compared:
         yield f"{printable(joined(OUTPUT, lacking[0]))} was not recorded"
