@@ -59,17 +59,19 @@ def _flattened(values: Mapping[str, Any], prefix: str, depth: int) -> Iterator[t
             yield prefix + key, value
 
 
+def stated_tie(configuration: Configuration | None) -> bool | None:
+    """Whether it says that the output layer is the embedding. None if it is silent."""
+    settings = dict(_flattened(configuration.values if configuration else {}, "", depth=0))
+    stated = settings.get("tie_word_embeddings", settings.get("text_config.tie_word_embeddings"))
+    return stated if isinstance(stated, bool) else None
+
+
 def unties_output_layer(configuration: Configuration | None) -> bool:
     """Whether it says, or has by default, that the output layer is not the embedding."""
-    if configuration is None:
-        return False
-    is_tied = _stated_tie(configuration)
-    return (_stated_tie(with_defaults(configuration)) if is_tied is None else is_tied) is False
-
-
-def _stated_tie(configuration: Configuration) -> object:
-    settings = dict(_flattened(configuration.values, "", depth=0))
-    return settings.get("tie_word_embeddings", settings.get("text_config.tie_word_embeddings"))
+    is_tied = stated_tie(configuration)
+    if is_tied is None and configuration:
+        is_tied = stated_tie(with_defaults(configuration))
+    return is_tied is False
 
 
 def can_fill_in_defaults() -> bool:

@@ -122,7 +122,7 @@ def _indexes_first(path: Path) -> tuple[bool, list[tuple[str, int, str]]]:
 def _apply(configuration: Configuration | None, contents: Contents) -> None:
     """Hugging Face stores no tied output layer, and says so only in the configuration."""
     contents.configuration = configuration
-    if configuration and configuration.values.get("tie_word_embeddings") is True:
+    if configurations.stated_tie(configuration):
         embeddings = [name for name in contents.tensors if name.endswith(_EMBEDDINGS)]
         if len(embeddings) == 1:
             contents.ties.setdefault("lm_head.weight", embeddings[0])

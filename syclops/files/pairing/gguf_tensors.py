@@ -12,7 +12,7 @@ from syclops.files.facts import Remark
 from syclops.files.io.tensors import Tensor
 from syclops.files.io.views import Deinterleaved, PlusOne, Reshaped, Section, Transposed
 from syclops.files.pairing.architectures import MAX_BLOCKS, Conversion
-from syclops.files.pairing.configurations import unties_output_layer
+from syclops.files.pairing.configurations import stated_tie, unties_output_layer
 
 MAX_EXPERTS = 4096
 _EMBEDDING, _OUTPUT_LAYER = "token_embd.weight", "output.weight"
@@ -109,7 +109,8 @@ def translate_tensors(
     """Changes both sides, and tells where each tensor that it has renamed came from."""
     _prepare(original)
     names, stored = GGUFNames(architecture), converted.tensors
-    if _OUTPUT_LAYER in stored and _ties_output_layer(original, conversion):
+    is_tied = _ties_output_layer(original, conversion)
+    if _OUTPUT_LAYER in stored and is_tied:
         embeddings = [name for name in original.tensors if names.of(name) == _EMBEDDING]
         if embeddings:
             original.tensors.setdefault("lm_head.weight", original.tensors[embeddings[0]])
@@ -117,8 +118,8 @@ def translate_tensors(
     translations: dict[str, Translation] = {}
     tensors: dict[str, TensorRef] = {}
     experts_used: dict[str, set[int]] = {}
-    may_lack_output_layer = _OUTPUT_LAYER not in stored and not unties_output_layer(
-        original.configuration
+    may_lack_output_layer = _OUTPUT_LAYER not in stored and (
+        is_tied or not unties_output_layer(original.configuration)
     )
     for name in [name for name in original.tensors if name not in stored]:
         expert = _EXPERT.fullmatch(name)
@@ -154,9 +155,10 @@ def translate_tensors(
 
 
 def _ties_output_layer(original: Contents, conversion: Conversion) -> bool:
-    values = original.configuration.values if original.configuration else {}
-    is_noted = "lm_head.weight" in original.ties
-    return is_noted or values.get("tie_word_embeddings", conversion.ties_by_default) is True
+    stated = stated_tie(original.configuration)
+    if stated is None:
+        return "lm_head.weight" in original.ties or conversion.ties_by_default
+    return stated
 
 
 def _undoing(
