@@ -57,6 +57,18 @@ def test_a_mask_does_not_hide_its_own_differences(name, dtype):
     assert failing(actual, expected, mask=keep) == failing(expected, actual, mask=keep) == [name]
 
 
+def test_the_mask_of_one_step_hides_nothing_of_another():
+    short, long = np.array([[1, 1, 0], [1, 1, 1]]), np.ones((2, 3), int)
+
+    def steps(second_mask, last):
+        hidden = np.ones((2, 3, 4), "float32")
+        hidden[0, 2] = last
+        return [{"mask": mask, "hidden": hidden} for mask in (short, second_mask)]
+
+    assert failing(steps(short, 9), steps(short, 1), mask=short) == []
+    assert "1.hidden" in failing(steps(long, 9), steps(long, 1), mask=short)
+
+
 def test_the_mask_of_one_sequence_is_not_spread_over_a_weight():
     expected = {"hidden": ordinary("float32", (1, 8, 30)), "w": ordinary("float32", (32, 8, 3))}
     actual = {name: array.copy() for name, array in expected.items()}

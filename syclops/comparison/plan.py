@@ -94,7 +94,7 @@ def make_plan(
     terms = _TermsByName(general, overrides, exact_names)
     terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
 
-    outfitter, jobs = _Outfitter(company, intake, device, survive), []
+    outfitter, jobs = _Outfitter(company, pairs, intake, device, survive), []
     for entry, subject in opened:
         own = terms.of(entry.name)
         job = Job(entry.name, entry.note, subject, own.criteria)
@@ -175,8 +175,16 @@ class _TermsByName:
 class _Outfitter:
     """Gives each pair its arrays. Among many, a mask only goes with those that it surely fits."""
 
-    def __init__(self, company: Company, intake: Intake, device: DeviceChoice, survive: Errors):
+    def __init__(
+        self,
+        company: Company,
+        pairs: dict[str, Pair],
+        intake: Intake,
+        device: DeviceChoice,
+        survive: Errors,
+    ):
         self._company = company
+        self._pairs = pairs
         self._intake = intake
         self._attacher = Attacher(intake, device)
         self._survive = survive
@@ -185,8 +193,6 @@ class _Outfitter:
     def outfit(self, job: Job, pair: Pair, terms: _Terms) -> Job:
         options = terms.options
         fit = Fit.NONE if options.mask is None else self._use_of_mask(terms).fit(job.name, pair)
-        if fit is Fit.SURE and self._is_the_mask_itself(job.name, pair, terms):
-            fit = Fit.BY_CHANCE
         if fit is not Fit.SURE:
             options = dataclasses.replace(options, mask=None)
         if fit is Fit.BY_CHANCE:
@@ -201,17 +207,6 @@ class _Outfitter:
                 raise
             raise ValueError(f"{printable(job.name)}: {error}") from None
 
-    def _is_the_mask_itself(self, name: str, pair: Pair, terms: _Terms) -> bool:
-        """Masked by itself, a wrong mask would always pass."""
-        mask = self._attacher.mask(terms.options.mask)
-        may_be = pair.shape == mask.shape and (pair.is_integer or "mask" in name)
-        if not may_be or self._use_of_mask(terms).is_for_one:
-            return False
-        return any(
-            all_close(Pair.of(side, mask, pair.device), fold_here, Tolerance(atol=0))
-            for side in (pair.sides.actual, pair.sides.expected)
-        )
-
     def check_that_each_mask_fitted(self) -> None:
         """A mask that was given several times need fit only once."""
         fitted = {mask_id for (mask_id, _), use in self._uses.items() if use.has_fitted}
@@ -222,8 +217,14 @@ class _Outfitter:
     def _use_of_mask(self, terms: _Terms) -> MaskUse:
         mask, names = terms.options.mask, terms.mask_names
         if (id(mask), names) not in self._uses:
-            shape, shapes = self._attacher.mask(mask).shape, self._company.shapes(names)
-            self._uses[id(mask), names] = MaskUse(shape, shapes, is_named=names is not None)
+            side, shapes = self._attacher.mask(mask), self._company.shapes(names)
+            self._uses[id(mask), names] = MaskUse(
+                side.shape,
+                shapes,
+                self._pairs,
+                functools.partial(_holds, side),
+                is_named=names is not None,
+            )
         return self._uses[id(mask), names]
 
     def _baseline(self, name: str, baseline: object) -> Side | None:
@@ -232,3 +233,10 @@ class _Outfitter:
         if isinstance(baseline, Baselines):
             return baseline.side(name)
         return self._intake.side(baseline)  # one array, from an override
+
+
+def _holds(mask: Side, pair: Pair) -> bool:
+    return any(
+        all_close(Pair.of(side, mask, pair.device), fold_here, Tolerance(atol=0))
+        for side in (pair.sides.actual, pair.sides.expected)
+    )

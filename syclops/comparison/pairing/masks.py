@@ -2,7 +2,7 @@
 
 import enum
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from syclops._arrays.axes import Shape, broadcasts_to
 from syclops.comparison.pairing.pairs import Pair
@@ -33,10 +33,19 @@ def mask_fits(mask: Shape, shape: Shape) -> bool:
 class MaskUse:
     """One mask, and the shapes of all the arrays for which it was given."""
 
-    def __init__(self, mask: Shape, shapes: Mapping[str, Shape], *, is_named: bool):
+    def __init__(
+        self,
+        mask: Shape,
+        shapes: Mapping[str, Shape],
+        pairs: Mapping[str, Pair],
+        holds_the_mask: Callable[[Pair], bool],
+        *,
+        is_named: bool,
+    ):
         self._mask = mask
+        self._holds_the_mask = holds_the_mask
         # An override whose arrays are all alike names each of them as well as it could name one.
-        self.is_for_one = len(set(shapes.values()) if is_named else shapes) == 1
+        self._is_for_one = len(set(shapes.values()) if is_named else shapes) == 1
         self._most_axes = max(map(len, shapes.values()), default=0)
         # With as many tokens on both sides, nothing tells whose padding the mask has.
         fitting = [name for name, shape in shapes.items() if mask_fits(mask, shape)]
@@ -44,6 +53,8 @@ class MaskUse:
         self._fits_two_sequences = any(
             all(any(map(side.search, fitting)) for side in sides) for sides in _TWO_SEQUENCES
         )
+        saved = {n: pairs[n] for n in shapes.keys() & pairs if self._is_a_mask(n, pairs[n])}
+        self._is_one_of_several = _differ_by_step(saved, holds_the_mask)
         self._misfits: dict[Shape, None] = {}  # an ordered set
         self.has_fitted = False
 
@@ -56,17 +67,28 @@ class MaskUse:
             self._misfits[pair.shape] = None
             return Fit.NONE
         self.has_fitted = True
-        return Fit.BY_CHANCE if self._may_be_chance(name, pair.own_shape) else Fit.SURE
+        if self._is_for_one:
+            return Fit.SURE
+        is_in_doubt = self._may_be_chance(name, pair.own_shape) or self._is_itself(name, pair)
+        return Fit.BY_CHANCE if is_in_doubt else Fit.SURE
 
     def complaint(self) -> str:
         shapes = ", ".join(map(str, list(self._misfits)[:5]))
         return f"the mask has shape {self._mask}, which fits the leading axes of none of {shapes}"
 
+    def _is_a_mask(self, name: str, pair: Pair) -> bool:
+        return "mask" in name and pair.shape == self._mask and not pair.shape_flaw()
+
+    def _is_itself(self, name: str, pair: Pair) -> bool:
+        """Masked by itself, a wrong mask would always pass."""
+        may_be = self._is_a_mask(name, pair) or (pair.is_integer and pair.shape == self._mask)
+        return may_be and self._holds_the_mask(pair)
+
     def _may_be_chance(self, name: str, shape: Shape) -> bool:
         """As when a model has as many heads, or as many features, as its input has tokens."""
-        if self.is_for_one:
-            return False
-        if self._fits_two_sequences or len(shape) <= len(self._mask) < self._most_axes:
+        if self._fits_two_sequences or self._is_one_of_several:
+            return True
+        if len(shape) <= len(self._mask) < self._most_axes:
             return True
         if self._has_its_own_array and shape[: len(self._mask)] != self._mask:
             return True  # it only broadcasts, as that of one sequence does to a weight
@@ -74,3 +96,11 @@ class MaskUse:
             return True
         long_axes = [axis for axis, length in enumerate(self._mask) if length != 1]
         return bool(long_axes) and self._mask[long_axes[-1]] in shape[long_axes[-1] + 1 :]
+
+
+def _differ_by_step(masks: Mapping[str, Pair], is_the_given: Callable[[Pair], bool]) -> bool:
+    """Whether the given mask is that of some steps or batches only, as `step0/mask` may be."""
+    by_kind: dict[str, set[bool]] = {}
+    for name, pair in masks.items():
+        by_kind.setdefault(re.sub(r"\W?\d+", "", name), set()).add(is_the_given(pair))
+    return any(len(answers) > 1 for answers in by_kind.values())
