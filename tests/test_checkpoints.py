@@ -164,6 +164,13 @@ def test_tied_weights(tmp_path):
     assert judged(noted, both)[:2] == judged(both, plain)[:2] == (1, ["1.weight"])
 
 
+def test_an_activation_that_was_not_saved_is_not_tied(tmp_path):
+    hidden = torch.ones(3)
+    torch.save({"0.out": hidden, "1.in": hidden}, both := tmp_path / "both.pt")
+    ported = saved(tmp_path / "port.safetensors", {"0.out": hidden.numpy()})
+    assert judged(ported, both)[:2] == (1, ["1.in"])
+
+
 def test_renaming_transposing_and_pairing_by_values(tmp_path):
     reference = saved(tmp_path / "e.safetensors", {**LLAMA, "twin": LLAMA["model.norm.weight"]})
     ported = {f"x{i}": x.T.astype("f2") for i, x in enumerate(LLAMA.values())}

@@ -428,3 +428,26 @@ def test_integers_among_the_floats_of_a_raw_dump(tmp_path, place):
     underflowing = np.exp(np.linspace(-110, 0, 500)).astype("float32")
     underflowing.tofile(tmp_path / "x.bin")
     assert same(load(tmp_path / "x.bin", dtype="float32")["x"], underflowing)
+
+
+@pytest.mark.parametrize(
+    ("name", "bits"), [("bfloat16", "u2"), ("bfloat16", "i2"), ("float8_e4m3fn", "u1")]
+)
+def test_floats_that_were_saved_as_their_bits(tmp_path, name, bits):
+    values = np.float32([1.5, -2, 96]).astype(name)
+    np.save(path := tmp_path / "x.npy", values.view(bits))
+    assert same(load(path, dtype=name)["x"], values)
+    assert same(load(path, dtype="float32")["x"], values.view(bits))
+    np.save(path, np.array([0, 1, 1], bits))
+    with pytest.raises(FileError, match="would all be tiny"):
+        load(path, dtype=name)["x"]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_ids_in_a_dump_of_16_bit_floats(tmp_path, dtype):
+    np.int32([464, 2493, 50256]).tofile(path := tmp_path / "x.bin")
+    with pytest.raises(FileError, match="seems to hold integers"):
+        load(path, dtype=dtype)["x"]
+    upsampled = np.float32([1, 0, -2, 0]).astype(dtype)
+    upsampled.tofile(path)
+    assert same(load(path, dtype=dtype)["x"], upsampled)

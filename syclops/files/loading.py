@@ -80,7 +80,8 @@ def load(
 
     Args:
         path: A file in any format that `syclops compare` reads, or a folder of them.
-        dtype: That of a raw dump, or of a `.npy` that lost its bfloat16 or float8.
+        dtype: That of a raw dump, or of a `.npy` that lost its bfloat16 or float8, or has
+            their bits as integers.
         shape: That of a raw dump. One extent may be -1.
 
     Raises:

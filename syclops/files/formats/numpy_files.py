@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape
-from syclops._arrays.dtypes import FLOAT8_E5M2
+from syclops._arrays.dtypes import BY_NAME, FLOAT8_E5M2
 from syclops.files import facts
 from syclops.files.contents import Contents, deferred, label_of, one_tensor, refuse
 from syclops.files.errors import BadFile, library_errors
@@ -29,6 +29,8 @@ _SAMPLED_BYTES = 1 << 16
 _FEWEST_TELLING = 100  # different values, below which a pattern in them may be chance
 # ml_dtypes saves float8_e5m2 under a code that NumPy refuses, and no other dtype so.
 _E5M2_CODE = re.compile(rb"'[<>|]f1'")
+# NumPy lacks these, so their bits are often saved as integers.
+_FOREIGN = [BY_NAME[name].numpy for name in ("bfloat16", "float8_e4m3fn", "float8_e5m2")]
 
 
 class _Header(NamedTuple):
@@ -50,6 +52,8 @@ def _open_raw(label: str, content: ByteSource, dtype: np.dtype[Any], hints: Hint
         bits = np.frombuffer(_both_ends(content), dtype.str.replace("f", "u"))
         _refuse_integers(bits, dtype)
         _refuse_narrower_floats(bits, dtype)
+    elif dtype.name in ("float16", "bfloat16"):
+        _refuse_wider_integers(np.frombuffer(_both_ends(content), "<u2"), dtype)
     return tensor
 
 
@@ -71,6 +75,16 @@ def _refuse_integers(bits: NDArray[Any], dtype: np.dtype[Any]) -> None:
         raise BadFile(
             f"as {dtype.name} it has tiny values far below all others, so it seems to hold "
             f"integers; compare it with --dtype {name} or uint8, or save each part as .npy"
+        )
+
+
+def _refuse_wider_integers(bits: NDArray[Any], dtype: np.dtype[Any]) -> None:
+    """Their upper halves are zero, and the small ones among them read as tiny floats."""
+    lows, highs = bits[::2], bits[1::2]
+    if len(bits) % 2 == 0 and not highs.any() and ((lows != 0) & (lows < 4096)).any():
+        raise BadFile(
+            f"as {dtype.name} every second value is zero and others are tiny, so it seems to hold "
+            "integers; compare it with --dtype int32, or save it as .npy"
         )
 
 
@@ -146,7 +160,24 @@ def _open(label: str, content: ByteSource, header: _Header, hints: Hints) -> Ten
             likely = "bfloat16" if dtype.itemsize == 2 else "float8_e4m3fn"
             raise BadFile(f"its dtype was lost in saving; pass --dtype {likely}")
         dtype = hints.dtype
+    elif dtype.kind in "iu" and (named := _named_by_its_bits(dtype, hints)) is not None:
+        _refuse_small_integers(np.frombuffer(_both_ends(content), f"u{dtype.itemsize}"), named)
+        dtype = named
     return dense(label, content, dtype, header.shape, header.is_fortran)
+
+
+def _named_by_its_bits(dtype: np.dtype[Any], hints: Hints) -> np.dtype[Any] | None:
+    fitting = (each for each in _FOREIGN if each.itemsize == dtype.itemsize and dtype.isnative)
+    return next((each for each in fitting if hints.dtype is not None and each == hints.dtype), None)
+
+
+def _refuse_small_integers(bits: NDArray[Any], named: np.dtype[Any]) -> None:
+    """A mask or ids would read as floats so tiny that any tolerance calls them equal."""
+    if 0 < bits.max(initial=0) < 1 << (8 * named.itemsize - 3):
+        raise BadFile(
+            f"--dtype makes its integers the bits of {named.name}, but those would all be tiny; "
+            "compare it in a run without --dtype"
+        )
 
 
 def _read_header(content: ByteSource) -> tuple[_Header, int]:

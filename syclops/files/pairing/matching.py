@@ -68,6 +68,8 @@ class _Matching:
         """Give a tensor that was stored once each of the names that the other side has for it."""
         configurations = self._actual.configuration, self._expected.configuration
         for side, other in self._each_way():
+            # Activations share their memory too, as one layer's output and the next one's input.
+            is_a_model = any(name.endswith("weight") for name in side.tensors)
             paired_name_by_storage = {
                 tensor.storage: name
                 for name, tensor in other.tensors.items()
@@ -81,7 +83,7 @@ class _Matching:
                 ):
                     continue
                 twin = side.ties.get(name)
-                if not twin and side.stores_ties_once:
+                if not twin and side.stores_ties_once and is_a_model:
                     twin = other.ties.get(name) or paired_name_by_storage.get(tensor.storage)
                 if twin and twin in side.tensors:
                     side.tensors[name] = side.tensors[twin]
