@@ -57,6 +57,23 @@ def test_a_mask_does_not_hide_its_own_differences(name, dtype):
     assert failing(actual, expected, mask=keep) == failing(expected, actual, mask=keep) == [name]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_ids_that_one_side_holds_as_floats(dtype):
+    ids = np.array([15496, 50256])
+
+    def floats(offset):
+        return {"x": X, "ids": (ids + offset).astype(dtype)}
+
+    integers = {"x": X, "ids": ids}
+    assert (
+        failing(floats(1), integers, rtol=1e-3)
+        == failing(integers, floats(1), rtol=1e-3)
+        == ["ids"]
+    )
+    assert failing(floats(0.25), integers, rtol=1e-3) == []
+    assert failing(floats(1), integers, overrides={"ids": {"atol": 1}}) == []
+
+
 def test_the_mask_of_one_step_hides_nothing_of_another():
     short, long = np.array([[1, 1, 0], [1, 1, 1]]), np.ones((2, 3), int)
 

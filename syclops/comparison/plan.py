@@ -79,9 +79,13 @@ def make_plan(
     settled: list[Entry] = [entry for entry in ledger.entries if not isinstance(entry, Waiting)]
 
     opened: list[tuple[Waiting, Subject]] = []
+    recast_names = set()
     for entry in ledger.waiting():
         try:
-            opened.append((entry, company.open(entry)))
+            subject = company.open(entry)
+            if isinstance(subject, Pair) and _may_hold_other_integers(subject):
+                recast_names.add(entry.name)
+            opened.append((entry, subject))
         except survive as error:
             settled.append(NotUnderstood(entry.name, str(error)))
 
@@ -89,8 +93,9 @@ def make_plan(
     integer_names = {name for name, pair in pairs.items() if pair.is_integer}
     # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
     exact_names = set(integer_names) if integer_names and not company.has_only_integers() else set()
-    if any(pair.sides.expected.dtype.is_float for pair in pairs.values()):
-        exact_names |= {name for name, pair in pairs.items() if pair.has_integers_cast_to_floats}
+    all_dtypes = (pair.dtypes for pair in pairs.values())
+    if any(actual.is_float and expected.is_float for actual, expected in all_dtypes):
+        exact_names |= recast_names
     terms = _TermsByName(general, overrides, exact_names)
     terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
 
@@ -106,6 +111,12 @@ def make_plan(
             settled.append(NotUnderstood(entry.name, str(error)))
     outfitter.check_that_each_mask_fitted()
     return Plan(jobs, settled, survive)
+
+
+def _may_hold_other_integers(pair: Pair) -> bool:
+    """One side has integers, and the other's floats are further off than rounding makes them."""
+    less_than_one = Tolerance(atol=1 - 2**-20)
+    return pair.has_integers_beside_floats and not all_close(pair, fold_here, less_than_one)
 
 
 class _Terms(NamedTuple):
