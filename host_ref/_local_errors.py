@@ -24,6 +24,12 @@ class Ratios(NamedTuple):
     distance: float  # of the largest difference, not divided by any size
 
 
+class _Line(NamedTuple):
+    indices: list[Index]
+    channels: int  # the number of its kind that the array has, if they may be channels
+    side_by_side: int  # the number of its kind in the last two axes
+
+
 def is_wide(dtype: DType) -> bool:
     return dtypes.is_float(dtype) and dtype.itemsize >= 4
 
@@ -43,7 +49,7 @@ def ratios(
         info = ml_dtypes.finfo(dtype)
         roundoff, tiny = Fraction(2) ** -(int(info.nmant) + 1), Fraction(2) ** int(info.minexp)
     lines = _rows_and_columns(list(wanted), shape)
-    typical = _typical_sizes(wanted, [line for line, _ in lines], is_coarse)
+    typical = _typical_sizes(wanted, [line.indices for line in lines], is_coarse)
     scales = {index: abs(e) + max(typical[index], tiny) for index, e in wanted.items()}
 
     def distances(values: Values) -> Sizes:
@@ -92,17 +98,18 @@ def ratios(
         and min(own[index], Fraction(1)) > 250 * max(honest[index], roundoff)
     }
 
-    def least_in(line: list[Index], count: int) -> Fraction:
+    def least_in(line: list[Index], channels: int, side_by_side: int) -> Fraction:
         floors = [least]
-        if count <= 256 and 2 * len(lost.intersection(line)) > len(line):
+        enough = max(8, len(line) / (32 if side_by_side <= 16 else 2))
+        if channels <= 256 and len(lost.intersection(line)) > enough:
             floors.append(Fraction(1, 2**48))
         if 2 * len(far_worse.intersection(line)) > len(line):
             floors.append(roundoff**2)
         return min(floors)
 
     by_line = [
-        _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least_in(line, count)))
-        for line, count in lines
+        _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least_in(line, *rest)))
+        for line, *rest in lines
         if len(line) >= 16
     ]
     peak = max(*map(abs, wanted.values()), tiny)
@@ -117,8 +124,7 @@ def ratios(
     )
 
 
-def _rows_and_columns(indices: list[Index], shape: Index) -> list[tuple[list[Index], int]]:
-    """Each with the number of its kind that the array has, if they may be channels."""
+def _rows_and_columns(indices: list[Index], shape: Index) -> list[_Line]:
     split = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
     lines: dict[tuple[str, Index], list[Index]] = {}
     for index in indices:
@@ -127,7 +133,8 @@ def _rows_and_columns(indices: list[Index], shape: Index) -> list[tuple[list[Ind
     counts = {"row": math.prod(shape[:split]), "column": math.prod(shape[split:])}
     if split < 3 or shape[split - 2] <= 16:
         counts["row"] = 1
-    return [(line, counts[kind]) for (kind, _), line in lines.items()]
+    side_by_side = {"row": shape[split - 1] if split else 1, "column": counts["column"]}
+    return [_Line(line, counts[kind], side_by_side[kind]) for (kind, _), line in lines.items()]
 
 
 def _typical_sizes(wanted: Sizes, lines: list[list[Index]], is_coarse: bool) -> Sizes:

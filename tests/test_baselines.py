@@ -264,6 +264,22 @@ def test_a_confidence_is_judged_beside_flow_in_pixels(check):
     check("compare", inverted, expected, baseline=baseline)
 
 
+@pytest.mark.parametrize("axes", [(0, 1, 2), (0, 2, 1)])
+def test_scores_that_are_wrong_on_one_level_of_a_detector(check, axes):
+    expected = np.abs(normal(2, 200, 5)) * [300, 300, 30, 30, 1]
+    expected[..., 4] = np.tanh(expected[..., 4])
+    expected[..., :2] = np.geomspace(1, 640, 200)[:, None]
+    baseline = expected.astype(bfloat16)
+    halved = changed(baseline, np.s_[:, -20:, 4], baseline[:, -20:, 4] / 2)
+    honest = (expected * 1.002).astype(bfloat16)
+    halved, honest, expected, baseline = (
+        x.transpose(axes) for x in (halved, honest, expected, baseline)
+    )
+    assert passes(honest, expected, baseline=baseline)
+    assert not passes(halved, expected, baseline=baseline)
+    check("compare", halved, expected, baseline=baseline)
+
+
 def test_a_quiet_row_among_many_is_judged(check):
     expected = normal(300, 16)
     expected[-1] *= 0.003

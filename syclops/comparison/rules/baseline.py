@@ -23,6 +23,7 @@ _ERROR_OF_A_LOST_LINE = Fraction(1, 3)
 NOTABLE_ERROR = 0.02  # of a baseline, which the text then mentions
 BLINDING_ERROR = 0.05  # beside which a pass says little
 _MOST_FIELDS = 256
+_FEW_FIELDS = 16
 _SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
 
@@ -97,12 +98,21 @@ def usual_square_of_a_line(local: LocalErrors) -> Fraction:
 
 
 def least_square_of_a_lost_line(usual_square: Fraction, channels: int) -> Fraction:
-    """The same, for a line of which actual has lost most values, and the baseline has not.
+    """The same, for a line of which actual has lost many values, and the baseline has not.
 
     A few channels may be fields with units of their own, as scores are beside boxes in pixels.
     Among many, some are all but nothing, as a GELU's dead ones are, and correct code loses those.
     """
     return min(usual_square, _SQUARE_OF_NOISE) if channels <= _MOST_FIELDS else usual_square
+
+
+def share_of_a_lost_line(side_by_side: int) -> int:
+    """A line is lost if over one in so many of its values are.
+
+    A detector may have wrong scores on one of its levels alone. Among more lines, they would show
+    beside the other scores.
+    """
+    return 32 if side_by_side <= _FEW_FIELDS else 2
 
 
 def least_usual_square(baseline: DType) -> Fraction:

@@ -36,6 +36,7 @@ from syclops.comparison.pairing.pairs import Pair, Roles
 from syclops.comparison.rules.baseline import (
     least_square_of_a_lost_line,
     least_usual_square,
+    share_of_a_lost_line,
     smallest_normal,
     usual_square_of_a_line,
 )
@@ -123,10 +124,13 @@ class Gauge(NamedTuple):
             for square in (usual_square, least_square, roundoff_square)
         )
         operation = operations.line_ratios(operations.limbs_for(self.dtype))
-        return Work(
-            operation,
-            operations.USUAL.pack(usual_square=usual, least_square=least, roundoff_square=roundoff),
+        parameters = operations.USUAL.pack(
+            usual_square=usual,
+            least_square=least,
+            roundoff_square=roundoff,
+            one_in=share_of_a_lost_line(judged.side_by_side),
         )
+        return Work(operation, parameters)
 
     def where_within(self, part: Piece, most: Fraction) -> NDArray[np.bool_]:
         """Where actual's local error is at most so large, or does not count. One of 1 never is."""

@@ -2,9 +2,9 @@
 // baseline's, which counts as at least its usual one. It is zero for a line too short to judge.
 // errors.cl wrote both operands.
 //
-// The usual error may come from other lines. It does not count in a line of which most is `lost`,
-// where the baseline is accurate and clearly better, or is far `worse` than the baseline's very
-// same elements.
+// The usual error may come from other lines. It does not count in a line of which enough is `lost`,
+// where the baseline is accurate and clearly better, or of which most is far `worse` than the
+// baseline's very same elements.
 #include "accumulators.h"
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
@@ -38,7 +38,9 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
     Lanes lanes;
     actual_resume(&lanes.actual, &state->actual);
     baseline_resume(&lanes.baseline, &state->baseline);
-    vmask is_lost = 2 * state->lost.value > state->count.value ? EVERY_LANE : NO_LANE;
+    long lost = state->lost.value;
+    bool is_enough = 2 * lost > SHORTEST_JUDGED && parameters->one_in * lost > state->count.value;
+    vmask is_lost = is_enough ? EVERY_LANE : NO_LANE;
     vmask is_worse = 2 * state->worse.value > state->count.value ? EVERY_LANE : NO_LANE;
     return squared_ratios(&lanes, (float)state->count.value, is_lost, is_worse, parameters).s0;
 }
@@ -46,7 +48,9 @@ INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *faul
 #define HAS_SHORTCUT
 INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
     *settled = EVERY_LANE;
-    vmask is_lost = 2 * lanes->lost.value > lanes->count.value;
+    vmask is_lost = (2 * lanes->lost.value > SHORTEST_JUDGED) &
+                    MASK(parameters->one_in * CONVERT(long, lanes->lost.value) >
+                         CONVERT(long, lanes->count.value));
     vmask is_worse = 2 * lanes->worse.value > lanes->count.value;
     return squared_ratios(lanes, CONVERT(float, lanes->count.value), is_lost, is_worse, parameters);
 }

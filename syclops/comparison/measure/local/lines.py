@@ -36,6 +36,7 @@ class Lines(NamedTuple):
     axes: Shape  # along which each one runs
     length: int
     channels: int  # how many of them may be a layer's channels, and not tokens or samples
+    side_by_side: int  # how many of them one matrix of a stack has
 
     def states(self, piece: Piece, work: Work, operands: dict[str, View]) -> States:
         """What each line has in a piece."""
@@ -77,8 +78,10 @@ class Matrix(NamedTuple):
         width, height = math.prod(shape[split:]), math.prod(shape[:split])
         is_feature_map = split >= 3 and shape[split - 2] > _MOST_IN_A_PICTURE
         channels = height if is_feature_map else 1
-        rows = Lines(True, tuple(range(split, len(shape))), width, channels)
-        columns = Lines(False, tuple(range(split)), height, channels=width)
+        rows = Lines(
+            True, tuple(range(split, len(shape))), width, channels, shape[split - 1] if split else 1
+        )
+        columns = Lines(False, tuple(range(split)), height, channels=width, side_by_side=width)
         # Whole rows are what a file gives fastest, so they are preferred.
         if columns.length > 1 and rows.length <= max(_MOST_KEPT_COLUMNS, columns.length):
             return cls(few=columns, many=rows)

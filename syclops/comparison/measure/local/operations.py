@@ -23,7 +23,7 @@ LIMB_BITS = 24
 
 ORDINARY = Struct("Ordinary", highest_ordinary=LONG)
 SIZES = Struct("ArraySizes", array_size=LONG, least_value=LONG)
-USUAL = Struct("Usual", usual_square=LONG, least_square=LONG, roundoff_square=LONG)
+USUAL = Struct("Usual", usual_square=LONG, least_square=LONG, roundoff_square=LONG, one_in=LONG)
 
 _masked = functools.partial(Operation, optional=("where",), repeating=("where",))
 
