@@ -460,6 +460,23 @@ class TestOwnReference:
 
         S.check(box, lambda x: np.convolve(x, np.ones(3), "valid"), shapes="n+2")
 
+    def test_a_filter_may_not_err_as_a_long_sum_does(self):
+        def difference(x):
+            return x[1:] - x[:-1]
+
+        def coarse_if_long(x):
+            return difference(x) * np.float32(1.001 if len(x) > 10_000 else 1)
+
+        with pytest.raises(S.Counterexample, match="inaccurate"):
+            S.check(coarse_if_long, difference, shapes="n+1")
+
+    @pytest.mark.parametrize("domain", [(0, 1), (-10, 10)])
+    def test_values_that_are_close_together_in_a_narrow_domain(self, domain):
+        def one_pass(x):
+            return (x * x).mean(-1) - x.mean(-1) ** 2
+
+        found(one_pass, lambda x: x.var(-1), shapes="m 8", domain=domain)
+
     def test_a_swallowed_nan_is_found(self):
         counterexample = found(lambda x: np.fmax(x, 0), lambda x: np.maximum(x, 0), shapes="n")
         assert np.isnan(counterexample.inputs[0]).all()

@@ -17,7 +17,7 @@ from syclops._arrays.axes import whole_box
 from syclops._arrays.dtypes import FLOAT32, FLOAT64, DType, dtype_of
 from syclops.checking.answers import nudges
 from syclops.checking.answers.expected import Allowance, Arithmetic, finite_size, roundoff
-from syclops.checking.inputs.space import Space
+from syclops.checking.inputs.space import WINDOW, Space
 from syclops.checking.inputs.trials import Trial, Values, in_float64
 
 
@@ -160,6 +160,7 @@ class MeasuredBound:
     def _roundings(self, arithmetic: Arithmetic) -> float:
         """How many a result may have suffered, in a plain loop."""
         extents = {**self._trial.extents, **dict.fromkeys(self._space.batches, 1)}
+        extents |= {name: min(extents[name], WINDOW) for name in self._space.sliding}
         shapes = self._trial.signature.shapes(extents)
         elements = max(map(math.prod, shapes))
         result_lengths = [self.exact.shape[axis] for axis in self._mixed_axes]

@@ -12,7 +12,7 @@ from syclops.checking.answers.own import OwnReference
 from syclops.checking.inputs import patterns
 from syclops.checking.inputs.drawing import Source
 from syclops.checking.inputs.shapes import Extents
-from syclops.checking.inputs.space import Space
+from syclops.checking.inputs.space import WINDOW, Space
 from syclops.checking.inputs.trials import Trial
 
 MAX_FIXED_ELEMENTS = 2**21
@@ -124,8 +124,11 @@ def survey_own(reference: OwnReference, source: Source) -> Space:
             f"like must also run in {source.dtype}, as the baseline, but gave {refusal}"
         ) from refusal.cause
     quadratic = frozenset(n for n in space.short if _is_quadratic(reference, space, n))
+    space = space._replace(quadratic=quadratic)
+    sliding = frozenset(n for n in space.short if _slides(reference, space, source, n))
+    space = space._replace(sliding=sliding)
     if not (source.domain.is_usual and source.dtype.has_infinity):
-        return space._replace(quadratic=quadratic)
+        return space
     withheld = {
         operand: tuple(
             infinity
@@ -134,7 +137,7 @@ def survey_own(reference: OwnReference, source: Source) -> Space:
         )
         for operand in source.value_operands
     }
-    return space._replace(quadratic=quadratic, withheld=withheld)
+    return space._replace(withheld=withheld)
 
 
 def _is_quadratic(reference: OwnReference, space: Space, name: str) -> bool:
@@ -150,6 +153,24 @@ def _is_quadratic(reference: OwnReference, space: Space, name: str) -> bool:
     if peaks[0] is None or peaks[1] is None:
         return result_grows
     return peaks[1] - 2 * peaks[0] > 256**2
+
+
+def _slides(reference: OwnReference, space: Space, source: Source, name: str) -> bool:
+    """Then each half of an input gives results that the whole gives too, but for a few at the cut.
+
+    A total does not, and nor does a formula of the position, whose errors grow with the length.
+    """
+    extents = {**space.plain.extents, name: 2 * WINDOW}
+    if name in space.batches or not space.affords(extents):
+        return False
+    whole = source.draw(extents, patterns.ordinary)
+    trials = whole, whole.only(name, 0, WINDOW), whole.only(name, WINDOW, 2 * WINDOW)
+    answers = [_answer(reference, trial) for trial in trials]
+    # Rounded, since a library may add in another order near the end of an array.
+    values = [np.unique(each.astype(np.float32)) for each in answers if each is not None]
+    return len(values) == len(trials) and all(
+        2 * np.isin(half, values[0]).sum() > max(len(half), WINDOW / 4) for half in values[1:]
+    )
 
 
 def _result_size(reference: Reference, space: Space, name: str, times: int) -> int:

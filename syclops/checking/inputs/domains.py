@@ -77,6 +77,10 @@ class Domain(NamedTuple):
             nearest_zero = min(max(low, 0), high)
             reach = max(4 if dtype.is_float else 100, abs(nearest_zero))
             low, high = max(low, nearest_zero - reach), min(high, nearest_zero + reach)
+        if dtype.is_float and not self.holds(values).any() and random.random() < 0.5:
+            # Values that are all close together make a careless variance cancel.
+            centre = random.uniform(low, high)
+            low, high = sorted((centre, centre * (1 - 2**-10)))
         spread = in_dtype(random.uniform(low, high, values.shape), dtype)
         spread = np.where(self.holds(spread), spread, ends[0])
         return np.where(self.holds(values), values, spread)

@@ -10,6 +10,7 @@ from syclops.checking.inputs.trials import Trial
 # These keep a check of a quick function to seconds, and its memory to some hundred MiB.
 MAX_ELEMENTS = 2**19 + 2**16
 MAX_WORK = 2**22
+WINDOW = 64  # the inputs of one result of a filter lie within so many places
 
 
 class Space(NamedTuple):
@@ -18,6 +19,8 @@ class Space(NamedTuple):
     # The names along which results do not depend on each other, each with its axis in the result.
     batches: Mapping[str, int]
     quadratic: frozenset[str] = frozenset()  # names whose square the work grows with
+    # The names along which each result is the same formula of a few neighbours, as in a filter.
+    sliding: frozenset[str] = frozenset()
     # For each operand, the infinities that it is not given.
     withheld: Mapping[int, tuple[float, ...]] = {}
 
