@@ -81,6 +81,15 @@ def test_a_wrong_fusion_of_the_compiler(in_place):
     assert "only when layers are fused or unwatched" in str(report)
 
 
+def test_bools_that_differ_only_unwatched_may_be_near_a_threshold():
+    torch.compiler.reset()
+    model = Calling(lambda m, x: nn.functional.gelu(m.body(x)) < 0, body=linears())
+    port = compiled(copy.deepcopy(model), in_place=True, backend=wrong_fusion)
+    report = compare_modules(port, model, randn(8, 32))
+    assert list(report.failures) == [""]
+    assert "the other side of a threshold" in str(report)
+
+
 def test_a_fused_kernel_that_hooks_switch_off():
     torch.manual_seed(0)
     model = nn.TransformerEncoderLayer(32, 2, 64, activation="gelu", batch_first=True).eval()

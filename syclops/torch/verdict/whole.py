@@ -20,6 +20,7 @@ from syclops.torch.verdict.ties import without_tied_rows
 
 _ONLY_UNWATCHED = "each module passes: the fault shows only when layers are fused or unwatched"
 _OR_TIES = ", or that run broke many near ties in another way"
+_OR_A_THRESHOLD = ", or that run rounded a value to the other side of a threshold"
 _ADDS_UP = "each module passes, but their errors add up to more than the output may have"
 _OR_PADDING = ", or the values in the padding reach it"
 _TOO_SENSITIVE = (
@@ -72,7 +73,9 @@ def judge_whole(
         return WholeFailure(check, judged, _TOO_SENSITIVE, is_same)
     if is_same or first_failure(watched):
         return WholeFailure(check, judged, _ADDS_UP + (_OR_PADDING if has_padding else ""), is_same)
-    return WholeFailure(check, judged, _ONLY_UNWATCHED + (_OR_TIES if choices else ""))
+    is_discrete = not any(dtype.is_float for dtype in judged.result.dtypes)
+    other_cause = _OR_TIES if choices else _OR_A_THRESHOLD if is_discrete else ""
+    return WholeFailure(check, judged, _ONLY_UNWATCHED + other_cause)
 
 
 def _are_the_same(first: Results, second: Results) -> bool:

@@ -85,7 +85,8 @@ def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> Feed:
         wanted = [min(each.names, default="") for each in graph.inputs]
         raise ValueError(
             f"the graph takes {wanted}, but the tensors in args and kwargs are {list(tensors)}; "
-            "give as many torch tensors, or name the graph's inputs as forward does"
+            "an exporter drops an input that the model ignores, which may be the fault. "
+            "Give as many torch tensors, or name the graph's inputs as forward does"
         )
     feed = [spare.pop(0) if tensor is None else tensor for tensor in by_name]
     arrays = [_as_array(tensor, each) for tensor, each in zip(feed, graph.inputs)]
