@@ -17,6 +17,8 @@ from host_ref._dtypes import DType
 from host_ref._intake import take
 from host_ref._rounding import convert, floor_log2, is_finite, spacing, square_root
 
+# 1e9, and the largest float16, bfloat16, float32 and float64.
+_FILLS = (10**9, 65504, 2**128 - 2**120, 2**128 - 2**104, 2**1024 - 2**971)
 _DEFAULTS = {
     "float64": (1e-7, 1e-7),
     "float32": (1.3e-6, 1e-5),
@@ -161,6 +163,9 @@ def compare(
     measured = {
         name for name in limits if _measures_differences(name, elements, x.shape or (1,), axis)
     }
+    if dtypes.is_float(y.dtype) and max((abs(e) for _, _, e in finite), default=0) in _FILLS:
+        measured -= {"snr", "nmse", "cosine", "min_row_cosine", "correlation"}
+        measured -= {"psnr"} if data_range is None else set()
     beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}
     if not measured or (given and not {"mismatches", "mismatch_fraction"} & measured):
         binding = failed

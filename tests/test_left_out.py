@@ -218,6 +218,18 @@ def test_empty_notes_and_numbered_batches_are_ordinary(folders):
     assert run(*folders).exit_code == 0
 
 
+def test_shards_that_have_lost_their_index_or_their_place_in_it(folders):
+    index, _ = (writers.write_shards(folder, {"v": X, "w": X}) for folder in folders)
+    assert run(*folders).exit_code == 0
+    index.write_text(json.dumps({"weight_map": {"v": "model-00001-of-00002.safetensors"}}))
+    done = run(*folders)
+    assert (done.exit_code, "index does not list model-00002" in done.stderr) == (2, True)
+    index.unlink()
+    done = run(*folders)
+    assert (done.exit_code, "an index of shards, which actual lacks" in done.stdout) == (1, True)
+    assert run(*folders, "--ignore", "*index").exit_code == 0
+
+
 def test_a_shard_that_both_folders_lack(folders):
     for folder in folders:
         writers.write_safetensors(folder, {"w": X}, "model-00001-of-00002.safetensors")

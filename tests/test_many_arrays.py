@@ -188,6 +188,38 @@ def test_a_limit_that_measures_nothing_leaves_the_tolerance(library, actual, exp
 
 
 @pytest.mark.parametrize("library", [syclops, host_ref])
+@pytest.mark.parametrize(
+    "fill", [-1e9, -65504, float(np.finfo("float32").min), -(2.0**128 - 2.0**120)]
+)
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"snr": 60},
+        {"psnr": 60},
+        {"nmse": 1e-6},
+        {"cosine": 0.999},
+        {"min_row_cosine": 0.999},
+        {"correlation": 0.999},
+    ],
+)
+def test_a_fill_does_not_drown_the_other_values(library, fill, limits):
+    keep = np.broadcast_to(np.arange(20) < 15, X.shape)
+    expected, wrong, close = (np.where(keep, scores, fill) for scores in (X, -X, X * 1.0001))
+    assert not library.compare(wrong, expected, limits=limits)
+    assert library.compare(expected, expected, limits=limits)
+    assert library.compare(close, expected, limits=limits, mask=keep)
+
+
+def test_a_peak_that_is_given_is_not_that_of_a_fill():
+    actual, expected = [1.001, -1e9], [1.0, -1e9]
+    assert "psnr measures nothing beside a fill" in str(
+        syclops.compare(actual, expected, limits={"psnr": 40})
+    )
+    for library in (syclops, host_ref):
+        assert library.compare(actual, expected, limits={"psnr": 40}, data_range=1)
+
+
+@pytest.mark.parametrize("library", [syclops, host_ref])
 def test_a_mask_may_leave_a_limit_nothing_to_measure(library):
     for kept, limits in ((5, {"top5_agreement": 1}), (1, {"max_kl": 0})):
         keep = np.broadcast_to(np.arange(20) < kept, X.shape)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from syclops._arrays.axes import single_axis
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import BFLOAT16, FLOATS, DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number
 from syclops.comparison.measurement import Measurement
@@ -13,6 +13,9 @@ from syclops.comparison.rules.baseline import NARROW_LIMITS, default_limits
 from syclops.comparison.rules.figures import ROW_NEEDS, Covers, Figure, Needs, figure_named
 from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance, take_allowance, take_number
+
+# The sizes that models write in place of an infinity, as in masked attention scores.
+_FILLS = (10**9, *(dtype.highest for dtype in (*FLOATS, BFLOAT16)))
 
 
 class Criteria(NamedTuple):
@@ -29,7 +32,7 @@ class Criteria(NamedTuple):
     has_baseline: bool
     left_to_the_baseline: tuple[str, ...]  # the limits that its dtype is to choose
     mask_fits_by_chance: bool = False  # if so, it was not applied
-    idle_limits: tuple[str, ...] = ()  # those that measure nothing in this pair
+    idle_limits: Mapping[str, str] = {}  # those that measure nothing in this pair, and why
 
     @classmethod
     @in_default_mode
@@ -61,9 +64,18 @@ class Criteria(NamedTuple):
     def for_measured(self, measured: Measurement) -> "Criteria":
         if not self.limits:
             return self
-        figures = map(figure_named, self.limits)
-        idle = [f.name for f in figures if self._values_seen(f, measured) <= f.fewest_values - 1]
-        return self._replace(idle_limits=tuple(idle))
+        causes = {name: self._why_idle(figure_named(name), measured) for name in self.limits}
+        return self._replace(idle_limits={name: cause for name, cause in causes.items() if cause})
+
+    def _why_idle(self, figure: Figure, measured: Measurement) -> str | None:
+        if self._values_seen(figure, measured) <= figure.fewest_values - 1:
+            return "in so few values"
+        has_own_peak = figure.name == "psnr" and self.data_range is not None
+        has_fill = measured.dtypes[1].is_float and measured.tally.peak in _FILLS
+        if figure.is_beside_the_signal and has_fill and not has_own_peak:
+            size = float(measured.tally.peak)
+            return f"beside a fill of the size {size:.3g}, unless a mask leaves that out"
+        return None
 
     def _values_seen(self, figure: Figure, measured: Measurement) -> float:
         """How many values a figure is taken over; for one of rows, how many a row has."""

@@ -79,6 +79,7 @@ class Figure(NamedTuple):
     best_is_one: bool = False  # if so, it is never rounded to 1 when it is shown
     # Of fewer values than this it tells nothing, or only a sign. For rows it counts those of one.
     fewest_values: int = 0
+    is_beside_the_signal: bool = False  # whether the large values of `expected` make errors small
 
     @property
     def is_floor(self) -> bool:
@@ -103,6 +104,7 @@ def _largest_kl_row(measured: Measurement) -> Shape | None:
 
 
 _usual = functools.partial(Figure, is_usual=True)
+_beside_the_signal = functools.partial(Figure, is_beside_the_signal=True)
 _divergence = functools.partial(
     Figure, covers=Covers.LOGITS, needs=Needs.ROW_DIVERGENCES, fewest_values=2
 )
@@ -122,14 +124,20 @@ _ROWS = (
         locate=_worst_relative_element,
     ),
     _usual("mean_rel_diff", formulas.mean_rel_diff, _error_at_most, Covers.NONZERO_REFERENCES),
-    _usual(
-        "cosine", formulas.cosine, _at_least, in_summary=True, best_is_one=True, fewest_values=2
+    _beside_the_signal(
+        "cosine",
+        formulas.cosine,
+        _at_least,
+        is_usual=True,
+        in_summary=True,
+        best_is_one=True,
+        fewest_values=2,
     ),
-    _usual("psnr", formulas.psnr, _at_least, in_summary=True),
-    _usual("snr", formulas.snr, _at_least),
+    _beside_the_signal("psnr", formulas.psnr, _at_least, is_usual=True, in_summary=True),
+    _beside_the_signal("snr", formulas.snr, _at_least, is_usual=True),
     _usual("max_ulp", formulas.max_ulp, _at_most, in_summary=True),
-    Figure("nmse", formulas.nmse, _error_at_most),
-    Figure(
+    _beside_the_signal("nmse", formulas.nmse, _error_at_most),
+    _beside_the_signal(
         "correlation",
         formulas.correlation,
         _at_least,
@@ -139,7 +147,7 @@ _ROWS = (
     ),
     Figure("error_ratio", baseline.error_ratio, _error_at_most, needs=Needs.LOCAL_ERRORS),
     Figure("max_error_ratio", baseline.max_error_ratio, _error_at_most, needs=Needs.LOCAL_ERRORS),
-    Figure(
+    _beside_the_signal(
         "min_row_cosine",
         formulas.min_row_cosine,
         _at_least,

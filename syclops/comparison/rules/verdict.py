@@ -123,7 +123,7 @@ def _judge_limit(figure: Figure, criteria: Criteria, measured: Measurement) -> R
         text = f"{name} cannot be computed, so it {fate} its limit of {limit}"
         return Ruling(is_waived, text, limit=name)
     if figure.is_within(measured, value, limit) and name in criteria.idle_limits:
-        return Ruling(True, f"{name} measures nothing in so few values", limit=name)
+        return Ruling(True, f"{name} measures nothing {criteria.idle_limits[name]}", limit=name)
     if figure.is_within(measured, value, limit):
         return Ruling(True, f"{name} is {brief(value)}, within its limit of {limit}", limit=name)
     # A value that fails is shown with enough digits to tell it from its limit, and from 1.

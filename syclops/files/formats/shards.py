@@ -5,6 +5,7 @@ from pathlib import Path
 
 from syclops.files.contents import Contents
 from syclops.files.errors import BadFile, reading
+from syclops.files.facts import Fact, Family
 
 
 def list_shards(index: Path, places: object, list_shard: Callable[[Path], Contents]) -> Contents:
@@ -25,6 +26,9 @@ def list_shards(index: Path, places: object, list_shard: Callable[[Path], Conten
     for tensor, name in places.items():
         if tensor not in shards[name].tensors:
             raise BadFile(f"it lists {tensor!r}, which {name} does not hold")
+    # Shards that have lost their index hold the same weights, but transformers cannot load them.
+    reason = "an index of shards"
+    contents.others.append(Fact("index", reason, "one", Family.LOOSE_SHARDS, is_listed=False))
     return contents
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from syclops.comparison.pairing.names import in_numeric_order
 from syclops.files.contents import Configuration, Contents, Other, UnreadFile
 from syclops.files.errors import FileError, NotTensors, reading
-from syclops.files.facts import Remark
+from syclops.files.facts import Family, Remark
 from syclops.files.formats.table import BY_EXTENSION, list_file, split_name
 from syclops.files.hints import Hints
 from syclops.files.pairing import configurations
@@ -143,12 +143,15 @@ def _join_shards(files: list[File], others: list[Other]) -> list[File]:
         if count and len(present) < int(count):
             stem = _SHARD.sub("", first.stem)
             cause = f"only {len(present)} of its {int(count)} shards were read; add the others"
+            if any(file.stem == stem and file.path.suffix.lower() == ".json" for file in files):
+                cause = f"its index does not list {first.path.name}"
             path = first.path.with_name(Path(name).name)
             others.append(UnreadFile(name, cause, path, stem, is_damaged=True))
         names = [tensor for file in group for tensor in file.contents.tensors]
         if count and len(set(names)) == len(names):
             for file in group[1:]:
                 first.contents.include(file.contents)
+            first.contents.families.add(Family.LOOSE_SHARDS)
             joined.append(first._replace(name=name, stem=_SHARD.sub("", first.stem)))
         else:  # such as batches, which each have the same names
             joined += group
