@@ -378,7 +378,47 @@ def test_segments_and_groups():
     found(partial(group_max, initial=0), partial(S.group_max, num_groups=3))
 
 
+def test_offsets_that_leave_elements_out():
+    def to_the_end(x, offsets):
+        return S.segment_max(x, np.append(offsets[:-1], len(x)))
+
+    S.check(to_the_end, S.segment_max)
+    x, offsets = found(to_the_end, S.segment_max, domain="all").inputs
+    assert offsets[-1] < len(x) <= 2
+
+
+def test_a_range_is_suggested_only_for_an_infinite_input():
+    assert "domain=(" in str(found(lambda x: np.tanh(x) + (x - x), S.tanh))
+    assert "domain=(" not in str(found(np.sin, S.tanh))
+
+
+def is_sorted(x):
+    return (x[1:] >= x[:-1]).all()
+
+
 class TestOwnReference:
+    @pytest.mark.parametrize(
+        ("like", "shapes"),
+        [
+            (np.prod, "n"),
+            (np.any, "n"),
+            (lambda x: np.isfinite(x).all(), "n"),
+            (lambda a, b: (a == b).all(), "n, n"),
+        ],
+    )
+    def test_a_lost_tail_where_the_first_values_mostly_decide(self, like, shapes):
+        def whole_blocks(*operands):
+            return like(*(x[: len(x) // 1024 * 1024 or None] for x in operands))
+
+        S.check(like, like, shapes=shapes)
+        found(whole_blocks, like, shapes=shapes)
+
+    def test_blocks_that_are_not_compared_with_each_other(self):
+        def by_blocks(x):
+            return all(is_sorted(x[start : start + 256]) for start in range(0, len(x), 256))
+
+        found(by_blocks, is_sorted, shapes="n")
+
     def test_integers_must_be_exact(self):
         def midpoint(a, b):
             return (a + b) // 2

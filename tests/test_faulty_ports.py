@@ -660,3 +660,23 @@ def test_a_traced_port_gets_a_report():
     port = copy.deepcopy(model)
     port[0].bias.data.zero_()
     assert not compare_modules(torch.jit.trace(port, x), model, x)
+
+
+def rms_norm(x):
+    return x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6)
+
+
+def log_of_power(x):
+    return x.pow(2).clamp(min=1e-10).add(1e-12).log().clamp(min=-30)
+
+
+@pytest.mark.parametrize(("formula", "value"), [(rms_norm, 400), (log_of_power, 1e-4)])
+def test_a_plain_half_that_leaves_the_range_of_float16_in_one_token(formula, value):
+    model = nn.Sequential(Calling(lambda m, x: formula(x)), *linears(1))
+    port, x = copy.deepcopy(model).half(), randn(128, 32).abs() + 0.1
+    assert failures(port, model, x) == []
+    x[7, 5] = value
+    report = compare_modules(port, model, x)
+    assert (list(report.failures), "overflows or underflows" in str(report)) == (["0"], True)
+    port[0].forward = lambda x: formula(x.float()).half()
+    assert failures(port, model, x) == []

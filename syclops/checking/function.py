@@ -50,7 +50,8 @@ def check(
         shapes: The operands' shapes, as in "n d, m d, m d". An axis is a name, a number, or a form
             such as `2*d` or `h+2`. Your own `like` needs it.
         domain: "usual" excuses what all plain code does: overflow and underflow on the way, the
-            sign of zero, +inf in a softmax, and raising on an empty input. "all" excuses nothing.
+            sign of zero, +inf in a softmax, and raising on an empty input. Its offsets of segments
+            leave no element out. "all" excuses nothing.
             `(low, high)` is "usual" with every value in that range.
         library: Whose arrays `function` takes: "numpy", "dpnp" or "torch".
         device: Where those arrays lie, and where the exact answers are computed.
@@ -81,7 +82,7 @@ def check(
     if found:
         fault, problem = found
         spelling = Spelling(name_of(function), problem.reference.name, setting.library)
-        hint = _vectors_only(fault) if problem.is_optional else ""
+        hint = _vectors_only(fault) if problem.is_optional else _finite_only(fault, problem)
         cause_of_it = fault.error if isinstance(fault, faults.Raised) else None
         raise counterexample(fault, spelling, problem.source.dtype, hint) from cause_of_it
 
@@ -94,6 +95,14 @@ def _vectors_only(fault: Fault) -> str:
         return ""
     shapes = ", ".join(["n"] * len(trial.values))
     return f'if it is meant for vectors only, give shapes="{shapes}"'
+
+
+def _finite_only(fault: Fault, problem: Problem) -> str:
+    """A hint, since two forms of one formula may well differ on an infinity."""
+    has_infinity = any(np.isinf(values).any() for values in fault.trial.values)
+    if has_infinity and problem.source.domain.is_usual and fault.kind == faults.WRONG_VALUE:
+        return "if it need not take infinities, give a range, as in domain=(-1e4, 1e4)"
+    return ""
 
 
 def _take_dtypes(dtypes: Any) -> list[DType]:

@@ -66,4 +66,7 @@ class Source(NamedTuple):
         if role is Role.LABELS:
             return np.asarray(self.random.integers(self.signature.groups, size=shape))
         length = len(earlier[0])
-        return spanning(np.sort(self.random.integers(length + 1, size=shape)), length)
+        offsets = np.sort(self.random.integers(length + 1, size=shape))
+        # Most kernels take the offsets of a sparse matrix, which leave no element out.
+        may_leave_some_out = not self.domain.is_usual and self.random.random() < 0.5
+        return offsets if may_leave_some_out else spanning(offsets, length)

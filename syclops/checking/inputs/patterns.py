@@ -178,6 +178,31 @@ def _with_one_nan(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
     return values
 
 
+def _needle(background: float, needle: float, *, at_a_seam: bool) -> Pattern:
+    """It is the last element, or the first of a block whose length is any power of two."""
+
+    def pattern(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
+        values = np.full(shape, background, dtype.numpy)
+        place = [-1] * len(shape)
+        if at_a_seam and shape:
+            place[int(np.argmax(shape))] = 2 ** (max(shape) - 1).bit_length() // 2
+        values[tuple(place)] = needle
+        return values
+
+    return pattern
+
+
+def needles(dtype: DType) -> Iterator[tuple[Pattern, Pattern]]:
+    """A constant with one other value, and the same constant alone.
+
+    On other data a long product is zero or infinite, and the first values settle `all` or `any`.
+    """
+    with_nan = [(1, np.nan)] if dtype.is_float else []
+    for background, needle in (1, 0), (0, 1), (1, 2), *with_nan:
+        for at_a_seam in (False, True):
+            yield _needle(background, needle, at_a_seam=at_a_seam), _filled(background)
+
+
 def for_long_lines(dtype: DType) -> Iterator[tuple[Pattern, ...]]:
     """Each has a pattern for every operand, or two that the operands take in turn."""
     yield from ((scaled(1, -1),), (scaled(1, 1),), (constant,))

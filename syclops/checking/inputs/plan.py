@@ -54,7 +54,8 @@ class Plan:
         stages = self._lengths(), self._tiles(), self._layouts(), self._finite_data()
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
-        return map(self._without_withheld, itertools.chain(*stages, *rare, *costly, self._layers()))
+        trials = itertools.chain(*stages, *rare, *costly, self._needles(), self._layers())
+        return map(self._without_withheld, trials)
 
     def of_shapes_alone(self) -> Iterator[Trial]:
         """For a second signature of a function whose values have been tried on its first."""
@@ -175,13 +176,23 @@ class Plan:
 
     def _long_and_hard(self) -> Iterator[Trial]:
         """A long sum is split into blocks, and a second stage may have faults of its own."""
-        longest = [each for name in self._summed if (each := self._longest([name], LENGTHS))]
-        for turn, kinds in enumerate(
-            patterns.for_long_lines(self._source.dtype) if longest else ()
-        ):
-            # With many axes they take turns.
-            for extents in longest if len(longest) <= 2 else [longest[turn % len(longest)]]:
+        for turn, kinds in enumerate(patterns.for_long_lines(self._source.dtype)):
+            for extents in self._longest_sums(turn):
                 yield self._source.draw(extents, (kinds * self._count)[: self._count])
+
+    def _needles(self) -> Iterator[Trial]:
+        """One element of a long line decides the result."""
+        for turn, (needle, background) in enumerate(patterns.needles(self._source.dtype)):
+            for extents in self._longest_sums(turn):
+                shapes = self._space.signature.shapes(extents)
+                holder = max(range(self._count), key=lambda at: math.prod(shapes[at]))
+                kinds = [needle if at == holder else background for at in range(self._count)]
+                yield self._source.draw(extents, kinds)
+
+    def _longest_sums(self, turn: int) -> list[Extents]:
+        """Each has one summed axis as long as can be. Many axes take turns."""
+        longest = [each for name in self._summed if (each := self._longest([name], LENGTHS))]
+        return longest if len(longest) <= 2 else [longest[turn % len(longest)]]
 
     def _longest(self, names: Sequence[str], lengths: Sequence[int]) -> Extents | None:
         """With these axes equally long, and the others as short as can be."""

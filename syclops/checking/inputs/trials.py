@@ -46,13 +46,17 @@ class Trial(NamedTuple):
     def without(self, name: str, start: int, stop: int) -> "Trial":
         """With a run of indices taken out of every axis that has this name."""
         values: list[NDArray[Any]] = []
-        for parameter, array in zip(self.signature.parameters, self.values):
+        for parameter, given in zip(self.signature.parameters, self.values):
+            array = given
             for position, axis in enumerate(parameter.axes):
                 if axis.name == name:
                     run = slice(start * axis.times, stop * axis.times)
                     array = np.delete(array, run, position)
             if parameter.role is Role.OFFSETS:
-                array = spanning(array, len(values[0]))
+                lost = len(self.values[0]) - len(values[0])
+                array = array - np.clip(array - start, 0, lost)
+                if np.array_equal(given, spanning(given, len(self.values[0]))):
+                    array = spanning(array, len(values[0]))
             values.append(array)
         extents = {**self.extents, name: self.extents[name] - (stop - start)}
         return self._replace(extents=extents, values=tuple(values))

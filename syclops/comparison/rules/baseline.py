@@ -72,10 +72,11 @@ def ratios_by_place(measured: Measurement) -> dict[Place, float]:
 
 
 def error_of_baseline(local: LocalErrors | None) -> float:
-    """The root mean square of its local errors, or zero without one."""
+    """Its local errors as a share of those that all zeros would have, or zero without one."""
     if local is None or local.baseline is None:
         return 0
-    return math.sqrt(local.baseline.squares / max(local.counted, 1))
+    # Where expected is all zeros, so are their errors.
+    return math.sqrt(local.baseline.squares / (local.of_zeros.squares or max(local.counted, 1)))
 
 
 def usual_square(local: LocalErrors) -> Fraction:

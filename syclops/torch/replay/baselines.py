@@ -68,6 +68,14 @@ class BaselineChoice(NamedTuple):
 
         return dataclasses.replace(baseline, convert=convert_tables_too)
 
+    def with_full_range(self, baseline: Version, reference: Version) -> Version | None:
+        """The same in bfloat16, which is coarser but neither overflows nor underflows. None unless
+        it is the reference that computes in float16."""
+        if baseline.is_the_users or baseline.dtype != torch.float16:
+            return None
+        recording = dataclasses.replace(self.recording, dtype=torch.bfloat16)
+        return _Narrowing(self._replace(recording=recording), reference, torch.bfloat16).version()
+
 
 class _Narrowing:
     """The reference as it would be loaded in the port's main precision."""

@@ -50,6 +50,15 @@ class Replayer:
         """The same run of the reference beside a coarser baseline, if the port may be as coarse."""
         finer = replay.baseline
         version = self._choice.with_rounded_tables(finer.version) if finer else None
+        return self._beside(version, replay)
+
+    def with_full_range(self, replay: Replay) -> Replay | None:
+        """The same beside one in bfloat16, if the baseline is the reference in float16."""
+        own, reference = replay.baseline, replay.reference.version
+        version = self._choice.with_full_range(own.version, reference) if own else None
+        return self._beside(version, replay)
+
+    def _beside(self, version: Version | None, replay: Replay) -> Replay | None:
         if version is None:
             return None
         run = BaselineRun(version, replay.reference)

@@ -16,7 +16,6 @@ from syclops.comparison.pairing.sides import IN_MEMORY, take_side
 from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import (
-    BLINDING_ERROR,
     NARROW_LIMITS,
     error_of_baseline,
     usual_square,
@@ -36,6 +35,9 @@ _COARSE_ERROR = 2**-10
 # An error this large comes from the weights' steps, and so is much the same in any honest port.
 _ERROR_OF_COARSE_WEIGHTS = 2**-5
 _TIGHTER_SHARES = 1, 0.5, 0.3  # of the limits, where the baseline is very poor
+_MOST_FOR_ROUNDED_TABLES = 0.1  # a runtime that they cost more than this is just wrong
+# Rounding to float16 seldom causes such a local error, but leaving its range does.
+_ERROR_OUT_OF_RANGE = 2**-5
 
 
 class Terms(NamedTuple):
@@ -58,6 +60,7 @@ class Judge:
     ):
         self.terms = terms
         self.has_needed_rounded_tables = False
+        self.out_of_range: set[Check] = set()  # those that fail by the range of float16
         self._modules = modules
         self._port_dtype = port_dtype
         self._replayer = replayer
@@ -67,18 +70,33 @@ class Judge:
     ) -> dict[Check, Judged]:
         """`company` has been judged already. Whether a mask fits depends on all the arrays."""
         verdicts = self._judge_each(checks, replay, company)
-        failing = [check for check in checks if not verdicts[check].result and not check.is_weight]
+        computed, everyone = [check for check in checks if not check.is_weight], [*checks, *company]
+
+        failing = [check for check in computed if not verdicts[check].result]
         coarser = self._replayer.with_rounded_tables(replay) if failing else None
-        if coarser is None or coarser.baseline is None:
-            return verdicts
-        twins = [replace(each, baseline=coarser.baseline.value_at(each.place)) for each in failing]
-        again = self._judge_each(twins, coarser, [*checks, *company])
-        for check, judged in zip(failing, again.values()):
+        for check, judged in self._judge_again(failing, coarser, everyone).items():
             error = error_of_baseline(judged.result.verdict.measured.local)
-            if judged.result and error < BLINDING_ERROR:
+            if judged.result and error < _MOST_FOR_ROUNDED_TABLES:
                 verdicts[check] = judged
                 self.has_needed_rounded_tables = True
+
+        # A port that is just the reference in float16 overflows where its baseline does.
+        doubtful = [c for c in computed if _may_be_out_of_range(verdicts[c].result, replay)]
+        unbounded = self._replayer.with_full_range(replay) if doubtful else None
+        for check, judged in self._judge_again(doubtful, unbounded, everyone).items():
+            if judged.result.broken_limits:
+                verdicts[check] = judged
+                self.out_of_range.add(check)
         return verdicts
+
+    def _judge_again(
+        self, checks: Sequence[Check], replay: Replay | None, company: Sequence[Check]
+    ) -> dict[Check, Judged]:
+        """Beside the baseline of another replay, if there is one."""
+        if replay is None or replay.baseline is None:
+            return {}
+        twins = [replace(each, baseline=replay.baseline.value_at(each.place)) for each in checks]
+        return dict(zip(checks, self._judge_each(twins, replay, company).values()))
 
     def first_failure_without(
         self, checks: Sequence[Check], replay: Replay, **dropped: Any
@@ -179,6 +197,16 @@ class Judge:
         rounded = baseline.to(dtype)
         overflows = dtype == torch.float16 and bool((rounded.isinf() & baseline.isfinite()).any())
         return baseline.bfloat16() if overflows and self._port_dtype != dtype else rounded
+
+
+def _may_be_out_of_range(result: Comparison, replay: Replay) -> bool:
+    """Whether it has passed by the error of a baseline that is far off in the module itself."""
+    local, guide = result.verdict.measured.local, replay.reference.guide
+    if not (result and local and local.baseline and local.dtype.is_float and guide.chosen):
+        return False
+    may_be_padding = guide.has_padding and not result.masked
+    errors = local.baseline.largest, local.actual.largest
+    return min(errors) > _ERROR_OUT_OF_RANGE and not may_be_padding
 
 
 def _with_limits(criteria: Criteria, limits: Mapping[str, Number]) -> Criteria:

@@ -1,6 +1,7 @@
 """All that was found out about a port."""
 
 import dataclasses
+from collections.abc import Collection
 
 import torch
 
@@ -26,6 +27,7 @@ class Outcome:
     masked: Check | None = None
     effect_of_rounded_inputs: float = 0  # on the reference's output, as a share of it
     needed_rounded_tables: bool = False
+    out_of_range: Collection[Check] = ()  # those that fail by the range of float16
 
     @property
     def run(self) -> ReferenceRun:
