@@ -145,12 +145,18 @@ def test_one_model_pairs_however_it_is_stored(tmp_path):
     saved(tmp_path / "shards/optimizer.pt", {"step": 3})
     status, _, document = judged(tmp_path / "shards", single)
     assert (status, set(document["tensors"])) == (0, set(LLAMA))
-    assert "optimizer.pt" in document["left_out"]
+    assert {"optimizer.pt", "pytorch_model.bin"} <= document["left_out"].keys()
     assert judged(single, single, "--only", Q)[0] == 0
     saved(single / "model.pt", {**LLAMA, Q: -LLAMA[Q]})
     assert judged(single, single)[0] == 0
     assert judged(tmp_path / "shards", single, "--ignore", "model.pt")[:2] == (0, [])
     assert judged(tmp_path / "shards", single, "--ignore", "*.safetensors")[:2] == (1, [Q])
+
+
+def test_a_tensor_without_values(tmp_path):
+    torch.save({"w": torch.empty(2, device="meta")}, path := tmp_path / "meta.pt")
+    done = run(path, path)
+    assert (done.exit_code, "from the meta device" in done.stderr) == (2, True)
 
 
 def test_tied_weights(tmp_path):

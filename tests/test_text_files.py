@@ -143,6 +143,7 @@ def test_the_header_and_index_of_pandas_do_not_drown_an_error(tmp_path, index, f
         ("0\n0.5\n1.5\n", np.array([0.5, 1.5]), 2, "header that pandas writes"),
         (',p\n2026-01-01,0.5\n"a, b",1e-05\n', np.array([0.5, 1e-5]), 0, ""),
         (",p,q\n0,1.5,2\n1,,\n", np.array([1.5, 2]), 2, "empty cell"),
+        (",1,5\n0,0.5,0.7\n", np.array([0.5, 0.7]), 2, "a header of numbers"),
         ("1.5\n# loss 0.5\n", "1.5\n# loss 9.5\n", 1, ""),
         ("0,1\n0.5,1.5\n", np.array([[0, 1], [0.5, 1.5]]), 0, ""),
         ("0,1,2\n3,4,5\n", np.arange(6).reshape(2, 3), 0, ""),

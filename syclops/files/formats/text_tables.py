@@ -127,6 +127,8 @@ def cells_of(line: str, delimiter: str | None) -> list[str]:
 
 def _not_numbers(line: str, cells: list[str], is_first: bool) -> str:
     bad = next(cell for cell in cells if not _is_float(cell))
+    if is_first and not cells[0]:
+        return f"{_EMPTY_CELL}, or if it is a header of numbers, name the columns with words"
     if not bad:
         return _EMPTY_CELL
     if "#" in bad:  # a spreadsheet's error, or Microsoft's 1.#INF

@@ -183,6 +183,8 @@ def _tensor(label: str, value: object) -> TensorRef:
         return deferred(label, torch_values.open_number, value)
     if isinstance(value, Storage):
         return deferred(label, torch_values.open_storage, value)
+    if isinstance(value, Inert) and value.name == "torch._utils._rebuild_meta_tensor_no_storage":
+        return deferred(label, refuse, "it was saved from the meta device, and so has no values")
     if not isinstance(value, Inert) or value.name not in torch_values.OPENERS:
         cause = f"it holds a {name_of(value)[:200]}, which only running code could load"
         return deferred(label, refuse, f"{cause}; save its state_dict(), or --ignore it")
