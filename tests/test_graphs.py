@@ -90,12 +90,13 @@ def test_weights_that_were_rounded_without_saying_so_fail():
 
 
 def test_onnx_runtimes_own_int8(tmp_path):
-    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization import QuantType, quantize_dynamic
 
     graph, model = encoder("traced ONNX")
     for fault, failures in [(None, []), ("transposed_weight", ["layers.1.attention.q"])]:
         source = graphs.planted(graph, fault, *failures) if fault else copy.deepcopy(graph)
-        quantize_dynamic(source, tmp_path / "int8.onnx")
+        # Products with signed weights saturate on a CPU without VNNI, which is a real fault.
+        quantize_dynamic(source, tmp_path / "int8.onnx", weight_type=QuantType.QUInt8)
         report = compare_graph(tmp_path / "int8.onnx", model, kwargs=IDS)
         assert list(report.failures) == failures, report
 
@@ -317,12 +318,15 @@ def test_a_layer_scale_that_the_converter_moves_before_a_bias(scale, tmp_path):
     assert not compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed
 
 
+@pytest.mark.parametrize(("offset", "spoils_the_signal"), [(5, False), (1000, True)])
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_constant_that_the_converter_joins_with_a_bias(tmp_path):
-    model, x = Calling(lambda m, x: m.body(x) + 1000, body=linears()), randn(32, 32)
+def test_a_constant_that_the_converter_joins_with_a_bias(offset, spoils_the_signal, tmp_path):
+    model, x = Calling(lambda m, x: m.body(x) + offset, body=linears()), randn(32, 32)
     graph = openvino.convert_model(model, example_input=x, input=[32, 32])
     openvino.save_model(graph, tmp_path / "joined.xml")
-    assert compare_graph(tmp_path / "joined.xml", model, x, runtime=graphs.FLOAT32).passed
+    report = compare_graph(tmp_path / "joined.xml", model, x, runtime=graphs.FLOAT32)
+    assert (not report.passed) == ("vary so little" in str(report)) == spoils_the_signal
+    assert compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed
     model.body[-1].bias.data += 0.1
     assert not compare_graph(graph, model, x, runtime=graphs.FLOAT32).passed
 
@@ -340,3 +344,18 @@ def test_a_runtime_that_rounds_its_tables_may_not_spoil_the_output():
     output = openvino.compile_model(graph, "CPU")([each.numpy() for each in inputs])[0]
     is_right = torch.allclose(torch.from_numpy(output), model(*inputs), atol=0.05)
     assert compare_graph(graph, model, inputs).passed == is_right
+
+
+@pytest.mark.parametrize("is_right", [True, False])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_small_signal_on_a_large_offset(is_right, tmp_path):
+    def forecast(model, x, restores_the_spread=True):
+        mean, spread = x.mean(-1, keepdim=True), x.std(-1, keepdim=True)
+        return model.body((x - mean) / spread) * (spread if restores_the_spread else 1) + mean
+
+    model, x = Calling(forecast, body=linears(1)), 1013 + 2 * randn(28, 32)
+    port = Calling(functools.partial(forecast, restores_the_spread=is_right), body=model.body)
+    graph = openvino.convert_model(port, example_input=x, input=[28, 32])
+    openvino.save_model(graph, tmp_path / "forecast.xml")
+    report = compare_graph(tmp_path / "forecast.xml", model, x, runtime=graphs.FLOAT32)
+    assert list(report.failures) == ([] if is_right else [""])

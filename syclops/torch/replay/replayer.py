@@ -1,5 +1,6 @@
 """Running the reference and then the baseline, until both follow the port at the same places."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -22,6 +23,16 @@ NOT_IN_BASELINE = "not alike in the baseline"
 class Replay(NamedTuple):
     reference: ReferenceRun
     baseline: BaselineRun | None
+
+    def with_unrounded_results(self) -> "Replay | None":
+        """None unless the baseline's results are rounded only to allow for a graph's constants."""
+        if not (self.baseline and self.baseline.version.result_dtype):
+            return None
+        if self.reference.guide.recording.dtype.itemsize < 4:
+            return None
+        run = copy.copy(self.baseline)
+        run.version = dataclasses.replace(run.version, result_dtype=None)
+        return Replay(self.reference, run)
 
 
 class Replayer:

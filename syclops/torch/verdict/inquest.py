@@ -62,7 +62,7 @@ def hold_inquest(
 
     play = functools.partial(play_round, replayer, judge=judge, chosen=chosen)
     last = last_round(Guide(recording, chosen.modules, mask), play)
-    outcome = Outcome(last, chosen, port, reference.why_not_wider, out_of_range=judge.out_of_range)
+    outcome = Outcome(last, chosen, port, reference.why_not_wider, causes=judge.causes)
     if recording.error or last.replay.reference.error:
         return make_report(outcome)
     outcome.weight_reasons, weights = unreached_weights(last, chosen, own_baseline)

@@ -1,7 +1,7 @@
 """All that was found out about a port."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import torch
 
@@ -27,7 +27,7 @@ class Outcome:
     masked: Check | None = None
     effect_of_rounded_inputs: float = 0  # on the reference's output, as a share of it
     needed_rounded_tables: bool = False
-    out_of_range: Collection[Check] = ()  # those that fail by the range of float16
+    causes: Mapping[Check, str] = dataclasses.field(default_factory=dict)  # as the Judge found them
 
     @property
     def run(self) -> ReferenceRun:

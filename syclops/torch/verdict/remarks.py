@@ -107,11 +107,8 @@ def _on_check(outcome: Outcome, fault: Fault) -> Iterator[str]:
     check = fault.check
     if outcome.whole and check is outcome.whole.check:
         yield outcome.whole.explanation
-    if check in outcome.out_of_range:
-        yield (
-            "the reference errs so in float16 too, but not in bfloat16, the baseline here: "
-            "something overflows or underflows, so compute this in float32"
-        )
+    if check in outcome.causes:
+        yield outcome.causes[check]
     pattern = joined(OUTPUT, check.place.path)
     if check.actual is None:
         yield f"if the port is not meant to give it: ignore={pattern!r}"
