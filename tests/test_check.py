@@ -392,6 +392,11 @@ def test_a_range_is_suggested_only_for_an_infinite_input():
     assert "domain=(" not in str(found(np.sin, S.tanh))
 
 
+def log_softmax(x):
+    shifted = x - x.max(1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+
+
 def is_sorted(x):
     return (x[1:] >= x[:-1]).all()
 
@@ -412,6 +417,27 @@ class TestOwnReference:
 
         S.check(like, like, shapes=shapes)
         found(whole_blocks, like, shapes=shapes)
+
+    def test_a_first_block_that_is_all_masked_beside_a_label_that_is_not(self):
+        def loss(x):
+            return -log_softmax(x)[np.arange(len(x)), np.arange(len(x)) * 7 % x.shape[1]]
+
+        def online(x):
+            first_block = x[:, :128].max(1) if x.shape[1] > 128 else 0
+            return loss(x) + (first_block - first_block)
+
+        S.check(loss, loss, shapes="m n")
+        found(online, loss, shapes="m n")
+
+    @pytest.mark.parametrize("seed", range(2))
+    def test_tiny_inputs_whose_roundings_in_a_sum_with_one_cancel(self, seed):
+        def divergence(a, b, logs=log_softmax):
+            return (np.exp(logs(a)) * (logs(a) - logs(b))).sum(1)
+
+        def torchs(x):
+            return torch.from_numpy(x.copy()).log_softmax(1).numpy()
+
+        S.check(partial(divergence, logs=torchs), divergence, shapes="m n, m n", seed=seed * 2)
 
     def test_blocks_that_are_not_compared_with_each_other(self):
         def by_blocks(x):

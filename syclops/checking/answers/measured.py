@@ -29,6 +29,7 @@ class Attempt(Protocol):
 
 _MANY_ELEMENTS = 2**12
 _MODEST = 8
+_TINY = 2**-12  # of inputs, whose first nudges may all be lost in a sum with one
 _STEEPEST = 2**16  # of the slopes that are believed, for inputs of size 1
 # A plain formula such as log(1 + exp(x)) loses this much even in float64.
 _REFERENCE_ERROR = 2.0**-46
@@ -91,6 +92,7 @@ class MeasuredBound:
         per_shift = relative / roundoff(carrier) / 2 + 1
         beyond_the_ceiling = 2**10 * max(self._largest_input * arithmetic.roundoff, 1)
         is_large = max(trial.size, exact.size) > _MANY_ELEMENTS
+        may_stop_early = is_large and self._largest_input > _TINY
         for turn, sample in enumerate(self._samples(carrier)):
             if sample.is_far:
                 far = np.maximum(far, sample.shifts)
@@ -112,7 +114,7 @@ class MeasuredBound:
                 is_undetermined |= ((far < 16 * near) & (2 * near > counted)).any(0)
             by_shift = counted * (per_shift + is_undetermined * beyond_the_ceiling)
             size = np.minimum(counted / roundoff(carrier) / 4, np.max(neighbours, initial=0))
-            margin = (8 if turn else 256) if is_large else None
+            margin = (8 if turn else 256) if may_stop_early else None
             yield Allowance(fixed + by_shift + by_baseline, size, may_overflow, is_excused, margin)
 
     def _samples(self, carrier: DType) -> Iterator[_Sample]:

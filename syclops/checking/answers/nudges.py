@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import FLOAT32, DType
 from syclops.checking.answers.expected import roundoff
 from syclops.checking.inputs.domains import in_dtype
 from syclops.checking.inputs.trials import Values
@@ -25,10 +25,13 @@ def nudged(
     """
     given = tuple(array.astype(dtype.numpy) for array in values)
     relative = max(roundoff(dtype), _FAR) if is_far else roundoff(dtype)
+    finest_roundoff = min(roundoff(dtype), roundoff(FLOAT32))
     for operand, array in enumerate(values):
         wide = array.astype(np.float64)
         may_move = np.isfinite(wide) & (wide != 0)
         step = np.maximum(relative * np.abs(wide), 2.0**dtype.unit_exponent)
+        if is_far:  # a tiny value must move enough to round otherwise in a sum with one
+            step = np.maximum(step, np.minimum(np.abs(wide) / 8, 4 * finest_roundoff))
         first: Any
         if random is None:
             first = sum(np.indices(wide.shape, sparse=True))

@@ -135,6 +135,10 @@ def _masked(is_masked: Callable[[Random, Shape], NDArray[np.bool_]]) -> Pattern:
 
 _PADDED_AT_THE_START = _masked(lambda random, shape: np.arange(shape[-1]) < 0.7 * shape[-1] - 1)
 _PADDED_AT_THE_END = _masked(lambda random, shape: np.arange(shape[-1]) > 0.3 * shape[-1])
+# Each row has another number of values left, but at least one.
+PADDED_UNEVENLY = _masked(
+    lambda random, shape: np.arange(shape[-1]) < random.integers(shape[-1], size=(*shape[:-1], 1))
+)
 
 
 def from_seeds(like: NDArray[Any]) -> Iterator[tuple[str, NDArray[Any]]]:

@@ -54,7 +54,8 @@ class Plan:
         stages = self._lengths(), self._tiles(), self._layouts(), self._finite_data()
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
-        trials = itertools.chain(*stages, *rare, *costly, self._needles(), self._layers())
+        largest = self._needles(), self._layers(), self._padded_layer()
+        trials = itertools.chain(*stages, *rare, *costly, *largest)
         return map(self._without_withheld, trials)
 
     def of_shapes_alone(self) -> Iterator[Trial]:
@@ -164,6 +165,17 @@ class Plan:
         for first, second in itertools.permutations(self._names[:3], 2):
             lengths = {first: self._taken(first, rows), second: self._taken(second, columns)}
             yield from self._if_affordable({**self._space.least, **lengths})
+
+    def _padded_layer(self) -> Iterator[Trial]:
+        """Among many rows, some have whole blocks of -inf before the values that count."""
+        names = self._space.signature.parameters[0].names
+        if len(set(names)) < 2 or not self._source.dtype.has_infinity:
+            return
+        lengths = zip((names[0], names[-1]), _LAYER_SHAPE)
+        extents = {**self._space.least, **{name: self._taken(name, each) for name, each in lengths}}
+        if self._space.affords(extents):
+            others = [patterns.ordinary] * (self._count - 1)
+            yield self._source.draw(extents, [patterns.PADDED_UNEVENLY, *others])
 
     def _as_long_as_can_be(self, name: str, elements: int) -> Extents:
         """Beside the fixed axes."""
