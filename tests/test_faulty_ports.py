@@ -677,6 +677,6 @@ def test_a_plain_half_that_leaves_the_range_of_float16_in_one_token(formula, val
     assert failures(port, model, x) == []
     x[7, 5] = value
     report = compare_modules(port, model, x)
-    assert (list(report.failures), "overflows or underflows" in str(report)) == (["0"], True)
+    assert (list(report.failures), "underflows" in str(report)) == (["0"], True)
     port[0].forward = lambda x: formula(x.float()).half()
     assert failures(port, model, x) == []

@@ -181,6 +181,7 @@ def test_integers_beside_floats_get_no_tolerance(tmp_path):
     assert compared(tmp_path, *texts, "--rtol=1e-3", "--ignore=integers").exit_code == 0
     floats = [f"7.0,0.5\n{value}.0,0.25\n" for value in (128001, 128000)]
     assert compared(tmp_path, *floats, "--rtol=1e-3").exit_code == 0
+    assert compared(tmp_path, floats[0], texts[1], "--rtol=1e-3").exit_code == 1
 
 
 def test_a_checksum_in_a_heading(tmp_path):

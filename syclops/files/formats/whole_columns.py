@@ -15,18 +15,20 @@ from syclops.files.formats.text_tables import Table, cells_of
 class _Columns(NamedTuple):
     numbers: NDArray[np.intp]
     values: NDArray[Any]
+    lack_points: NDArray[np.bool_]  # whether each one's first number is written without one
 
 
 def whole_columns(table: Table, values: NDArray[Any]) -> list[Fact]:
-    """They have only whole numbers, of which the first is written without a point."""
+    """They have only whole numbers, which at least one side must write as integers."""
     if values.dtype.kind != "f":
         return []
     is_whole = ((values == np.rint(values)) & np.isfinite(values)).all(axis=0)
     if not is_whole.any():
         return []
     _, first_line = next(table.lines())
-    is_whole &= [cell.lstrip("+-").isdecimal() for cell in cells_of(first_line, table.delimiter)]
-    columns = _Columns(np.flatnonzero(is_whole), values[:, is_whole])
+    cells = cells_of(first_line, table.delimiter)
+    lack_points = np.array([cell.lstrip("+-").isdecimal() for cell in cells])
+    columns = _Columns(np.flatnonzero(is_whole), values[:, is_whole], lack_points[is_whole])
     reason = "a column of integers"
     return [Fact("integers", reason, columns, agree=_agree, is_listed=False, describe=_difference)]
 
@@ -43,7 +45,8 @@ def _difference(actual: _Columns, expected: _Columns) -> str:
         actual.numbers, expected.numbers, return_indices=True
     )
     first, second = actual.values[:, in_actual], expected.values[:, in_expected]
-    differs = first != second
+    are_integers = actual.lack_points[in_actual] | expected.lack_points[in_expected]
+    differs = (first != second) & are_integers
     if not differs.any():
         return ""
     row, at = np.unravel_index(differs.argmax(), differs.shape)

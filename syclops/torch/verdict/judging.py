@@ -17,7 +17,6 @@ from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import (
     NARROW_LIMITS,
-    NOTABLE_ERROR,
     error_of_baseline,
     usual_square,
     zeros_would_pass,
@@ -27,6 +26,7 @@ from syclops.comparison.rules.options import Options, Override
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.values import kind_of
+from syclops.torch.verdict import doubts
 from syclops.typing import ArrayInput
 
 # Where the reference runs no wider than the baseline, the baseline shows none of its own error.
@@ -37,18 +37,6 @@ _COARSE_ERROR = 2**-10
 _ERROR_OF_COARSE_WEIGHTS = 2**-5
 _TIGHTER_SHARES = 1, 0.5, 0.3  # of the limits, where the baseline is very poor
 _MOST_FOR_ROUNDED_TABLES = 0.1  # a runtime that they cost more than this is just wrong
-# Rounding to float16 seldom causes such a local error, but leaving its range does.
-_ERROR_OUT_OF_RANGE = 2**-5
-# If values vary by less than this share of their mean, a few roundings of float16 are notable.
-_SMALL_VARIATION = 2**-4
-_OUT_OF_RANGE = (
-    "the reference errs so in float16 too, but not in bfloat16, the baseline here: "
-    "something overflows or underflows, so compute this in float32"
-)
-_VARIES_TOO_LITTLE = (
-    "these values vary so little that rounded constants could spoil them too; "
-    "to tell, check the graph before compression"
-)
 
 
 class Terms(NamedTuple):
@@ -92,19 +80,18 @@ class Judge:
                 verdicts[check] = judged
                 self.has_needed_rounded_tables = True
 
-        # Beside a large offset, the allowance for rounded constants may exceed the whole signal.
-        if finer := replay.with_unrounded_results():
-            doubtful = [c for c in computed if verdicts[c].result and _loses_its_variation(c)]
-            for check, judged in self._judge_again(doubtful, finer, everyone).items():
-                if judged.result.broken_limits:
-                    verdicts[check], self.causes[check] = judged, _VARIES_TOO_LITTLE
+        passing = [check for check in computed if verdicts[check].result]
 
-        # A port that is just the reference in float16 overflows where its baseline does.
-        doubtful = [c for c in computed if _may_be_out_of_range(verdicts[c].result, replay)]
-        unbounded = self._replayer.with_full_range(replay) if doubtful else None
-        for check, judged in self._judge_again(doubtful, unbounded, everyone).items():
-            if judged.result.broken_limits:
-                verdicts[check], self.causes[check] = judged, _OUT_OF_RANGE
+        def doubt(doubtful: list[Check], second: Replay | None, cause: str) -> None:
+            for check, judged in self._judge_again(doubtful, second, everyone).items():
+                if judged.result.broken_limits:
+                    verdicts[check], self.causes[check] = judged, cause
+
+        if finer := replay.with_unrounded_results():
+            doubt([*filter(doubts.loses_its_variation, passing)], finer, doubts.VARIES_TOO_LITTLE)
+        guide = replay.reference.guide
+        if far_off := [c for c in passing if doubts.may_be_out_of_range(verdicts[c].result, guide)]:
+            doubt(far_off, self._replayer.with_full_range(replay), doubts.OUT_OF_RANGE)
         return verdicts
 
     def _judge_again(
@@ -215,28 +202,6 @@ class Judge:
         rounded = baseline.to(dtype)
         overflows = dtype == torch.float16 and bool((rounded.isinf() & baseline.isfinite()).any())
         return baseline.bfloat16() if overflows and self._port_dtype != dtype else rounded
-
-
-def _may_be_out_of_range(result: Comparison, replay: Replay) -> bool:
-    """Whether it has passed by the error of a baseline that is far off in the module itself."""
-    local, guide = result.verdict.measured.local, replay.reference.guide
-    if not (result and local and local.baseline and local.dtype.is_float and guide.chosen):
-        return False
-    may_be_padding = guide.has_padding and not result.masked
-    errors = local.baseline.largest, local.actual.largest
-    return min(errors) > _ERROR_OUT_OF_RANGE and not may_be_padding
-
-
-def _loses_its_variation(check: Check) -> bool:
-    """A rounded scale or offset hardly changes how the values vary about their mean."""
-    actual, expected = check.actual, check.expected
-    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
-        return False
-    if not expected.is_floating_point() or actual.shape != expected.shape or actual.numel() < 2:
-        return False
-    spread, mean = torch.std_mean(expected)
-    is_offset = spread < _SMALL_VARIATION * mean.abs()
-    return bool(is_offset and (actual - expected).std() > NOTABLE_ERROR * spread)
 
 
 def _with_limits(criteria: Criteria, limits: Mapping[str, Number]) -> Criteria:

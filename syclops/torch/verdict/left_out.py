@@ -20,7 +20,7 @@ def left_out(
     """`echoing` has the modules that may only show another's fault, each with that other."""
     reasons = _reasons_of_modules(outcome)
     for module, cause in echoing.items():
-        reasons[module] = f"it may only show the fault of {cause or 'the model'}"
+        reasons[module] = f"it differs, but perhaps only by the fault of {cause or 'the model'}"
     modules = modules_of(outcome.run.version.model)
     for module in modules:
         if module not in outcome.chosen.modules:

@@ -1,0 +1,47 @@
+"""Passes that a baseline may have given too easily, so that a second one must agree."""
+
+import torch
+
+from syclops.comparison.result import Comparison
+from syclops.comparison.rules.baseline import NOTABLE_ERROR
+from syclops.torch.replay.reference_run import Check, Guide
+
+# What the report says if the second baseline does not agree.
+OUT_OF_RANGE = (
+    "the reference errs so in float16 too, but not in bfloat16, the baseline here: "
+    "something overflows or underflows, so compute this in float32"
+)
+VARIES_TOO_LITTLE = (
+    "these values vary so little that rounded constants could spoil them too; "
+    "to tell, check the graph before compression"
+)
+# Rounding to float16 seldom causes such a local error, but leaving its range does.
+_ERROR_OUT_OF_RANGE = 2**-5
+# If values vary by less than this share of their mean, a few roundings of float16 are notable.
+_SMALL_VARIATION = 2**-4
+
+
+def may_be_out_of_range(result: Comparison, guide: Guide) -> bool:
+    """A port that is just the reference in float16 overflows where its baseline does."""
+    local = result.verdict.measured.local
+    if not (local and local.baseline and local.dtype.is_float):
+        return False
+    errors_travel_on = not guide.chosen
+    may_be_padding = guide.has_padding and not result.masked
+    both_are_far_off = min(local.baseline.largest, local.actual.largest) > _ERROR_OUT_OF_RANGE
+    return both_are_far_off and not (errors_travel_on or may_be_padding)
+
+
+def loses_its_variation(check: Check) -> bool:
+    """Beside a large offset, the allowance for rounded constants may exceed the whole signal.
+
+    A rounded scale or offset hardly changes how the values vary about their mean.
+    """
+    actual, expected = check.actual, check.expected
+    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+        return False
+    if not expected.is_floating_point() or actual.shape != expected.shape or actual.numel() < 2:
+        return False
+    spread, mean = torch.std_mean(expected)
+    is_offset = spread < _SMALL_VARIATION * mean.abs()
+    return bool(is_offset and (actual - expected).std() > NOTABLE_ERROR * spread)
