@@ -44,7 +44,7 @@ def test_by_hand(library):
 @pytest.mark.parametrize(("first", "second"), dtype_pairs(PAIRS))
 def test_edges_and_any_bits(check, first, second, order):
     x, y = edge_values(first)[::2], edge_values(second)[::3]
-    options = {"ord": order, "dtype": "float64" if "int64" in second else None}
+    options = {"ord": order, "dtype": "float64" if "int64" in first + second else None}
     check("distance", x[:, None, None], y[: len(y) // 2 * 2].reshape(-1, 2), -1, **options)
     check("distance", finite_bits(first, (3, 90)), finite_bits(second, (3, 90), 1), 1, **options)
 
