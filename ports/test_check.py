@@ -66,8 +66,10 @@ AUDITS = {
         ("dpnp.mean(x)", "float16"): r"shape \(65520,\)\s+got 0.0",
         ("dpnp.argmax(x)", "float32"): r"x = \[nan, nan\]\s+got 1",
     },
-    "torch": {("torch.nn.functional.gelu(x)", "float32"): r"got nan at \d\s+expected inf"},
+    "torch": {},
 }
+if torch.nn.functional.gelu(torch.full((40,), torch.inf)).isnan().any():  # as with AVX-512
+    AUDITS["torch"]["torch.nn.functional.gelu(x)", "float32"] = r"got nan at \d\s+expected inf"
 
 
 @pytest.mark.parametrize("library", AUDITS)

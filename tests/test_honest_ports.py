@@ -326,3 +326,11 @@ def test_a_large_map_that_is_averaged_in_order():
     port = copy.deepcopy(model)
     port[0].function = lambda m, x: torch.from_numpy(x.numpy().cumsum(-1)[:, -1] / x.shape[-1])
     passing(port, model, randn(32, 112 * 112).abs())
+
+
+def test_a_dead_channel_may_underflow_in_float16():
+    model = linears(1)
+    with torch.no_grad():
+        model[0].weight[:20] *= 1e-7
+        model[0].bias[:20] = 0
+    assert compare_modules(copy.deepcopy(model).half(), model, 1000 * randn(64, 32))

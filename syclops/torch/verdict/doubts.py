@@ -1,5 +1,7 @@
 """Passes that a baseline may have given too easily, so that a second one must agree."""
 
+from fractions import Fraction
+
 import torch
 
 from syclops.comparison.result import Comparison
@@ -15,8 +17,8 @@ VARIES_TOO_LITTLE = (
     "these values vary so little that rounded constants could spoil them too; "
     "to tell, check the graph before compression"
 )
-# Rounding to float16 seldom causes such a local error, but leaving its range does.
-_ERROR_OUT_OF_RANGE = 2**-5
+# Rounding to float16 seldom costs this share of the largest value, but leaving its range does.
+_ERROR_OUT_OF_RANGE = Fraction(1, 64)
 # If values vary by less than this share of their mean, a few roundings of float16 are notable.
 _SMALL_VARIATION = 2**-4
 
@@ -28,7 +30,9 @@ def may_be_out_of_range(result: Comparison, guide: Guide) -> bool:
         return False
     errors_travel_on = not guide.chosen
     may_be_padding = guide.has_padding and not result.masked
-    both_are_far_off = min(local.baseline.largest, local.actual.largest) > _ERROR_OUT_OF_RANGE
+    # Not by the local errors: real models have dead channels, whose tiny values underflow unharmed.
+    distance = min(local.baseline.largest_distance, local.actual.largest_distance)
+    both_are_far_off = distance > _ERROR_OUT_OF_RANGE * local.of_zeros.largest_distance
     return both_are_far_off and not (errors_travel_on or may_be_padding)
 
 
