@@ -182,9 +182,14 @@ class MeasuredBound:
         A slope is the change of a result over the relative change of the inputs.
         """
         changes = self._changes(nudges.HAIR)
+        is_step = self._is_one_sided(changes)
+        if is_step.any():  # equal inputs may get hairs that round alike in one direction, by luck
+            is_step &= self._is_one_sided(self._changes(nudges.HAIR, seed=1))
+        return np.where(is_step, changes.max(0), 0), self._slope(changes.min(0))
+
+    def _is_one_sided(self, changes: NDArray[Any]) -> Any:
         larger, smaller = changes.max(0), changes.min(0)
-        is_step = (smaller < larger / 2**10) & (larger > self._largest_input / 2**33)
-        return np.where(is_step, larger, 0), self._slope(smaller)
+        return (smaller < larger / 2**10) & (larger > self._largest_input / 2**33)
 
     def _slope(self, change: NDArray[Any]) -> NDArray[Any]:
         """Steps can look like a slope, but for their height."""
