@@ -394,8 +394,8 @@ def test_the_advice():
     hint = "the baseline is more accurate than most kernels"
     assert hint in str(syclops.compare(summed, expected, baseline=F32(expected)))
     assert hint not in str(syclops.compare(summed * 2, expected, baseline=F32(expected)))
-    poor = changed(F16(normal(99, 99)), 3, 0)
-    assert "the baseline is itself 5% off" in str(
+    poor = changed(F16(normal(99, 99)), 3, 0)  # a 99th of the squares, whose root is a tenth
+    assert "the baseline is itself 10% off" in str(
         syclops.compare(poor, normal(99, 99), baseline=poor)
     )
 
