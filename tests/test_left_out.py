@@ -225,6 +225,9 @@ def test_shards_that_have_lost_their_index_or_their_place_in_it(folders):
     done = run(*folders)
     assert (done.exit_code, "index does not list model-00002" in done.stderr) == (2, True)
     index.unlink()
+    assert run(*folders).exit_code == 0
+    for folder in folders:
+        (folder / "config.json").write_text("{}")
     done = run(*folders)
     assert (done.exit_code, "an index of shards, which actual lacks" in done.stdout) == (1, True)
     assert run(*folders, "--ignore", "*index").exit_code == 0

@@ -34,7 +34,7 @@ class Family(enum.Enum):
     NUMPY = enum.auto()
     ONNX = enum.auto()
     TORCH = enum.auto()
-    LOOSE_SHARDS = enum.auto()  # a checkpoint in several files, without an index
+    LOOSE_SHARDS = enum.auto()  # a Hugging Face model in several files, without an index
 
 
 def are_same(first: object, second: object) -> bool:

@@ -151,7 +151,8 @@ def _join_shards(files: list[File], others: list[Other]) -> list[File]:
         if count and len(set(names)) == len(names):
             for file in group[1:]:
                 first.contents.include(file.contents)
-            first.contents.families.add(Family.LOOSE_SHARDS)
+            if first.contents.configuration:  # other shards need no index
+                first.contents.families.add(Family.LOOSE_SHARDS)
             others.append(Remark(name, "shards that were joined without an index"))
             joined.append(first._replace(name=name, stem=_SHARD.sub("", first.stem)))
         else:  # such as batches, which each have the same names
