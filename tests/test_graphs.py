@@ -179,14 +179,26 @@ def test_an_output_that_the_graph_lacks_fails():
 
 
 @pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
-def test_the_headline_names_an_input_that_tracing_froze():
+@pytest.mark.parametrize("kind", ["OpenVINO", "traced ONNX"])
+def test_the_headline_names_an_input_that_tracing_froze(kind):
     class Scaled(nn.Linear):
         def forward(self, x, t):
             return super().forward(x) * float(t)
 
     model, inputs = Scaled(32, 32), {"x": randn(8, 32), "t": torch.tensor(0.5)}
-    graph = graphs.to_onnx_by_tracing(model, inputs)
-    assert "the graph has no input for t" in compare_graph(graph, model, kwargs=inputs).verdict
+    report = compare_graph(CONVERTERS[kind](model, inputs), model, kwargs=inputs)
+    assert "the graph does not read t, so" in report.verdict
+
+
+def test_the_headline_names_an_input_that_an_onnx_graph_keeps_but_does_not_read():
+    class Ignoring(nn.Linear):
+        def forward(self, x, t):
+            return super().forward(x)
+
+    model, inputs = Ignoring(32, 32), {"x": randn(8, 32), "t": randn(8, 32)}
+    graph = graphs.to_onnx(model, inputs)
+    assert [each.name for each in graph.graph.input] == ["x", "t"]
+    assert "the graph does not read t, so" in compare_graph(graph, model, kwargs=inputs).verdict
 
 
 def test_a_fraction_for_an_integer_input_is_named():

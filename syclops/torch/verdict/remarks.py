@@ -29,7 +29,7 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
     if outcome.needed_rounded_tables:
         yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if names := outcome.recording.inputs_not_taken:
-        yield f"the graph has no input for {printable(', '.join(names))}, so try other values too"
+        yield f"the graph does not read {printable(', '.join(names))}, so try other values too"
     if names := outcome.recording.changed_weights:
         yield f"the port changes {printable(names[0])} as it runs, so its next call may differ"
     if (effect := outcome.effect_of_rounded_inputs) >= BLINDING_ERROR:

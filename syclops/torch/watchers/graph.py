@@ -33,6 +33,7 @@ class Node(NamedTuple):
 class GraphInput(NamedTuple):
     names: tuple[str, ...]
     dtype: str
+    is_read: bool  # a converter may keep an input whose value tracing has frozen
 
 
 class Graph(abc.ABC):
@@ -68,7 +69,7 @@ class Graph(abc.ABC):
 
 class Feed(NamedTuple):
     arrays: list[NDArray[Any]]
-    not_taken: list[str]  # the tensors among the arguments for which the graph has no input
+    not_taken: list[str]  # the tensors among the arguments that the graph does not read
 
 
 def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> Feed:
@@ -77,27 +78,32 @@ def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> Feed:
     tensors = tensors_in(arguments)
     # An exporter may make an input of a number, even of one that `forward` has as a default.
     numbers = {name: value for name, value in arguments.items() if isinstance(value, int | float)}
-    unused = {name: from_numpy(np.array(value)) for name, value in numbers.items()} | tensors
+    offered = {name: from_numpy(np.array(value)) for name, value in numbers.items()} | tensors
+    unused = list(offered)
     by_name = [_pop_namesake(unused, each.names) for each in graph.inputs]
-    spare = [tensor for name, tensor in unused.items() if name in tensors]
+    spare = [name for name in tensors if name in unused]
     # With more to spare than it needs, the order does not say which ones the exporter dropped.
-    if sum(tensor is None for tensor in by_name) not in (0, len(spare)):
+    if by_name.count(None) not in (0, len(spare)):
         wanted = [min(each.names, default="") for each in graph.inputs]
         raise ValueError(
             f"the graph takes {wanted}, but the tensors in args and kwargs are {list(tensors)}; "
             "an exporter drops an input that the model ignores, which may be the fault. "
             "Give as many torch tensors, or name the graph's inputs as forward does"
         )
-    feed = [spare.pop(0) if tensor is None else tensor for tensor in by_name]
-    arrays = [_as_array(tensor, each) for tensor, each in zip(feed, graph.inputs)]
-    left_over = [name for name in unused if name in tensors]
-    return Feed(arrays, left_over if spare else [])
+    fed = [spare.pop(0) if name is None else name for name in by_name]
+    arrays = [_as_array(offered[name], each) for name, each in zip(fed, graph.inputs)]
+    read = {name for name, each in zip(fed, graph.inputs) if each.is_read}
+    return Feed(arrays, [name for name in tensors if name not in read])
 
 
-def _pop_namesake(tensors: dict[str, torch.Tensor], names: Sequence[str]) -> torch.Tensor | None:
+def _pop_namesake(unused: list[str], names: Sequence[str]) -> str | None:
     # TorchScript adds a number to a name that it uses twice.
     spellings = [*names, *(re.sub(r"\.\d+$", "", name) for name in names)]
-    return next((tensors.pop(name) for name in spellings if name in tensors), None)
+    for name in spellings:
+        if name in unused:
+            unused.remove(name)
+            return name
+    return None
 
 
 def _named_arguments(model: torch.nn.Module, inputs: Inputs) -> dict[str, object]:
