@@ -92,6 +92,15 @@ def test_a_failed_allocation_leaves_the_library_usable(device, place):
         assert_usable()
 
 
+@pytest.fixture
+def ctrl_c_raises():
+    """A job that a script starts in the background ignores the signal, and would wait for ever."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.mark.parametrize("function", [syclops.sum, syclops.argmin, lambda x: syclops.compare(x, 1)])
 def test_ctrl_c_leaves_the_library_usable(device, function):
     def keep_calling(x):
@@ -107,6 +116,7 @@ def test_ctrl_c_leaves_the_library_usable(device, function):
     assert_usable()
 
 
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_stops_a_long_product_within_a_second():
     x = np.broadcast_to(np.linspace(1, 2, 1 << 17, dtype="f4"), (1 << 12, 1 << 17))
     syclops.matmul(x[:16, :16], x[:16, :16].T)
