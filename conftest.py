@@ -5,6 +5,7 @@ import gc
 import hashlib
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -143,6 +144,14 @@ def launches(monkeypatch):
 
     monkeypatch.setattr(launch, "run", run_and_note)
     return names
+
+
+@pytest.fixture
+def ctrl_c_raises():
+    """A job that a script starts in the background ignores the signal, as do its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 class RememberedCase(Case):

@@ -92,14 +92,6 @@ def test_a_failed_allocation_leaves_the_library_usable(device, place):
         assert_usable()
 
 
-@pytest.fixture
-def ctrl_c_raises():
-    """A job that a script starts in the background ignores the signal, and would wait for ever."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.mark.parametrize("function", [syclops.sum, syclops.argmin, lambda x: syclops.compare(x, 1)])
 def test_ctrl_c_leaves_the_library_usable(device, function):

@@ -79,6 +79,7 @@ def test_a_name_that_the_terminal_cannot_show(command):
     assert (result.returncode, rb"\xe9\u65e5" in result.stdout) == (0, True)
 
 
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_ctrl_c_during_imports(command):
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         while "numpy" not in Path(f"/proc/{process.pid}/maps").read_text():
