@@ -82,23 +82,6 @@ def test_a_second_jpeg_on_one_side_fails(tmp_path):
     assert [run(*pair).exit_code for pair in ((one, two), (two, one), (two, two))] == [1, 1, 0]
 
 
-@pytest.mark.parametrize(("first", "second", "status"), [(0, 255, 1), (7, 9, 1), (255, 255, 0)])
-def test_the_alpha_of_a_bmp(tmp_path, first, second, status):
-    pictures = [np.dstack([RGBA[..., :3], np.full((5, 6), a, "u1")]) for a in (first, second)]
-    paths = [saved(tmp_path / f"{n}.bmp", x) for n, x in enumerate(pictures)]
-    assert run(*paths).exit_code == status
-    assert run(paths[0], saved(tmp_path / "x.png", pictures[0])).exit_code == 0
-    is_padding = first in (0, 255)
-    assert run(paths[0], saved(tmp_path / "x.png", RGBA[..., :3])).exit_code == (not is_padding)
-
-
-def test_a_bmp_of_five_six_and_five_bits(tmp_path):
-    header = [70, 0, 66, 40, 2, 1, 1 + (16 << 16), 3, 4, 0, 0, 0, 0, 0xF800, 0x7E0, 0x1F]
-    content = b"BM" + np.uint32(header).tobytes() + np.uint16([0xF800, 0x7E0]).tobytes()
-    (tmp_path / "x.bmp").write_bytes(content)
-    assert load(tmp_path / "x.bmp")["x"].tolist() == [[[255, 0, 0], [0, 255, 0]]]
-
-
 def test_equal_numbers_that_show_another_picture(tmp_path):
     plain = saved(tmp_path / "plain.png", RGBA)
     assert "FAIL  colours" in run(saved(tmp_path / "x.tif", RGBA, "CMYK"), plain).stdout

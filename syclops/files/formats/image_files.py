@@ -5,7 +5,7 @@ import functools
 import io
 import warnings
 from collections.abc import Iterator
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,10 @@ from PIL.ImageFile import ImageFile
 
 from syclops._arrays.axes import Shape
 from syclops.files import facts
-from syclops.files.contents import Contents, Other, deferred
+from syclops.files.contents import Contents, Other, TensorRef, deferred
 from syclops.files.errors import BadFile, library_errors
 from syclops.files.facts import Fact, Family
+from syclops.files.formats import bmp
 from syclops.files.formats.pictures import MAX_PIXELS, PLAIN_COLOURS, TOO_LARGE, Pixels, meaning
 from syclops.files.io.sources import FileBytes, Stream, start_of
 from syclops.files.io.tensors import Ambiguity, Tensor
@@ -34,8 +35,8 @@ def list_image(file: FileBytes) -> Contents:
         pixel = np.asarray(Image.new(_plain_mode(image), (1, 1)))
         shape = (image.height, image.width, *pixel.shape[2:])
         others = _besides_pixels(image, file)
-        if image.format == "BMP" and (fourth := _FourthByte.of(image)):
-            return Contents({"": deferred(file.label, _open_bmp, file, shape, fourth)}, others)
+        if image.format == "BMP":
+            return Contents({"": _list_bmp(image, file, pixel.dtype, shape)}, others)
         if image.format == "MPO" and (previews := _previews(image)):
             others, frames = [*others, *previews], 1
         if image.format == "PNG":
@@ -124,26 +125,16 @@ def _decode(file: FileBytes, count: int) -> NDArray[Any]:
     return frames[0] if count == 1 else np.stack(frames)
 
 
-class _FourthByte(NamedTuple):
-    """Of each pixel of a 32-bit BMP. Pillow drops it, though many programs keep alpha there."""
-
-    offset: int  # of the pixels in the file
-    place: int  # in a pixel
-    row_step: int  # -1 if the rows are stored from the bottom up
-
-    @classmethod
-    def of(cls, image: ImageFile) -> "_FourthByte | None":
-        match image.tile:
-            case [(_, _, int(offset), (str(order), _, int(row_step)))] if "X" in order:
-                return cls(offset, order.index("X"), row_step)
-        return None
-
-    def read(self, file: FileBytes, height: int, width: int) -> NDArray[np.uint8]:
-        pixels = file.read(self.offset, 4 * height * width).reshape(height, width, 4)
-        return pixels[:: self.row_step, :, self.place]
+def _list_bmp(image: ImageFile, file: FileBytes, dtype: np.dtype[Any], shape: Shape) -> TensorRef:
+    bmp.check_runs(image)
+    if fourth := bmp.FourthByte.of(image):
+        return deferred(file.label, _open_bmp, file, shape, fourth)
+    if greys := bmp.Greys.of(image):
+        return deferred(file.label, Pixels, dtype, shape, lambda: greys.read(file, *shape))
+    return deferred(file.label, Pixels, dtype, shape, lambda: _decode(file, 1))
 
 
-def _open_bmp(label: str, file: FileBytes, shape: Shape, fourth: _FourthByte) -> Tensor:
+def _open_bmp(label: str, file: FileBytes, shape: Shape, fourth: bmp.FourthByte) -> Tensor:
     height, width, _ = shape
     byte = np.dtype(np.uint8)
 
