@@ -17,13 +17,12 @@ from syclops.files import facts
 from syclops.files.contents import Contents, Other, TensorRef, deferred
 from syclops.files.errors import BadFile, library_errors
 from syclops.files.facts import Fact, Family
-from syclops.files.formats import bmp
-from syclops.files.formats.pictures import MAX_PIXELS, PLAIN_COLOURS, TOO_LARGE, Pixels, meaning
+from syclops.files.formats import bmp, png
+from syclops.files.formats.pictures import MAX_PIXELS, TOO_LARGE, Pixels, meaning
 from syclops.files.io.sources import FileBytes, Stream, start_of
 from syclops.files.io.tensors import Ambiguity, Tensor
 
 _ONE_JPEG_AFTER_ANOTHER = b"\xff\xd9\xff\xd8\xff"
-_AFTER_IEND = 4  # the bytes of the last chunk's checksum, which Pillow leaves unread
 
 
 def list_image(file: FileBytes) -> Contents:
@@ -40,7 +39,7 @@ def list_image(file: FileBytes) -> Contents:
         if image.format == "MPO" and (previews := _previews(image)):
             others, frames = [*others, *previews], 1
         if image.format == "PNG":
-            _check_png(image, pixel.dtype, stream, file.size)
+            png.check(image, pixel.itemsize, stream, file.size)
     shape = shape if frames == 1 else (frames, *shape)
     decode = functools.partial(_decode, file, frames)
     return Contents({"": deferred(file.label, Pixels, pixel.dtype, shape, decode)}, others)
@@ -73,7 +72,8 @@ def _plain_mode(image: Image.Image) -> str:
 def _besides_pixels(image: ImageFile, file: FileBytes) -> list[Other]:
     # A PNG's own method would decode the pixels, to look for tags behind them.
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-    others: list[Other] = [*meaning("CMYK" if image.mode == "CMYK" else PLAIN_COLOURS, orientation)]
+    colours = "CMYK" if image.mode == "CMYK" else png.colours(image)
+    others: list[Other] = [*meaning(colours, orientation)]
     texts = {key: value for key, value in image.info.items() if isinstance(value, str)}
     others += [facts.string(f"text.{key}", str(text)) for key, text in texts.items()]
     if image.format == "JPEG":
@@ -101,16 +101,6 @@ def _previews(image: ImageFile) -> list[Fact]:
     return previews
 
 
-def _check_png(image: ImageFile, dtype: np.dtype[Any], stream: IO[bytes], size: int) -> None:
-    if dtype.itemsize == 1 and any(";16" in str(tile.args) for tile in image.tile):
-        raise BadFile("Pillow would cut its 16-bit colours to 8; save the values as .npy or TIFF")
-    image.verify()
-    if size - stream.tell() > _AFTER_IEND:
-        raise BadFile(
-            "more bytes follow the end of its image; save each image in a file of its own"
-        )
-
-
 def _decode(file: FileBytes, count: int) -> NDArray[Any]:
     frames: list[NDArray[Any]] = []
     with _open(io.BufferedReader(Stream(file))) as image:
@@ -121,6 +111,9 @@ def _decode(file: FileBytes, count: int) -> NDArray[Any]:
                 raise BadFile(
                     "its frames differ in size or in kind; save each in a file of its own"
                 )
+            if image.format == "PNG":
+                png.check_frame(image)
+                png.scale_transparent_grey(image, file)
             frames.append(np.asarray(image.convert(mode)))
     return frames[0] if count == 1 else np.stack(frames)
 
