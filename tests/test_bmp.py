@@ -9,6 +9,7 @@ import pytest
 from syclops.files import load
 from tests.test_compare_command import run
 from tests.test_images import RGBA, saved
+from tests.test_png import refusal
 
 RLE8, RLE4, MASKS = 1, 2, 3
 READS_RUNS = int(PIL.__version__.partition(".")[0]) >= 13
@@ -117,3 +118,24 @@ def test_runs_are_refused_where_pillow_would_misread_them(tmp_path, monkeypatch)
     path = bmp(tmp_path / "x.bmp", 3, 1, 8, bytes.fromhex("0301 0000 0001"), (0, 10), RLE8)
     done = run(path, path)
     assert (done.exit_code, "upgrade Pillow" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("greys", [(0, 255), (0, 10)])
+def test_an_index_beyond_the_palette_is_refused(tmp_path, greys):
+    path = bmp(tmp_path / "x.bmp", 4, 1, 8, bytes([0, 1, 2, 0]), greys)
+    assert "index 2, but its palette has 2" in refusal(path)
+
+
+def test_a_second_image_is_refused(tmp_path):
+    path = bmp(tmp_path / "x.bmp", 4, 1, 8, bytes(4), (0, 10))
+    path.write_bytes(path.read_bytes() * 2)
+    assert "another image" in refusal(path)
+
+
+def test_one_bit_of_alpha_is_not_dropped(tmp_path):
+    def blue(alpha_mask):
+        pixels, masks = struct.pack("<2H", 0x1F, 0x801F), (0x7C00, 0x3E0, 0x1F, alpha_mask)
+        return bmp(tmp_path / "x.bmp", 2, 1, 16, pixels, compression=MASKS, masks=masks)
+
+    assert load(blue(0))["x"].tolist() == [[[0, 0, 255]] * 2]
+    assert "alpha" in refusal(blue(0x8000))

@@ -1,10 +1,11 @@
-"""A PNG's transparency is never lost. The files are built here: Pillow cannot write them all."""
+"""Nothing in a PNG is lost or made up. The files are built here: Pillow cannot write them all."""
 
 import struct
 import zlib
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from syclops.files import load
 from tests.test_compare_command import run
@@ -23,10 +24,16 @@ def one_row(samples, bits=8):
     return zlib.compress(b"\0" + np.packbits([int(digit) for digit in digits]).tobytes())
 
 
-def png(path, width, bits, kind, chunks):
-    header = chunk(b"IHDR", struct.pack(">2I5B", width, 1, bits, kind, 0, 0, 0))
+def png(path, width, bits, kind, chunks, height=1, is_interlaced=False):
+    header = chunk(b"IHDR", struct.pack(">2I5B", width, height, bits, kind, 0, 0, is_interlaced))
     path.write_bytes(b"\x89PNG\r\n\x1a\n" + header + b"".join(chunks) + chunk(b"IEND", b""))
     return path
+
+
+def refusal(path):
+    done = run(path, path)
+    assert done.exit_code == 2
+    return done.stdout + done.stderr
 
 
 def greys(path, bits, transparent=None):
@@ -72,5 +79,75 @@ def test_blended_frames_are_refused(tmp_path):
         animation(tmp_path / "x.png", RGBA, [9, 0, 0, 255], [0, 7, 0, 128], BLEND),
         animation(tmp_path / "y.png", PALETTE, [0], [2], BLEND, palette),
     ):
-        done = run(path, path)
-        assert (done.exit_code, "blended" in done.stdout + done.stderr) == (2, True)
+        assert "build on those before" in refusal(path)
+
+
+def patched(path, kind, first, palette=(), disposal=0, count=2, is_interlaced=False):
+    """Two pixels, and a frame that sets the second to 1."""
+    whole = struct.pack(">5I2H2B", 0, 2, 1, 0, 0, 1, 10, disposal, REPLACE)
+    patch = struct.pack(">5I2H2B", 1, 1, 1, 1, 0, 1, 10, 0, REPLACE)
+    chunks = [*palette, chunk(b"acTL", struct.pack(">2I", count, 0))]
+    chunks += [chunk(b"fcTL", whole), chunk(b"IDAT", first)]
+    chunks += [chunk(b"fcTL", patch), chunk(b"fdAT", struct.pack(">I", 2) + one_row([1]))]
+    return png(path, 2, 8, kind, chunks, is_interlaced=is_interlaced)
+
+
+def test_a_patch_lands_in_its_place_or_is_refused(tmp_path):
+    path, first, palette = tmp_path / "x.png", one_row([2, 2]), [chunk(b"PLTE", bytes(range(9)))]
+    assert load(patched(path, GREY, first))["x"].tolist() == [[[2, 2]], [[2, 1]]]
+    assert load(patched(path, GREY, first, disposal=1))["x"].tolist() == [[[2, 2]], [[0, 1]]]
+    assert load(patched(path, PALETTE, first, palette))["x"][1].tolist() == [[[6, 7, 8], [3, 4, 5]]]
+    assert "build on" in refusal(patched(path, PALETTE, first, palette, disposal=1))
+    two_passes = zlib.compress(bytes([0, 2, 0, 2]))
+    assert "build on" in refusal(patched(path, GREY, two_passes, is_interlaced=True))
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_a_wrong_count_of_frames_is_refused(tmp_path, count):
+    path = patched(tmp_path / "x.png", GREY, one_row([2, 2]), count=count)
+    assert "other frames" in refusal(path)
+
+
+# Interlaced, 9 by 9 bytes are rows of 2, 2; 1, 1; 3; 2, 2, 2; 5, 5; five of 4 and four of 9.
+@pytest.mark.parametrize(("is_interlaced", "rows"), [(False, 9), (True, 19)])
+def test_missing_rows_are_not_zeros(tmp_path, is_interlaced, rows):
+    def black(size):
+        pixels = chunk(b"IDAT", zlib.compress(bytes(size)))
+        return png(tmp_path / "x.png", 9, 8, GREY, [pixels], 9, is_interlaced)
+
+    assert load(black(81 + rows))["x"].tolist() == [[0] * 9] * 9
+    assert "fewer rows" in refusal(black(81 + rows - 10))
+
+
+def test_an_index_beyond_the_palette_is_refused(tmp_path):
+    chunks = [chunk(b"PLTE", bytes(range(6))), chunk(b"IDAT", one_row([1, 2]))]
+    assert "index 2, but its palette has 2" in refusal(
+        png(tmp_path / "x.png", 2, 8, PALETTE, chunks)
+    )
+
+
+def noted(path, before=(), behind=()):
+    return png(path, 2, 8, GREY, [*before, chunk(b"IDAT", one_row([0, 1])), *behind])
+
+
+@pytest.mark.parametrize("name", ["scale", "bbox", "interlace", "transparency"])
+def test_a_text_is_compared_whatever_its_name_and_place(tmp_path, name):
+    one, two = (chunk(b"tEXt", f"{name}\0{value}".encode()) for value in (1, 2))
+    first = noted(tmp_path / "a.png", before=[one])
+    assert load(first)["a"].tolist() == [[0, 1]]
+    assert run(first, noted(tmp_path / "b.png", behind=[one])).exit_code == 0
+    assert f"FAIL  text.{name}" in run(first, noted(tmp_path / "b.png", behind=[two])).stdout
+    twice = noted(tmp_path / "c.png", [one, two]), noted(tmp_path / "d.png", [two, two])
+    assert f"FAIL  text.{name}" in run(*twice).stdout
+
+
+def test_an_orientation_behind_the_pixels(tmp_path):
+    exif = Image.Exif()
+    exif[0x112] = 6
+    turned = noted(tmp_path / "a.png", behind=[chunk(b"eXIf", exif.tobytes()[6:])])
+    assert "FAIL  orientation" in run(turned, noted(tmp_path / "b.png")).stdout
+
+
+def test_damage_under_a_right_checksum(tmp_path):
+    path = png(tmp_path / "x.png", 2, 8, GREY, [chunk(b"IDAT", b"not zlib")], is_interlaced=True)
+    assert "x.png: its compressed pixels are damaged" in refusal(path)

@@ -9,13 +9,39 @@ from PIL import Image
 from PIL.ImageFile import ImageFile
 
 from syclops.files.errors import BadFile
+from syclops.files.formats.pictures import check_indices
 from syclops.files.io.sources import FileBytes
 
 _INDEX_LAYOUTS = {1: "P;1", 4: "P;4", 8: "P"}  # Pillow's names, by the bits of a pixel
 _OS2_HEADER_SIZE = 12
+_HEADER_SIZE_WITH_ALPHA = 56
+_MASKS = 3  # the compression under which the header says which bits each colour has
 
 
-def check_runs(image: ImageFile) -> None:
+def _number(file: FileBytes, offset: int, length: int) -> int:
+    return int.from_bytes(file.read(offset, length).tobytes(), "little")
+
+
+def _header_size(file: FileBytes) -> int:
+    return _number(file, 14, 4)
+
+
+def _bits(file: FileBytes) -> int:
+    return _number(file, 24 if _header_size(file) == _OS2_HEADER_SIZE else 28, 2)
+
+
+def check(image: ImageFile, file: FileBytes) -> None:
+    _check_runs(image)
+    end = _number(file, 2, 4)  # which some writers leave at 0
+    if 0 < end < file.size - 2 and file.read(end, 2).tobytes() == b"BM":
+        raise BadFile("another image follows its first; save each in a file of its own")
+    if _bits(file) == 16 and image.info["compression"] == _MASKS:
+        alpha_mask = _number(file, 66, 4) if _header_size(file) >= _HEADER_SIZE_WITH_ALPHA else 0
+        if alpha_mask:
+            raise BadFile("Pillow would drop the alpha of its 16-bit pixels; save it as a PNG")
+
+
+def _check_runs(image: ImageFile) -> None:
     """Pillow before 13 loses the end of an odd run of 4-bit pixels, and misreads jumps."""
     has_runs = any(decoder == "bmp_rle" for decoder, *_ in image.tile)
     if has_runs and int(PIL.__version__.partition(".")[0]) < 13:
@@ -41,14 +67,14 @@ class Greys(NamedTuple):
         return None
 
     def read(self, file: FileBytes, height: int, width: int) -> NDArray[np.uint8]:
-        header_size = int.from_bytes(file.read(14, 4).tobytes(), "little")
-        bits = int(file.read(24 if header_size == _OS2_HEADER_SIZE else 28, 1)[0])
+        bits = _bits(file)
         # Some writers leave out the padding of the last row.
         length = (height - 1) * self.row_bytes + (width * bits + 7) // 8
         content = file.read(self.offset, length).tobytes()
         layout = _INDEX_LAYOUTS[bits], self.row_bytes, self.row_step
-        indices = Image.frombytes("P", (width, height), content, "raw", *layout)
-        return np.asarray(indices, np.uint8) * self.grey_step
+        indices = np.asarray(Image.frombytes("P", (width, height), content, "raw", *layout))
+        check_indices(indices, 255 // self.grey_step + 1)
+        return indices.astype(np.uint8) * self.grey_step
 
 
 class FourthByte(NamedTuple):

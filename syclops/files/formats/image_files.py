@@ -17,8 +17,16 @@ from syclops.files import facts
 from syclops.files.contents import Contents, Other, TensorRef, deferred
 from syclops.files.errors import BadFile, library_errors
 from syclops.files.facts import Fact, Family
-from syclops.files.formats import bmp, png
-from syclops.files.formats.pictures import MAX_PIXELS, TOO_LARGE, Pixels, meaning
+from syclops.files.formats import bmp, png, png_chunks
+from syclops.files.formats.pictures import (
+    MAX_PIXELS,
+    PLAIN_COLOURS,
+    TOO_LARGE,
+    Pixels,
+    check_indices,
+    meaning,
+)
+from syclops.files.formats.png_chunks import Chunk
 from syclops.files.io.sources import FileBytes, Stream, start_of
 from syclops.files.io.tensors import Ambiguity, Tensor
 
@@ -26,23 +34,29 @@ _ONE_JPEG_AFTER_ANOTHER = b"\xff\xd9\xff\xd8\xff"
 
 
 def list_image(file: FileBytes) -> Contents:
-    stream = io.BufferedReader(Stream(file))
-    with _open(stream) as image:
+    chunks = png_chunks.chunks_of(file)
+    with _open_picture(file, chunks) as image:
         frames = getattr(image, "n_frames", 1)
         if frames * image.width * image.height > MAX_PIXELS:
             raise BadFile(TOO_LARGE)
         pixel = np.asarray(Image.new(_plain_mode(image), (1, 1)))
         shape = (image.height, image.width, *pixel.shape[2:])
-        others = _besides_pixels(image, file)
+        others = _besides_pixels(image, file, chunks)
         if image.format == "BMP":
             return Contents({"": _list_bmp(image, file, pixel.dtype, shape)}, others)
         if image.format == "MPO" and (previews := _previews(image)):
             others, frames = [*others, *previews], 1
         if image.format == "PNG":
-            png.check(image, pixel.itemsize, stream, file.size)
+            png.Png(chunks).check(image)
     shape = shape if frames == 1 else (frames, *shape)
     decode = functools.partial(_decode, file, frames)
     return Contents({"": deferred(file.label, Pixels, pixel.dtype, shape, decode)}, others)
+
+
+def _open_picture(
+    file: FileBytes, chunks: list[Chunk]
+) -> contextlib.AbstractContextManager[ImageFile]:
+    return _open(png_chunks.picture(chunks) if chunks else io.BufferedReader(Stream(file)))
 
 
 @contextlib.contextmanager
@@ -69,13 +83,19 @@ def _plain_mode(image: Image.Image) -> str:
     return "L" if image.mode == "1" else image.mode
 
 
-def _besides_pixels(image: ImageFile, file: FileBytes) -> list[Other]:
+def _notes(image: ImageFile, colours: str) -> list[Other]:
     # A PNG's own method would decode the pixels, to look for tags behind them.
     orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-    colours = "CMYK" if image.mode == "CMYK" else png.colours(image)
     others: list[Other] = [*meaning(colours, orientation)]
     texts = {key: value for key, value in image.info.items() if isinstance(value, str)}
-    others += [facts.string(f"text.{key}", str(text)) for key, text in texts.items()]
+    return others + [facts.string(f"text.{key}", str(text)) for key, text in texts.items()]
+
+
+def _besides_pixels(image: ImageFile, file: FileBytes, chunks: list[Chunk]) -> list[Other]:
+    if image.format == "PNG":
+        with _open(png_chunks.notes(chunks)) as notes:
+            return _notes(notes, png.colours(image))
+    others = _notes(image, "CMYK" if image.mode == "CMYK" else PLAIN_COLOURS)
     if image.format == "JPEG":
         _, joint, rest = start_of(file, file.size).partition(_ONE_JPEG_AFTER_ANOTHER)
         if joint:
@@ -103,7 +123,9 @@ def _previews(image: ImageFile) -> list[Fact]:
 
 def _decode(file: FileBytes, count: int) -> NDArray[Any]:
     frames: list[NDArray[Any]] = []
-    with _open(io.BufferedReader(Stream(file))) as image:
+    chunks = png_chunks.chunks_of(file)
+    stored_png = png.Png(chunks) if chunks else None
+    with _open_picture(file, chunks) as image:
         size, mode = image.size, _plain_mode(image)
         for number in range(count):
             image.seek(number)
@@ -111,15 +133,17 @@ def _decode(file: FileBytes, count: int) -> NDArray[Any]:
                 raise BadFile(
                     "its frames differ in size or in kind; save each in a file of its own"
                 )
-            if image.format == "PNG":
-                png.check_frame(image)
-                png.scale_transparent_grey(image, file)
+            if image.mode == "P":
+                check_indices(np.asarray(image), len(image.getpalette() or ()) // 3)
+            if stored_png:
+                stored_png.check_rows(image)
+                stored_png.scale_transparent_grey(image)
             frames.append(np.asarray(image.convert(mode)))
     return frames[0] if count == 1 else np.stack(frames)
 
 
 def _list_bmp(image: ImageFile, file: FileBytes, dtype: np.dtype[Any], shape: Shape) -> TensorRef:
-    bmp.check_runs(image)
+    bmp.check(image, file)
     if fourth := bmp.FourthByte.of(image):
         return deferred(file.label, _open_bmp, file, shape, fourth)
     if greys := bmp.Greys.of(image):

@@ -26,6 +26,15 @@ def meaning(colours: str, orientation: object, prefix: str = "") -> list[Fact]:
     ]
 
 
+def check_indices(indices: NDArray[Any], colours: int) -> None:
+    """Pillow shows all pixels beyond a palette as black, so they would pass as equal."""
+    if (highest := int(indices.max())) >= colours:
+        raise BadFile(
+            f"a pixel has the index {highest}, but its palette has {colours} colours;"
+            " save the indices as a grey image or as .npy"
+        )
+
+
 class Pixels(Tensor):
     def __init__(self, label: str, dtype: np.dtype[Any], shape: Shape, decode: Decode):
         self._claimed = dtype.name, shape
