@@ -151,3 +151,20 @@ def test_an_orientation_behind_the_pixels(tmp_path):
 def test_damage_under_a_right_checksum(tmp_path):
     path = png(tmp_path / "x.png", 2, 8, GREY, [chunk(b"IDAT", b"not zlib")], is_interlaced=True)
     assert "x.png: its compressed pixels are damaged" in refusal(path)
+
+
+def test_which_frame_is_repeated(tmp_path):
+    for name, frames in (("a", (0, 0, 9)), ("b", (0, 9, 9)), ("c", (0, 0, 9))):
+        first, *later = (Image.new("L", (2, 2), grey) for grey in frames)
+        first.save(tmp_path / f"{name}.png", save_all=True, append_images=later, duration=100)
+    assert "FAIL  timing" in run(tmp_path / "a.png", tmp_path / "b.png").stdout
+    assert run(tmp_path / "a.png", tmp_path / "c.png").exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["date:create", "exif:DateTime", "Thumb::MTime", "Thumb::URI"])
+def test_when_and_where_imagemagick_made_a_file(tmp_path, name):
+    paths = [
+        noted(tmp_path / f"{value}.png", behind=[chunk(b"tEXt", f"{name}\0{value}".encode())])
+        for value in (1, 2)
+    ]
+    assert run(*paths).exit_code == 0

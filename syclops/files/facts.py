@@ -16,7 +16,7 @@ _ABOUT_THE_FILE = re.compile(
     r"(model_|run_|file_?)?name|(\w+_)?(version|path|url)|title|description|author|licen[cs]e"
     r"|((cache|checkpoint|data|log|logging|model|out|output|run|save|work)_)?dir"
     r"|copyright|date(time)?|time(stamp)?|created(_at)?|creation time|date:\w+|software|producer"
-    r"|device",
+    r"|device|exif:datetime\w*|thumb::(mtime|uri)",
     re.IGNORECASE,
 )
 # A mere `name` is the run's only here. Elsewhere it may be that of an activation or an optimiser.

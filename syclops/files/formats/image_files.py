@@ -47,7 +47,9 @@ def list_image(file: FileBytes) -> Contents:
         if image.format == "MPO" and (previews := _previews(image)):
             others, frames = [*others, *previews], 1
         if image.format == "PNG":
-            png.Png(chunks).check(image)
+            stored_png = png.Png(chunks)
+            stored_png.check(image)
+            others += stored_png.timing()
     shape = shape if frames == 1 else (frames, *shape)
     decode = functools.partial(_decode, file, frames)
     return Contents({"": deferred(file.label, Pixels, pixel.dtype, shape, decode)}, others)

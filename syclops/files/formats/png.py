@@ -9,6 +9,7 @@ from PIL import Image
 from PIL.PngImagePlugin import Blend, Disposal
 
 from syclops.files.errors import BadFile
+from syclops.files.facts import Fact, value_of_numbers
 from syclops.files.formats.pictures import PLAIN_COLOURS
 from syclops.files.formats.png_chunks import Chunk
 
@@ -26,12 +27,13 @@ _INTERLACED_PASSES = [
     (0, 1, 1, 2),
 ]
 _HEADER = struct.Struct(">2I2B2x?")
-_FRAME_CONTROL = struct.Struct(">4x2I12x2B")
+_FRAME_CONTROL = struct.Struct(">4x2I8x2H2B")
 
 
 class _Frame(NamedTuple):
     width: int
     height: int
+    seconds: float
     disposal: int
     blend: int
     compressed: list[bytes]
@@ -73,6 +75,13 @@ class Png:
         zero_is_blank = image.mode != "P" and "transparency" not in image.info
         return self._is_interlaced or (is_cleared and not zero_is_blank)
 
+    def timing(self) -> list[Fact]:
+        """Writers store a repeated frame once, and for longer: only this tells AAB from ABB."""
+        if len(self._frames) == 1:
+            return []
+        seconds = value_of_numbers(np.array([frame.seconds for frame in self._frames]))
+        return [Fact("timing", "how long each frame is shown", seconds, is_listed=False)]
+
     def check_rows(self, decoded: Image.Image) -> None:
         """Pillow leaves zeros where rows are missing."""
         if len(self._frames) == 1 and not self._is_interlaced:
@@ -112,10 +121,12 @@ def _frames_of(chunks: list[Chunk], width: int, height: int) -> list[_Frame]:
         if kind == b"fcTL":
             if len(content) != _FRAME_CONTROL.size:
                 raise BadFile("it is damaged: the header of a frame has the wrong length")
-            frames.append(_Frame._make([*_FRAME_CONTROL.unpack(content), []]))
+            columns, rows, ticks, ticks_a_second, disposal, blend = _FRAME_CONTROL.unpack(content)
+            seconds = ticks / (ticks_a_second or 100)  # as the format defines 0
+            frames.append(_Frame(columns, rows, seconds, disposal, blend, []))
         elif kind in (b"IDAT", b"fdAT"):
             if not frames:
-                frames.append(_Frame(width, height, Disposal.OP_NONE, Blend.OP_SOURCE, []))
+                frames.append(_Frame(width, height, 0, Disposal.OP_NONE, Blend.OP_SOURCE, []))
             # An fdAT starts with its number.
             frames[-1].compressed.append(content if kind == b"IDAT" else content[4:])
     return frames
