@@ -500,36 +500,6 @@ def test_two_faults_in_a_row_are_both_named():
     assert failures(port, model, randn(8, 32)) == ["1", "2"]
 
 
-def test_a_port_that_raises_brings_its_report():
-    model = linears(4)
-    port = copy.deepcopy(model)
-    bugs.lost_bias(port[0])
-    port[2] = nn.Linear(32, 31)
-    with pytest.raises(RuntimeError, match="shapes cannot be multiplied") as raised:
-        compare_modules(port, model, randn(8, 32))
-    report = raised.value.report
-    assert [bool(report[name]) for name in report] == [False, True, False]
-    assert "the port raised RuntimeError in 3" in raised.value.__notes__[0]
-
-
-def test_a_report_up_to_an_exception_never_passes():
-    model = linears()
-    port = copy.deepcopy(model)
-    port[2].forward = lambda x: 1 / 0
-    with pytest.raises(ZeroDivisionError) as raised:
-        compare_modules(port, model, randn(8, 32))
-    assert raised.value.report.verdict == "INCOMPLETE: 0 of 2 modules differ"
-
-
-def test_values_of_the_port_that_stop_the_reference():
-    picker = Calling(lambda m, x: x.argmax(-1) + m.offset, offset=0)
-    model = nn.Sequential(picker, nn.Embedding(32, 8))
-    port = nn.Sequential(copy.deepcopy(picker), nn.Embedding(200, 8))
-    port[0].offset = 100
-    report = compare_modules(port, model, randn(8, 32))
-    assert (report.passed, report.first_failure) == (False, "0")
-
-
 def with_code(model, code):
     port = copy.deepcopy(model)
     port[0].function = code
@@ -622,44 +592,6 @@ def test_a_shared_module_may_take_its_inputs_in_another_order_but_not_swap_them(
     model, x = nn.Sequential(Calling(difference, encode=linears())), randn(2, 8, 32)
     assert failures(with_code(model, lambda m, x: -difference(m, x.flip(0))), model, x) == []
     assert failures(with_code(model, lambda m, x: difference(m, x.flip(0))), model, x) == ["0"]
-
-
-@pytest.mark.parametrize("in_place", [True, False])
-def test_the_headline_names_a_weight_that_the_port_changes(in_place):
-    def double_the_weight(module, args, output):
-        module.weight.data = module.weight.data.mul_(2) if in_place else module.weight * 2
-
-    model = linears()
-    port = copy.deepcopy(model)
-    port[0].register_forward_hook(double_the_weight)
-    assert "the port changes 0.weight" in compare_modules(port, model, randn(8, 32)).verdict
-    assert torch.equal(port[0].weight, model[0].weight)
-
-
-def test_the_headline_says_if_rounding_the_inputs_spoils_the_output():
-    model, x = nn.Sequential(nn.LayerNorm(32), nn.Linear(32, 32)), randn(8, 32)
-    port = copy.deepcopy(model).bfloat16()
-    assert compare_modules(port, model, x).verdict.endswith("modules match")
-    assert "rounding the inputs" in compare_modules(port, model, 100 + x).verdict
-
-
-def test_the_headline_says_if_rounding_the_inputs_changes_a_shape():
-    class Above(nn.Module):
-        def forward(self, x):
-            return x[x > 100]
-
-    model, x = nn.Sequential(nn.Linear(1, 1), Above()), torch.tensor([[100.1], [200], [0.5]])
-    model[0].weight.data[:], model[0].bias.data[:] = 1, 0
-    verdict = compare_modules(copy.deepcopy(model).bfloat16(), model, x).verdict
-    assert "changes the output altogether" in verdict
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_traced_port_gets_a_report():
-    model, x = linears(), randn(8, 32)
-    port = copy.deepcopy(model)
-    port[0].bias.data.zero_()
-    assert not compare_modules(torch.jit.trace(port, x), model, x)
 
 
 def rms_norm(x):

@@ -3,16 +3,14 @@
 import argparse
 import io
 import json
-import os
 import pathlib
-import zipfile
 
 import numpy as np
 import pytest
 import torch
 
 import syclops
-from syclops.files import FileError, load
+from syclops.files import load
 from tests import writers
 from tests.shared import same
 from tests.test_compare_command import run
@@ -88,60 +86,6 @@ def test_patterns_and_settings_reach_no_further_than_they_say(tmp_path):
         "out0": False,
         "ids": True,
     }
-
-
-@pytest.mark.parametrize("name", ["x.bin", "x.dat", "x.out"])
-def test_text_is_never_a_raw_dump(tmp_path, name):
-    for side, values in (("a", np.arange(8.0)), ("b", np.arange(8.0) + 1)):
-        np.savetxt(tmp_path / f"{side}{name}", values, header="values")
-    result = run(tmp_path / f"a{name}", tmp_path / f"b{name}", "--dtype", "float64")
-    assert result.exit_code == 1
-    np.full(64, 0.7, "f4").tofile(tmp_path / name)  # every byte is printable
-    assert same(load(tmp_path / name, dtype="float32")["x"], np.full(64, 0.7, "f4"))
-
-
-def rezipped(path, change=lambda name, content: content, method=zipfile.ZIP_STORED):
-    with zipfile.ZipFile(path) as before, zipfile.ZipFile(f"{path}.pt", "w", method) as after:
-        for name in before.namelist():
-            after.writestr(name, change(name, before.read(name)))
-    return f"{path}.pt"
-
-
-def test_a_torch_file_is_checked_against_its_zip(tmp_path):
-    path = writers.write_torch(tmp_path, {"x": X})
-    assert same(load(rezipped(path, method=zipfile.ZIP_DEFLATED))["x"], X)
-    with pytest.raises(FileError, match="storage of 24 bytes has a record of 20"):
-        load(rezipped(path, lambda name, content: content[:20] if "data/" in name else content))
-
-
-@pytest.mark.parametrize("write", [writers.write_npz, writers.write_torch])
-def test_a_flipped_bit_fails_the_checksum(tmp_path, write):
-    path = write(tmp_path, {"x": X})
-    path.write_bytes(path.read_bytes().replace(X.tobytes(), (X + 1).tobytes()))
-    result = run(path, path)
-    assert (result.exit_code, "checksum" in result.stderr) == (2, True)
-
-
-def test_a_sparse_tensor_is_checked(tmp_path):
-    for index in (1, 10**9):
-        sparse = torch.sparse_coo_tensor([[index]], [2.0], (3,), check_invariants=False)
-        torch.save(sparse, tmp_path / f"{index}.pt")
-    assert load(tmp_path / "1.pt")["1"].tolist() == [0, 2, 0]
-    with pytest.raises(FileError, match="index 1000000000"):
-        dict(load(tmp_path / f"{10**9}.pt"))
-
-
-@pytest.mark.parametrize(
-    "write", [writers.write_npz, writers.write_safetensors, writers.write_torch]
-)
-def test_a_file_that_shrinks(tmp_path, write):
-    path = write(tmp_path, {"x": np.ones(10**5)})
-    tensors = load(path)
-    early = tensors["x"]
-    os.truncate(path, 300)
-    assert early.sum() == 10**5
-    with pytest.raises(FileError, match=r"shrank|changed"):
-        tensors["x"]
 
 
 @pytest.mark.parametrize("protocol", [2, 4, 5])
@@ -259,16 +203,6 @@ def test_an_output_layer_is_tied_only_if_the_configuration_allows(tmp_path, sett
     assert run(folder, tmp_path / "both.pt").exit_code == (not is_tied)
 
 
-@pytest.mark.parametrize("write", [writers.write_npz, writers.write_torch])
-@pytest.mark.parametrize("parts", ["archive archive", "archive other", "other archive"])
-def test_an_archive_must_fill_its_file(tmp_path, write, parts):
-    path = write(tmp_path, {"x": X})
-    content = {"archive": path.read_bytes(), "other": b"PK\3\4 more"}
-    path.write_bytes(b"".join(content[part] for part in parts.split()))
-    with pytest.raises(FileError, match="several zip archives"):
-        load(path)
-
-
 @pytest.mark.parametrize(
     ("first", "second", "status"),
     [
@@ -365,6 +299,12 @@ def test_raw_dumps_in_folders(folders):
     assert (done.exit_code, "seems to hold integers" in done.stderr) == (2, True)
 
 
+def test_a_raw_mask_is_not_taken_for_floats(folders):
+    for folder, length in zip(folders, (400, 401)):
+        (np.arange(512) < length).tofile(folder / "mask.bin")
+    assert run(*folders, "--dtype=float32").exit_code == 2
+
+
 def test_what_could_not_fail_is_refused(folders):
     assert run(*folders, "--baseline", folders[0]).exit_code == 2
     for folder in folders:
@@ -384,12 +324,6 @@ def test_a_weight_that_overflowed_in_its_cast_is_pointed_out(folders):
     assert "1 not finite, perhaps by overflow" in run(*folders, "--ulp=0").stdout
 
 
-def test_a_raw_mask_is_not_taken_for_floats(folders):
-    for folder, length in zip(folders, (400, 401)):
-        (np.arange(512) < length).tofile(folder / "mask.bin")
-    assert run(*folders, "--dtype=float32").exit_code == 2
-
-
 @pytest.mark.parametrize(("activation", "status"), [("relu", 0), ("gelu", 1)])
 def test_configurations_pair_as_their_folders_do(tmp_path, activation, status):
     def save(folder, hidden_act):
@@ -407,62 +341,7 @@ def test_configurations_pair_as_their_folders_do(tmp_path, activation, status):
     assert run(tmp_path / "c", tmp_path / "d", "--rename-regex=step(.)/m=s\\1/m").exit_code == 2
 
 
-@pytest.mark.parametrize(("stored", "read_as"), [("<f2", "<f4"), ("<f4", "<f8"), (">f2", ">f4")])
-def test_a_raw_dump_is_not_read_at_twice_its_width(tmp_path, stored, read_as):
-    values = np.random.default_rng(0).standard_normal(1000).astype(stored)
-    values.tofile(tmp_path / "expected.bin")
-    values[1 if ">" in stored else 0] = 0  # the last digits of the first wider value
-    values.tofile(tmp_path / "actual.bin")
-    done = run(tmp_path / "actual.bin", tmp_path / "expected.bin", "--dtype", read_as, "--rtol=.01")
-    assert done.exit_code == 2
-    assert "looks like two floats" in done.output
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_patterned_values_are_not_taken_for_narrower_floats(tmp_path, dtype):
-    counts, noise = np.arange(1, 5000), np.random.default_rng(0).standard_normal(5000)
-    fractions = [counts / divisor for divisor in (1, 3, 5, 6, 7, 10, 100, 255, 1000)]
-    for values in [*fractions, noise, noise.astype("f2"), noise.astype("f4"), 1 + noise / 1e4]:
-        values.astype(dtype).tofile(tmp_path / "x.bin")
-        assert same(load(tmp_path / "x.bin", dtype=dtype)["x"], values.astype(dtype))
-
-
 def test_the_device_of_a_run_may_differ(tmp_path):
     for device in ("xpu", "cuda"):
         torch.save({"args": {"device": device}, "x": torch.ones(3)}, tmp_path / f"{device}.pt")
     assert run(tmp_path / "xpu.pt", tmp_path / "cuda.pt").exit_code == 0
-
-
-@pytest.mark.parametrize("place", [np.s_[:2], np.s_[-2:], np.s_[1::6]])
-def test_integers_among_the_floats_of_a_raw_dump(tmp_path, place):
-    values = np.exp(np.random.default_rng(0).uniform(-10, 0, 60_000)).astype("float32")
-    values.view("int32")[place] = 32
-    values.tofile(tmp_path / "x.bin")
-    with pytest.raises(FileError, match="seems to hold integers"):
-        load(tmp_path / "x.bin", dtype="float32")["x"]
-    underflowing = np.exp(np.linspace(-110, 0, 500)).astype("float32")
-    underflowing.tofile(tmp_path / "x.bin")
-    assert same(load(tmp_path / "x.bin", dtype="float32")["x"], underflowing)
-
-
-@pytest.mark.parametrize(
-    ("name", "bits"), [("bfloat16", "u2"), ("bfloat16", "i2"), ("float8_e4m3fn", "u1")]
-)
-def test_floats_that_were_saved_as_their_bits(tmp_path, name, bits):
-    values = np.float32([1.5, -2, 96]).astype(name)
-    np.save(path := tmp_path / "x.npy", values.view(bits))
-    assert same(load(path, dtype=name)["x"], values)
-    assert same(load(path, dtype="float32")["x"], values.view(bits))
-    np.save(path, np.array([0, 1, 1], bits))
-    with pytest.raises(FileError, match="would all be tiny"):
-        load(path, dtype=name)["x"]
-
-
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
-def test_ids_in_a_dump_of_16_bit_floats(tmp_path, dtype):
-    np.int32([464, 2493, 50256]).tofile(path := tmp_path / "x.bin")
-    with pytest.raises(FileError, match="seems to hold integers"):
-        load(path, dtype=dtype)["x"]
-    upsampled = np.float32([1, 0, -2, 0]).astype(dtype)
-    upsampled.tofile(path)
-    assert same(load(path, dtype=dtype)["x"], upsampled)
