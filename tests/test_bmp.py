@@ -96,8 +96,7 @@ def test_masks_that_differ_in_their_last_pixel_fail(tmp_path):
 
 def test_a_mask_that_is_cut_short_is_refused(tmp_path):
     path = bmp(tmp_path / "x.bmp", 16, 1, 8, bytes(15), (0, 255))
-    done = run(path, path)
-    assert (done.exit_code, "truncated" in done.stderr) == (2, True)
+    assert "truncated" in refusal(path)
 
 
 @pytest.mark.skipif(not READS_RUNS, reason="it needs Pillow 13")
@@ -116,8 +115,7 @@ def test_an_odd_run_and_a_jump(tmp_path, bits, compression, runs, expected):
 def test_runs_are_refused_where_pillow_would_misread_them(tmp_path, monkeypatch):
     monkeypatch.setattr(PIL, "__version__", "12.3.0")
     path = bmp(tmp_path / "x.bmp", 3, 1, 8, bytes.fromhex("0301 0000 0001"), (0, 10), RLE8)
-    done = run(path, path)
-    assert (done.exit_code, "upgrade Pillow" in done.stderr) == (2, True)
+    assert "upgrade Pillow" in refusal(path)
 
 
 @pytest.mark.parametrize("greys", [(0, 255), (0, 10)])

@@ -33,7 +33,7 @@ def png(path, width, bits, kind, chunks, height=1, is_interlaced=False):
 def refusal(path):
     done = run(path, path)
     assert done.exit_code == 2
-    return done.stdout + done.stderr
+    return done.stderr
 
 
 def greys(path, bits, transparent=None):

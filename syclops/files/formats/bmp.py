@@ -10,7 +10,7 @@ from PIL.ImageFile import ImageFile
 
 from syclops.files.errors import BadFile
 from syclops.files.formats.pictures import check_indices
-from syclops.files.io.sources import FileBytes
+from syclops.files.io.sources import FileBytes, little_endian
 
 _INDEX_LAYOUTS = {1: "P;1", 4: "P;4", 8: "P"}  # Pillow's names, by the bits of a pixel
 _OS2_HEADER_SIZE = 12
@@ -18,26 +18,22 @@ _HEADER_SIZE_WITH_ALPHA = 56
 _MASKS = 3  # the compression under which the header says which bits each colour has
 
 
-def _number(file: FileBytes, offset: int, length: int) -> int:
-    return int.from_bytes(file.read(offset, length).tobytes(), "little")
-
-
 def _header_size(file: FileBytes) -> int:
-    return _number(file, 14, 4)
+    return little_endian(file, 14, 4)
 
 
 def _bits(file: FileBytes) -> int:
-    return _number(file, 24 if _header_size(file) == _OS2_HEADER_SIZE else 28, 2)
+    return little_endian(file, 24 if _header_size(file) == _OS2_HEADER_SIZE else 28, 2)
 
 
 def check(image: ImageFile, file: FileBytes) -> None:
     _check_runs(image)
-    end = _number(file, 2, 4)  # which some writers leave at 0
+    end = little_endian(file, 2, 4)  # which some writers leave at 0
     if 0 < end < file.size - 2 and file.read(end, 2).tobytes() == b"BM":
         raise BadFile("another image follows its first; save each in a file of its own")
     if _bits(file) == 16 and image.info["compression"] == _MASKS:
-        alpha_mask = _number(file, 66, 4) if _header_size(file) >= _HEADER_SIZE_WITH_ALPHA else 0
-        if alpha_mask:
+        has_alpha_mask = _header_size(file) >= _HEADER_SIZE_WITH_ALPHA
+        if has_alpha_mask and little_endian(file, 66, 4):
             raise BadFile("Pillow would drop the alpha of its 16-bit pixels; save it as a PNG")
 
 

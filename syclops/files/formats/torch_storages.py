@@ -14,7 +14,7 @@ from syclops._arrays.dtypes import BY_NAME, unsupported
 from syclops.files.errors import BadFile
 from syclops.files.formats.pickles import NOT_A_PICKLE, name_of, unpickle
 from syclops.files.io.archives import Archive, Member
-from syclops.files.io.sources import ByteSource, Part, Stream, start_of
+from syclops.files.io.sources import ByteSource, Part, Stream, little_endian, start_of
 
 _OLD_MAGIC = 0x1950A86A20F9469CFC6C
 # The dtype and the item size of each class of storage.
@@ -145,7 +145,7 @@ def _load_old(content: ByteSource) -> object:
     offset = stream.tell()
     for key in keys:
         storage = storages.by_key[key]
-        size = int.from_bytes(content.read(offset, 8).tobytes(), "little") * storage.itemsize
+        size = little_endian(content, offset, 8) * storage.itemsize
         storage.attach(Part(content, offset + 8, size))
         offset += 8 + size
     if offset != content.size:

@@ -99,6 +99,10 @@ def start_of(source: ByteSource, length: int) -> bytes:
     return source.read(0, min(length, source.size)).tobytes()
 
 
+def little_endian(source: ByteSource, offset: int, length: int) -> int:
+    return int.from_bytes(source.read(offset, length).tobytes(), "little")
+
+
 class Stream(io.RawIOBase):
     """A source as a file, for libraries that want one."""
 
