@@ -168,3 +168,14 @@ def test_when_and_where_imagemagick_made_a_file(tmp_path, name):
         for value in (1, 2)
     ]
     assert run(*paths).exit_code == 0
+
+
+def test_a_second_header_is_refused(tmp_path):
+    of_16_bits = chunk(b"IHDR", struct.pack(">2I5B", 1, 1, 16, RGB, 0, 0, 0))
+    chunks = [of_16_bits, chunk(b"IDAT", one_row([300, 400, 500], 16))]
+    assert "one header" in refusal(png(tmp_path / "x.png", 1, 8, RGB, chunks))
+
+
+def test_unknown_ways_to_draw_or_clear_a_frame(tmp_path):
+    assert "unknown way" in refusal(animation(tmp_path / "x.png", GREY, [1], [2], blend=2))
+    assert "unknown way" in refusal(patched(tmp_path / "x.png", GREY, one_row([2, 2]), disposal=3))

@@ -41,8 +41,9 @@ class _Frame(NamedTuple):
 
 class Png:
     def __init__(self, chunks: list[Chunk]):
-        if chunks[0].kind != b"IHDR" or len(chunks[0].content) != _HEADER.size:
-            raise BadFile("it is damaged: it does not start with a header")
+        headers = [chunk for chunk in chunks if chunk.kind == b"IHDR"]
+        if headers != chunks[:1] or len(chunks[0].content) != _HEADER.size:
+            raise BadFile("it is damaged: it must have one header, at its start")
         width, height, self._bits, self._colour_type, self._is_interlaced = _HEADER.unpack(
             chunks[0].content
         )
@@ -122,6 +123,8 @@ def _frames_of(chunks: list[Chunk], width: int, height: int) -> list[_Frame]:
             if len(content) != _FRAME_CONTROL.size:
                 raise BadFile("it is damaged: the header of a frame has the wrong length")
             columns, rows, ticks, ticks_a_second, disposal, blend = _FRAME_CONTROL.unpack(content)
+            if disposal > Disposal.OP_PREVIOUS or blend > Blend.OP_OVER:
+                raise BadFile("it is damaged: a frame is drawn or cleared in an unknown way")
             seconds = ticks / (ticks_a_second or 100)  # as the format defines 0
             frames.append(_Frame(columns, rows, seconds, disposal, blend, []))
         elif kind in (b"IDAT", b"fdAT"):
