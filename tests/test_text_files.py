@@ -184,6 +184,17 @@ def test_integers_beside_floats_get_no_tolerance(tmp_path):
     assert compared(tmp_path, floats[0], texts[1], "--rtol=1e-3").exit_code == 1
 
 
+@pytest.mark.parametrize("gap", ["nan", "inf"])
+@pytest.mark.parametrize("table", ["{id},0.5\n{gap},0.25\n", "id,p\n{gap},0.25\n\n# c\n{id},0.5\n"])
+def test_a_missing_id_gives_the_others_no_tolerance(tmp_path, table, gap):
+    right, wrong = (table.format(id=token, gap=gap) for token in (128000, 128001))
+    options = "--rtol=1e-3", "--equal-nan"
+    done = compared(tmp_path, wrong, right, *options)
+    assert (done.exit_code, "actual is 128001, expected is 128000" in done.stdout) == (1, True)
+    assert compared(tmp_path, right, right + "\n", *options).exit_code == 0
+    assert compared(tmp_path, right, table.format(id=128000, gap=7), *options).exit_code == 1
+
+
 def test_a_checksum_in_a_heading(tmp_path):
     first, same, other = (f"# crc {crc}\n1.5\n" for crc in ("0xdeadbeef", "0XDEADBEEF", "0xcafe"))
     assert [compared(tmp_path, first, each).exit_code for each in (same, other)] == [0, 1]
