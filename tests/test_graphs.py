@@ -201,6 +201,24 @@ def test_the_headline_names_an_input_that_an_onnx_graph_keeps_but_does_not_read(
     assert "the graph does not read t, so" in compare_graph(graph, model, kwargs=inputs).verdict
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["OpenVINO", "traced ONNX"])
+def test_the_headline_names_a_frozen_input_of_which_the_graph_takes_the_shape(kind):
+    class ByShape(nn.Linear):
+        def forward(self, x, t):
+            return super().forward(x) * torch.tensor(t.tolist()).expand_as(-t)
+
+    model, inputs = ByShape(32, 32), {"x": randn(8, 32), "t": randn(8, 32)}
+    if kind == "OpenVINO":
+        graph = openvino.convert_model(model, example_input=inputs)
+    else:
+        file = io.BytesIO()
+        options = {"input_names": list(inputs), "dynamic_axes": {"t": {0: "rows"}}}
+        torch.onnx.export(model, tuple(inputs.values()), file, dynamo=False, **options)
+        graph = onnx.load_from_string(file.getvalue())
+    assert "the graph does not read t, so" in compare_graph(graph, model, kwargs=inputs).verdict
+
+
 def test_a_fraction_for_an_integer_input_is_named():
     graph, model = encoder("traced ONNX")
     with pytest.raises(ValueError, match=r"input '.+' is int64: the value .* in int64 \(.*\)$"):

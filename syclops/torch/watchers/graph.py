@@ -33,7 +33,7 @@ class Node(NamedTuple):
 class GraphInput(NamedTuple):
     names: tuple[str, ...]
     dtype: str
-    is_read: bool  # a converter may keep an input whose value tracing has frozen
+    value: Value
 
 
 class Graph(abc.ABC):
@@ -55,6 +55,14 @@ class Graph(abc.ABC):
     @abc.abstractmethod
     def constant(self, name: str) -> torch.Tensor | None:
         """The floats that it stores under the name of one of the reference's weights."""
+
+    def values_read(self) -> set[Value]:
+        """Those that reach an output. Tracing may freeze an input, and still take its shape."""
+        read = set(self.outputs)
+        for node in reversed(self.nodes):
+            if not read.isdisjoint(node.outputs):
+                read.update(node.inputs)
+        return read
 
     def results(self, arrays: Sequence[NDArray[Any] | None], wanted: Results) -> Results:
         """Its outputs, under the reference's names where it has them."""
@@ -92,7 +100,8 @@ def make_feed(graph: Graph, model: torch.nn.Module, inputs: Inputs) -> Feed:
         )
     fed = [spare.pop(0) if name is None else name for name in by_name]
     arrays = [_as_array(offered[name], each) for name, each in zip(fed, graph.inputs)]
-    read = {name for name, each in zip(fed, graph.inputs) if each.is_read}
+    values_read = graph.values_read()
+    read = {name for name, each in zip(fed, graph.inputs) if each.value in values_read}
     return Feed(arrays, [name for name in tensors if name not in read])
 
 

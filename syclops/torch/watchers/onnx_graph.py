@@ -50,9 +50,8 @@ class OnnxGraph(Graph):
         self._input_names = [each.name for each in graph.input if each.name not in self._stored]
         dtypes = {each.name: each.type.tensor_type.elem_type for each in graph.input}
         self.outputs = [each.name for each in graph.output]
-        used = {*self.outputs, *(name for node in graph.node for name in _inputs_of(node))}
         self.inputs = [
-            GraphInput((name,), helper.tensor_dtype_to_np_dtype(dtypes[name]).name, name in used)
+            GraphInput((name,), helper.tensor_dtype_to_np_dtype(dtypes[name]).name, name)
             for name in self._input_names
         ]
         self.output_names = [(each.name,) for each in graph.output]

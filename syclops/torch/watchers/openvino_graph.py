@@ -45,12 +45,11 @@ class OpenvinoGraph(Graph):
         self._operations = self._model.get_ordered_ops()
         self._positions = {node.get_instance_id(): i for i, node in enumerate(self._operations)}
         self._settings: dict[str, Any] = {}
-        read = {self._value(port) for node in self._operations for port in node.input_values()}
         self.inputs = [
             GraphInput(
                 tuple(sorted(port.get_names())),
                 _dtype_name(port.get_element_type()),
-                is_read=self._value(port) in read,
+                self._value(port),
             )
             for port in self._model.inputs
         ]
