@@ -41,11 +41,17 @@ def loses_its_variation(check: Check) -> bool:
 
     A rounded scale or offset hardly changes how the values vary about their mean.
     """
-    actual, expected = check.actual, check.expected
+    return error_of_variation(check.actual, check.expected) > NOTABLE_ERROR
+
+
+def error_of_variation(actual: object, expected: object) -> float:
+    """As a share of how much `expected` varies about a large offset. Zero if it has none."""
     if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
-        return False
+        return 0
     if not expected.is_floating_point() or actual.shape != expected.shape or actual.numel() < 2:
-        return False
+        return 0
     spread, mean = torch.std_mean(expected)
-    is_offset = spread < _SMALL_VARIATION * mean.abs()
-    return bool(is_offset and (actual - expected).std() > NOTABLE_ERROR * spread)
+    if not spread < _SMALL_VARIATION * mean.abs():
+        return 0
+    error = (actual - expected).std()
+    return float(error / spread) if error > 0 else 0

@@ -18,6 +18,7 @@ from syclops.torch.replay.reference import Reference
 from syclops.torch.replay.reference_run import Guide
 from syclops.torch.replay.replayer import Replayer
 from syclops.torch.values import from_numpy
+from syclops.torch.verdict.altered_weights import altered_weights
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.judging import Judge, Terms
 from syclops.torch.verdict.outcome import Outcome
@@ -66,9 +67,11 @@ def hold_inquest(
     if recording.error or last.replay.reference.error:
         return make_report(outcome)
     outcome.weight_reasons, weights = unreached_weights(last, chosen, own_baseline)
+    if request.baseline == "auto":
+        weights += altered_weights(last, chosen, port, settled=outcome.weight_reasons)
     if weights:
         outcome.weights = judge.judge(weights, last.replay, company=list(last.verdicts))
-    if not last.failures() and all(judged.result for judged in outcome.weights.values()):
+    if not outcome.has_faulty_module:
         outcome.whole = judge_whole(last, replayer, judge, chosen)
         _note_what_the_terms_excuse(outcome, judge)
         if unrounded is not None and not outcome.whole:

@@ -36,3 +36,10 @@ class Outcome:
     @property
     def recording(self) -> Recording:
         return self.last_round.guide.recording
+
+    @property
+    def has_faulty_module(self) -> bool:
+        """By its results or by its weights. The whole may fail without one."""
+        return bool(self.last_round.failures()) or not all(
+            judged.result for judged in self.weights.values()
+        )

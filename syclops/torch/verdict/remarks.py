@@ -13,6 +13,7 @@ from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.differences import describe_differences, source_of
+from syclops.torch.verdict.doubts import error_of_variation
 from syclops.torch.verdict.outcome import Outcome
 from syclops.torch.verdict.outputs import is_in_a_cache
 
@@ -24,7 +25,7 @@ def caveat(outcome: Outcome) -> str:
 
 def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
     last = outcome.last_round
-    if last.failures():
+    if outcome.has_faulty_module:
         return
     if outcome.needed_rounded_tables:
         yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
@@ -64,13 +65,28 @@ def _on_the_port(outcome: Outcome) -> str:
         return "the graph has no scopes, so only its outputs were judged"
     if kind is Kind.DUMP and not outcome.last_round.outputs.compared:
         return "the model's own output was not recorded"
+    if outcome.has_faulty_module:
+        return ""
     baseline = outcome.last_round.replay.baseline
-    if baseline and baseline.version.has_coarse_weights and not outcome.last_round.failures():
+    if baseline and baseline.version.has_coarse_weights:
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
-    if error >= BLINDING_ERROR and not outcome.last_round.failures():
+    if error >= BLINDING_ERROR:
         return f"this precision is {error:.0%} off in {place}, so check that in float32 too"
+    if outcome.recording.dtype.itemsize < 4 and (check := _first_blurred(outcome)):
+        return (
+            f"the values of {_title(check)} vary too little for this precision to show a fault, "
+            "so check that in float32 too"
+        )
     return ""
+
+
+def _first_blurred(outcome: Outcome) -> Check | None:
+    """Beside a large offset, a few roundings are much of how the values vary."""
+    for check in outcome.last_round.verdicts:
+        if error_of_variation(check.baseline, check.expected) >= BLINDING_ERROR:
+            return check
+    return None
 
 
 def on_the_method(outcome: Outcome) -> Iterator[str]:

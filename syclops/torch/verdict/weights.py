@@ -29,7 +29,7 @@ def unreached_weights(
     # The weights of these are not meant to be the reference's.
     remade = {p.call.module for p in current.guide.amendments.places_left_out if not p.is_input}
     for name, extent in _extents(current).items():
-        module, _, own_name = name.rpartition(".")
+        module = name.rpartition(".")[0]
         if not chosen.has(module):
             continue
         reference, port = tensors[name].detach(), recording.weight(name)
@@ -37,18 +37,30 @@ def unreached_weights(
         if port is None or module in remade or not are_alike(port, reference):
             continue
         if port.itemsize < recording.dtype.itemsize or not is_a_rounding_of(reference, port):
-            port = port.detach().cpu()
             trusted = baselines.get(name)
             if trusted is None or not are_alike(trusted, reference):
-                trusted = reference.to(max(recording.dtype, port.dtype, key=lambda d: d.itemsize))
-            trusted = trusted.detach().cpu()
-            if extent == _IN_PART and _has_another_form(port, trusted):
+                trusted = rightly_rounded(reference, port, recording.dtype)
+            if extent == _IN_PART and _has_another_form(port.cpu(), trusted.cpu()):
                 continue
-            place = Place(Call(module), False, own_name)
-            check = Check(place, module, port, reference.cpu(), baseline=trusted, is_weight=True)
-            unreached.checks.append(check)
+            unreached.checks.append(weight_check(name, port, reference, trusted))
         unreached.reasons[name] = f"{extent}, so it was compared directly"
     return unreached
+
+
+def rightly_rounded(
+    reference: torch.Tensor, port: torch.Tensor, main_dtype: torch.dtype
+) -> torch.Tensor:
+    """A weight may be wider than the port's main precision, but not narrower."""
+    return reference.to(max(main_dtype, port.dtype, key=lambda dtype: dtype.itemsize))
+
+
+def weight_check(
+    name: str, port: torch.Tensor, reference: torch.Tensor, trusted: torch.Tensor
+) -> Check:
+    module, _, own_name = name.rpartition(".")
+    actual, expected, baseline = (each.detach().cpu() for each in (port, reference, trusted))
+    place = Place(Call(module), False, own_name)
+    return Check(place, module, actual, expected, baseline=baseline, is_weight=True)
 
 
 def _extents(current: Round) -> dict[str, str]:

@@ -1,0 +1,132 @@
+"""Weights that differ from the reference's, though the results do not show it."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from ports import graphs
+from syclops.torch import compare_graph, compare_modules, record
+from tests.toy_models import Calling, randn
+
+BLURRED = "the values of 0 vary too little for this precision"
+
+
+class OwnLinear(nn.Module):
+    def __init__(self, linear, is_transposed=False):
+        super().__init__()
+        weight = linear.weight.detach()
+        self.weight = nn.Parameter((weight.T if is_transposed else weight).clone())
+        self.bias, self.is_transposed = copy.deepcopy(linear.bias), is_transposed
+
+    def forward(self, x):
+        return torch.addmm(self.bias, x, self.weight if self.is_transposed else self.weight.T)
+
+
+def on_an_offset(offset=1000):
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(32, 32)).eval()
+    model[0].bias.data += offset
+    return model
+
+
+def failures(*args, **options):
+    return list(compare_modules(*args, **options).failures)
+
+
+DAMAGES = {
+    "all zeros": lambda weight: weight.zero_(),
+    "a zeroed row": lambda weight: weight[5].zero_(),
+    "a negated column": lambda weight: weight[:, 5].neg_(),
+}
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("has_own_code", [False, True])
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_weight_beside_a_large_bias(damage, has_own_code, dtype):
+    model, x = on_an_offset(), randn(32, 32)
+    port = nn.Sequential(OwnLinear(model[0])) if has_own_code else copy.deepcopy(model)
+    assert failures(port.to(dtype), model, x) == []
+    DAMAGES[damage](port[0].weight.data)
+    report = compare_modules(port, model, x)
+    assert "first failure: 0 (weight, compared directly)" in str(report)
+    assert report.verdict == "FAILED: 1 of 2 modules differ"
+
+
+def test_a_transposed_weight_is_a_fault_only_under_the_same_code():
+    model, x = on_an_offset(), randn(32, 32)
+    port = copy.deepcopy(model).bfloat16()
+    port[0].weight.data = port[0].weight.data.T.contiguous()
+    assert failures(port, model, x) == ["0"]
+    assert failures(nn.Sequential(OwnLinear(model[0], True)).bfloat16(), model, x) == []
+
+
+def test_wrong_weights_for_a_channel_that_is_dead_on_this_input():
+    model = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 32))
+    model[0].bias.data[3] = -20
+    port, x = copy.deepcopy(model), randn(32, 32)
+    port[2].weight.data[:, 3] = 9
+    assert failures(port, model, x) == ["2"]
+    assert failures(port, model, x, ignore="2") == []
+    assert failures(port, model, x, overrides={"2": {"baseline": None, "atol": 1e-4}}) == []
+    assert failures(port, model, x, baseline=None, limits={"snr": 60}) == []
+
+
+def test_a_lost_bias_that_is_as_small_as_the_roundings():
+    model = nn.Sequential(nn.Linear(32, 32))
+    model[0].bias.data /= 100
+    port = copy.deepcopy(model).bfloat16()
+    port[0].bias.data.zero_()
+    assert failures(port, model, randn(32, 32)) == ["0"]
+
+
+def test_a_damaged_weight_of_a_graph():
+    model, inputs = on_an_offset(), {"input": randn(32, 32)}
+    port, narrow = copy.deepcopy(model).half(), {"input": inputs["input"].half()}
+    assert compare_graph(graphs.to_onnx(port, narrow), model, kwargs=inputs)
+    port[0].weight.data[5] = 0
+    report = compare_graph(graphs.to_onnx(port, narrow), model, kwargs=inputs)
+    assert "first failure: 0 (weight, compared directly)" in str(report)
+
+
+def test_weights_that_make_up_for_each_other_pass():
+    model = Calling(
+        lambda m, x: m.norm(m.lstm(x)[0]), lstm=nn.LSTM(32, 32), norm=nn.BatchNorm1d(32)
+    ).eval()
+    port = copy.deepcopy(model)
+    port.lstm.bias_ih_l0.data += port.lstm.bias_hh_l0.data
+    port.lstm.bias_hh_l0.data.zero_()
+    port.norm.running_mean += 0.01
+    port.norm.bias.data += 0.01 / (1 + port.norm.eps) ** 0.5
+    assert failures(port, model, randn(8, 32)) == []
+
+
+def test_a_scale_that_has_moved_to_the_next_layer_passes():
+    model = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 32))
+    port = copy.deepcopy(model)
+    port[0].weight.data *= 2
+    port[0].bias.data *= 2
+    port[2].weight.data /= 2
+    assert failures(port, model, randn(8, 32), ignore=["0", "1"]) == []
+
+
+def test_a_norm_that_stores_its_weight_less_one_passes():
+    def norm(offset):
+        weight = nn.Parameter(torch.full((32,), 1.0 - offset))
+        return Calling(lambda m, x: x.tanh() * (m.offset + m.weight), weight=weight, offset=offset)
+
+    assert failures(nn.Sequential(norm(1)), nn.Sequential(norm(0)), randn(8, 32)) == []
+
+
+@pytest.mark.parametrize(("offset", "is_blurred"), [(0, False), (20, False), (1000, True)])
+def test_the_headline_says_where_an_offset_leaves_too_few_digits(offset, is_blurred):
+    model, x = on_an_offset(offset), randn(32, 32)
+    port = copy.deepcopy(model).half()
+    with torch.no_grad(), record(port) as dump:
+        port(x.half())
+    for each in (port, dump):
+        report = compare_modules(each, model, x)
+        assert (report.passed, BLURRED in report.verdict) == (True, is_blurred)
+    assert BLURRED not in compare_modules(copy.deepcopy(model), model, x).verdict
