@@ -197,6 +197,16 @@ def test_one_seed_gives_one_outcome():
     assert text(1) == text(1) != text(2)
 
 
+@pytest.mark.parametrize("threshold", [20, 127, -127.5, 255, 1000, 32767, 2**-7])
+def test_a_threshold_that_takes_in_its_own_value(threshold):
+    counterexample = found(
+        lambda x: np.where(x >= threshold, x, 0),
+        lambda x: np.where(x > threshold, x, 0),
+        shapes="n",
+    )
+    assert counterexample.inputs[0].tolist() == [threshold]
+
+
 def test_what_the_inputs_cover():
     seen = inputs_of(S.max, np.max)
     vectors = [x for x in seen if x.ndim == 1]

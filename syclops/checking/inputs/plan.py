@@ -30,6 +30,7 @@ _MANY_ROWS, _LONG_ROW = 18, 8200
 _LAYER_SHAPE = 260, 2050
 _MANY_ELEMENTS = 2**13
 _MOST_IN_A_GRID = 2**18
+_MOST_FOR_THRESHOLDS = 48  # trials for one operand, which may be a single number
 # With many elements, the lengths around a power of two share these out, by their remainder of 4.
 _FOR_EACH_LENGTH: dict[patterns.Pattern, tuple[int, ...]] = {
     patterns.ordinary: (0,),
@@ -55,7 +56,7 @@ class Plan:
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
         largest = self._needles(), self._layers(), self._padded_layer()
-        trials = itertools.chain(*stages, *rare, *costly, *largest)
+        trials = itertools.chain(*stages, *rare, *costly, *largest, self._thresholds())
         return map(self._without_withheld, trials)
 
     def of_shapes_alone(self) -> Iterator[Trial]:
@@ -261,6 +262,20 @@ class Plan:
                     flat[self._random.integers(flat.size, size=2)] = edge
                 else:
                     flat[:] = edge
+                yield trial
+
+    def _thresholds(self) -> Iterator[Trial]:
+        """Each round number in each operand, since `>=` for `>` shows at one value alone."""
+        numbers = in_dtype(samples.round_numbers(), self._source.dtype)
+        numbers = numbers[self._source.domain.holds(numbers)]
+        for operand in self._source.value_operands:
+            left = numbers
+            for _ in range(_MOST_FOR_THRESHOLDS):
+                if not left.size:
+                    break
+                trial = self._source.draw(self._tile(), patterns.ordinary)
+                flat = trial.values[operand].reshape(-1)
+                flat[: left.size], left = left[: flat.size], left[flat.size :]
                 yield trial
 
     def _ragged(self, operand: int) -> Extents:

@@ -60,6 +60,14 @@ def key_values(spec: DTypeInput) -> NDArray[Any]:
     return values
 
 
+def round_numbers() -> NDArray[np.float64]:
+    """Those that code has as a threshold, such as softplus's 20 or a quantiser's 127.5."""
+    powers = np.exp2(np.arange(-16, 33))
+    large = [*(powers[powers > 256] - 1), *range(300, 1000, 100), *(10.0**n for n in range(3, 10))]
+    sizes = np.unique([*np.arange(0, 256, 0.5), *powers, *large])
+    return np.concatenate([sizes, -sizes[1:]])
+
+
 def quiet(values: NDArray[Any]) -> NDArray[Any]:
     """Without signalling NaNs, which no computation gives and which libraries treat variously."""
     dtype = dtype_of(values.dtype)
