@@ -184,6 +184,17 @@ def test_a_shard_that_both_folders_lack(folders):
     assert (done.exit_code, "only 1 of its 2 shards" in done.stderr) == (2, True)
 
 
+def test_a_damaged_shard_is_not_called_missing(folders):
+    for folder in folders:
+        writers.write_safetensors(folder, {"w": X}, "model-00001-of-00002.safetensors")
+        writers.write_safetensors(folder, {"v": X}, "model-00002-of-00002.safetensors")
+    shard = folders[0] / "model-00002-of-00002.safetensors"
+    shard.write_bytes(shard.read_bytes()[:-4])
+    done = run(*folders)
+    assert (done.exit_code, shard.name in done.stderr) == (2, True)
+    assert "add the others" not in done.stderr
+
+
 @pytest.mark.parametrize(
     ("settings", "is_tied"),
     [

@@ -1,6 +1,7 @@
 """Listing the files of tensors in a folder, and accounting for every other file in it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -136,11 +137,17 @@ def _join_shards(files: list[File], others: list[Other]) -> list[File]:
         shard = None if "" in file.contents.tensors else _SHARD.search(file.name)
         key = (_SHARD.sub("", file.name), shard["count"]) if shard else (file.name, "")
         groups.setdefault(key, []).append(file)
+    # These are there, and each has an error of its own.
+    damaged = Counter(
+        _SHARD.sub("", each.name)
+        for each in others
+        if isinstance(each, UnreadFile) and each.is_damaged
+    )
     joined = []
     for (name, count), group in groups.items():
         first = group[0]
         present = {file.path.absolute() for file in group}.union(first.contents.parts)
-        if count and len(present) < int(count):
+        if count and len(present) + damaged[name] < int(count):
             stem = _SHARD.sub("", first.stem)
             cause = f"only {len(present)} of its {int(count)} shards were read; add the others"
             if any(file.stem == stem and file.path.suffix.lower() == ".json" for file in files):
