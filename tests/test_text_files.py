@@ -184,6 +184,33 @@ def test_integers_beside_floats_get_no_tolerance(tmp_path):
     assert compared(tmp_path, floats[0], texts[1], "--rtol=1e-3").exit_code == 1
 
 
+def test_a_numbered_header_on_one_side_gives_integers_no_tolerance(tmp_path):
+    plain = "7,0.5\n128000,0.25\n9,0.75\n"
+    for token, status in (128000, 0), (128001, 1):
+        from_pandas = f"0,1\n7.0,0.5\n{token}.0,0.25\n9.0,0.75\n"
+        assert compared(tmp_path, from_pandas, plain, "--rtol=1e-3").exit_code == status
+        assert compared(tmp_path, plain, from_pandas, "--rtol=1e-3").exit_code == status
+
+
+def test_a_row_of_integers_in_a_wide_table_gets_no_tolerance(tmp_path):
+    right, wrong = (f"0.5 0.25 0.125\n7 {each} 9\n" for each in (100_000_000, 100_000_001))
+    done = compared(tmp_path, wrong, right)
+    assert (done.exit_code, "at (1, 1), actual is 100000001" in done.stdout) == (1, True)
+    assert compared(tmp_path, right, right.replace("0.5", "0.50000001")).exit_code == 0
+    # In a long table a row is a record, whose floats may all be whole by chance.
+    right, wrong = (f"0.5 0.25\n0 {each}\n1.5 2.5\n" for each in (10_000, 10_001))
+    assert compared(tmp_path, wrong, right, "--rtol=1e-3").exit_code == 0
+
+
+def test_a_table_of_integers_gets_a_tolerance_only_if_the_other_has_no_fractions(tmp_path):
+    table = "128000 5\n7 6\n"
+    for other in ("128001 5\n7 6\n", "128001.0 5.0\n7.0 6.0\n"):
+        assert compared(tmp_path, table, other).exit_code == 1
+        assert compared(tmp_path, table, other, "--rtol=1e-3").exit_code == 0
+    assert compared(tmp_path, table, "128001 5.001\n7 6\n", "--rtol=1e-3").exit_code == 1
+    assert compared(tmp_path, table, "128000 5.001\n7 6\n", "--rtol=1e-3").exit_code == 0
+
+
 @pytest.mark.parametrize("gap", ["nan", "inf"])
 @pytest.mark.parametrize("table", ["{id},0.5\n{gap},0.25\n", "id,p\n{gap},0.25\n\n# c\n{id},0.5\n"])
 def test_a_missing_id_gives_the_others_no_tolerance(tmp_path, table, gap):
