@@ -207,6 +207,21 @@ def test_a_threshold_that_takes_in_its_own_value(threshold):
     assert counterexample.inputs[0].tolist() == [threshold]
 
 
+def test_a_threshold_on_a_sum_of_operands():
+    found(lambda a, b: a + b >= 200, lambda a, b: a + b > 200, shapes="n, n")
+
+
+def test_a_guard_that_lets_through_what_rounds_past_the_limit():
+    def to_int16(x, guard):
+        wrapped = np.rint(np.clip(x, -32768, 32768)).astype(np.int32).astype(np.int16)
+        return np.where(x >= guard, np.int16(32767), wrapped)
+
+    like = partial(S.cast, dtype="int16", rounding="nearest", overflow="saturate")
+    S.check(partial(to_int16, guard=32767), like, domain=(-1e9, 1e9))
+    counterexample = found(partial(to_int16, guard=32768), like, domain=(-1e9, 1e9))
+    assert counterexample.inputs[0].ravel().tolist() == [32767.5]
+
+
 def test_what_the_inputs_cover():
     seen = inputs_of(S.max, np.max)
     vectors = [x for x in seen if x.ndim == 1]

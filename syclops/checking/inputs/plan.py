@@ -265,15 +265,20 @@ class Plan:
                 yield trial
 
     def _thresholds(self) -> Iterator[Trial]:
-        """Each round number in each operand, since `>=` for `>` shows at one value alone."""
+        """Each round number in each operand, since `>=` for `>` shows at one value alone.
+
+        Beside operands of ones, their sums and differences are round too.
+        """
         numbers = in_dtype(samples.round_numbers(), self._source.dtype)
         numbers = numbers[self._source.domain.holds(numbers)]
-        for operand in self._source.value_operands:
+        operands = self._source.value_operands
+        backgrounds = [patterns.ordinary, patterns.ones] if operands[1:] else [patterns.ordinary]
+        for operand, background in itertools.product(operands, backgrounds):
             left = numbers
             for _ in range(_MOST_FOR_THRESHOLDS):
                 if not left.size:
                     break
-                trial = self._source.draw(self._tile(), patterns.ordinary)
+                trial = self._source.draw(self._tile(), background)
                 flat = trial.values[operand].reshape(-1)
                 flat[: left.size], left = left[: flat.size], left[flat.size :]
                 yield trial

@@ -10,6 +10,10 @@ from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BOOL, dtype_of, parse_dtype
 from syclops.typing import DTypeInput
 
+# The largest values of the float8 dtypes and of float16, each with what just rounds past it.
+# Then the first whose exponentials overflow float16, float32 and float64.
+_OVERFLOWS = 448, 465, 57344, 61440, 65504, 65520, 11.1, 88.73, 709.79
+
 
 @functools.cache
 def edge_values(spec: DTypeInput) -> NDArray[Any]:
@@ -63,8 +67,10 @@ def key_values(spec: DTypeInput) -> NDArray[Any]:
 def round_numbers() -> NDArray[np.float64]:
     """Those that code has as a threshold, such as softplus's 20 or a quantiser's 127.5."""
     powers = np.exp2(np.arange(-16, 33))
-    large = [*(powers[powers > 256] - 1), *range(300, 1000, 100), *(10.0**n for n in range(3, 10))]
-    sizes = np.unique([*np.arange(0, 256, 0.5), *powers, *large])
+    # The limits of the integer dtypes, and what rounds to them or past them.
+    near_powers = np.add.outer(powers[powers >= 256], [-1, -0.5, 0.5, 1])
+    decimal = [*np.arange(1, 10) / 10, *range(300, 1000, 100), *10.0 ** np.arange(-12, 10)]
+    sizes = np.unique([*np.arange(0, 256, 0.5), *powers, *near_powers.flat, *decimal, *_OVERFLOWS])
     return np.concatenate([sizes, -sizes[1:]])
 
 

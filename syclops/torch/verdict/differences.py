@@ -36,10 +36,6 @@ def differing_tensors(tensors: Mapping[str, torch.Tensor], recording: Recording)
             yield name
 
 
-def has_same_code(port: torch.nn.Module, reference: torch.nn.Module) -> bool:
-    return type(port) is type(reference) and not any(_differing_attributes("", port, reference))
-
-
 def describe_differences(
     faulty: str,
     judged: Collection[str],
