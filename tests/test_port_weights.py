@@ -51,7 +51,7 @@ def test_a_damaged_weight_beside_a_large_bias(damage, has_own_code, dtype):
     assert failures(port.to(dtype), model, x) == []
     DAMAGES[damage](port[0].weight.data)
     report = compare_modules(port, model, x)
-    assert "first failure: 0 (weight, compared directly)" in str(report)
+    assert (list(report.failures), "differs: weight" in str(report)) == (["0"], True)
     assert report.verdict == "FAILED: 1 of 2 modules differ"
 
 
@@ -60,7 +60,8 @@ def test_a_transposed_weight_is_a_fault_only_under_the_same_code():
     port = copy.deepcopy(model).bfloat16()
     port[0].weight.data = port[0].weight.data.T.contiguous()
     assert failures(port, model, x) == ["0"]
-    assert failures(nn.Sequential(OwnLinear(model[0], True)).bfloat16(), model, x) == []
+    report = compare_modules(nn.Sequential(OwnLinear(model[0], True)).bfloat16(), model, x)
+    assert (report.passed, "is not the reference's" in report.verdict) == (True, False)
 
 
 def test_wrong_weights_for_a_channel_that_is_dead_on_this_input():
@@ -91,16 +92,34 @@ def test_a_damaged_weight_of_a_graph():
     assert "first failure: 0 (weight, compared directly)" in str(report)
 
 
-def test_weights_that_make_up_for_each_other_pass():
-    model = Calling(
-        lambda m, x: m.norm(m.lstm(x)[0]), lstm=nn.LSTM(32, 32), norm=nn.BatchNorm1d(32)
-    ).eval()
+def test_weights_that_may_make_up_for_each_other_pass_and_are_named():
+    model = nn.Sequential(nn.LSTM(32, 32))
     port = copy.deepcopy(model)
-    port.lstm.bias_ih_l0.data += port.lstm.bias_hh_l0.data
-    port.lstm.bias_hh_l0.data.zero_()
-    port.norm.running_mean += 0.01
-    port.norm.bias.data += 0.01 / (1 + port.norm.eps) ** 0.5
+    assert compare_modules(port, model, randn(8, 32)).verdict == "PASSED: 2 of 2 modules match"
+    port[0].bias_ih_l0.data += port[0].bias_hh_l0.data
+    port[0].bias_hh_l0.data.zero_()
+    report = compare_modules(port, model, randn(8, 32))
+    assert report, report
+    assert report.verdict.endswith("; 0.bias_ih_l0 is not the reference's, so try other inputs too")
+    assert "0.bias_hh_l0" in report.left_out
+
+
+def test_weights_that_the_code_normalises_may_be_stored_so():
+    def cosines(module, x):
+        return x @ nn.functional.normalize(module.weight).T
+
+    model = nn.Sequential(Calling(cosines, weight=nn.Parameter(randn(16, 32))))
+    port = copy.deepcopy(model)
+    port[0].weight.data = nn.functional.normalize(port[0].weight.data)
     assert failures(port, model, randn(8, 32)) == []
+
+
+def test_a_dropped_bias_of_the_keys_changes_nothing():
+    model = Calling(lambda m, x: m.inner(x, x, x)[0], inner=nn.MultiheadAttention(32, 2)).eval()
+    model.inner.in_proj_bias.data = randn(96)
+    port = copy.deepcopy(model)
+    port.inner.in_proj_bias.data[32:64] = 0
+    assert failures(port, model, randn(8, 2, 32)) == []
 
 
 def test_a_scale_that_has_moved_to_the_next_layer_passes():
@@ -113,11 +132,11 @@ def test_a_scale_that_has_moved_to_the_next_layer_passes():
 
 
 def test_a_norm_that_stores_its_weight_less_one_passes():
-    def norm(offset):
-        weight = nn.Parameter(torch.full((32,), 1.0 - offset))
-        return Calling(lambda m, x: x.tanh() * (m.offset + m.weight), weight=weight, offset=offset)
+    def norm(module, x):
+        return nn.functional.rms_norm(x, [32], 1 + module.weight, 1e-6)
 
-    assert failures(nn.Sequential(norm(1)), nn.Sequential(norm(0)), randn(8, 32)) == []
+    port = nn.Sequential(Calling(norm, weight=nn.Parameter(torch.zeros(32))))
+    assert failures(port, nn.Sequential(nn.RMSNorm(32, 1e-6)), randn(8, 32)) == []
 
 
 @pytest.mark.parametrize(("offset", "is_blurred"), [(0, False), (20, False), (1000, True)])
@@ -130,3 +149,41 @@ def test_the_headline_says_where_an_offset_leaves_too_few_digits(offset, is_blur
         report = compare_modules(each, model, x)
         assert (report.passed, BLURRED in report.verdict) == (True, is_blurred)
     assert BLURRED not in compare_modules(copy.deepcopy(model), model, x).verdict
+
+
+class Weather(nn.Module):
+    """Of its four channels, only the pressure has a large offset."""
+
+    def __init__(self, pressure_spread=2.0):
+        super().__init__()
+        self.register_buffer("mean", torch.tensor([1013.0, 15, 60, 5]))
+        self.register_buffer("spread", torch.tensor([pressure_spread, 10, 20, 3]))
+
+    def forward(self, x):
+        return x * self.spread + self.mean
+
+
+def test_one_channel_on_an_offset():
+    model, x = nn.Sequential(Weather()), randn(64, 4)
+    assert BLURRED in compare_modules(copy.deepcopy(model).half(), model, x).verdict
+    report = compare_modules(nn.Sequential(Weather(1.9)).half(), model, x)
+    assert "0.spread is not the reference's" in report.verdict
+
+
+@pytest.mark.parametrize(("dtype", "spread"), [(torch.float16, 1.0), (torch.bfloat16, -2.0)])
+def test_a_signal_that_is_wrong_by_less_than_a_few_roundings_of_its_offset(dtype, spread):
+    model, x = nn.Sequential(Weather()), randn(256, 4)
+    assert failures(copy.deepcopy(model).to(dtype), model, x) == []
+    report = compare_modules(nn.Sequential(Weather(spread)).to(dtype), model, x)
+    assert list(report.failures) == ["0"]
+    assert "do not vary about their offset" in str(report)
+
+
+@pytest.mark.parametrize("spread", [2.0, 1.5])
+def test_rounded_constants_do_not_excuse_the_signal_of_one_channel(spread):
+    model, port = (nn.Sequential(nn.Linear(4, 4), Weather(each)) for each in (2.0, spread))
+    port[0] = model[0]
+    inputs = {"input": 2 * randn(64, 4)}
+    graph = graphs.with_float16_weights(graphs.to_openvino(port, inputs))
+    report = compare_graph(graph, model, kwargs=inputs, runtime=graphs.FLOAT32)
+    assert report.passed == (spread == 2), report

@@ -55,9 +55,9 @@ def hold_inquest(
     `precision`."""
     _refuse_emptiness(recording)
     chosen, overrides = request.chosen, take_overrides(request.overrides)
-    own_baseline = request.baseline if isinstance(request.baseline, torch.nn.Module) else None
+    has_own_baseline = isinstance(request.baseline, torch.nn.Module)
     replayer = Replayer(reference, BaselineChoice(request.baseline, recording, precision))
-    terms = Terms(request.mask, request.limits, overrides, own_baseline is not None)
+    terms = Terms(request.mask, request.limits, overrides, has_own_baseline)
     judge = Judge(terms, modules_of(reference.version.model), recording.dtype, replayer)
     mask = None if request.mask is None else from_numpy(to_host(take(request.mask))) != 0
 
@@ -66,11 +66,7 @@ def hold_inquest(
     outcome = Outcome(last, chosen, port, reference.why_not_wider, causes=judge.causes)
     if recording.error or last.replay.reference.error:
         return make_report(outcome)
-    outcome.weight_reasons, weights = unreached_weights(last, chosen, own_baseline)
-    if request.baseline == "auto":
-        weights += altered_weights(last, chosen, port, settled=outcome.weight_reasons)
-    if weights:
-        outcome.weights = judge.judge(weights, last.replay, company=list(last.verdicts))
+    _judge_weights(outcome, judge, request.baseline)
     if not outcome.has_faulty_module:
         outcome.whole = judge_whole(last, replayer, judge, chosen)
         _note_what_the_terms_excuse(outcome, judge)
@@ -78,6 +74,22 @@ def hold_inquest(
             outcome.effect_of_rounded_inputs = reference.effect_of_rounding(unrounded)
     outcome.needed_rounded_tables = judge.has_needed_rounded_tables
     return make_report(outcome)
+
+
+def _judge_weights(outcome: Outcome, judge: Judge, baseline: Baseline) -> None:
+    last, chosen = outcome.last_round, outcome.chosen
+    own_baseline = baseline if isinstance(baseline, torch.nn.Module) else None
+    outcome.weight_reasons, checks = unreached_weights(last, chosen, own_baseline)
+    altered = []
+    if baseline == "auto":  # any other is chosen for weights that are meant to differ
+        altered = list(altered_weights(last, chosen, outcome.port, outcome.weight_reasons))
+    checks += [each.check for each in altered]
+    if checks:
+        outcome.weights = judge.judge(checks, last.replay, company=list(last.verdicts))
+    for name, check, must_agree in altered:
+        if not must_agree and not outcome.weights.pop(check).result:
+            outcome.other_weights.append(name)
+            outcome.weight_reasons[name] = "it differs, but the results of its module agree"
 
 
 def _note_what_the_terms_excuse(outcome: Outcome, judge: Judge) -> None:

@@ -26,7 +26,7 @@ from syclops.comparison.rules.options import Options, Override
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.values import kind_of
-from syclops.torch.verdict import doubts
+from syclops.torch.verdict import doubts, offsets
 from syclops.typing import ArrayInput
 
 # Where the reference runs no wider than the baseline, the baseline shows none of its own error.
@@ -59,7 +59,7 @@ class Judge:
     ):
         self.terms = terms
         self.has_needed_rounded_tables = False
-        # For checks that fail only beside a second baseline: what that tells the user.
+        # For checks that fail only when they are judged again: what that tells the user.
         self.causes: dict[Check, str] = {}
         self._modules = modules
         self._port_dtype = port_dtype
@@ -82,16 +82,21 @@ class Judge:
 
         passing = [check for check in computed if verdicts[check].result]
 
-        def doubt(doubtful: list[Check], second: Replay | None, cause: str) -> None:
-            for check, judged in self._judge_again(doubtful, second, everyone).items():
+        def doubt(second_verdicts: Mapping[Check, Judged], cause: str) -> None:
+            for check, judged in second_verdicts.items():
                 if judged.result.broken_limits:
                     verdicts[check], self.causes[check] = judged, cause
 
         if finer := replay.with_unrounded_results():
-            doubt([*filter(doubts.loses_its_variation, passing)], finer, doubts.VARIES_TOO_LITTLE)
+            # Beside a large offset, the allowance for rounded constants may exceed the signal.
+            flat = [*filter(offsets.loses_its_variation, passing)]
+            doubt(self._judge_again(flat, finer, everyone), doubts.VARIES_TOO_LITTLE)
+        if astray := [c for c in passing if offsets.varies_otherwise(c, self._port_dtype)]:
+            doubt(self._judge_each(astray, replay, everyone, tightly=True), doubts.VARIES_OTHERWISE)
         guide = replay.reference.guide
         if far_off := [c for c in passing if doubts.may_be_out_of_range(verdicts[c].result, guide)]:
-            doubt(far_off, self._replayer.with_full_range(replay), doubts.OUT_OF_RANGE)
+            unbounded = self._replayer.with_full_range(replay)
+            doubt(self._judge_again(far_off, unbounded, everyone), doubts.OUT_OF_RANGE)
         return verdicts
 
     def _judge_again(
@@ -114,7 +119,12 @@ class Judge:
         return next((check for check in checks if not verdicts[check].result), None)
 
     def _judge_each(
-        self, checks: Sequence[Check], replay: Replay, company: Sequence[Check]
+        self,
+        checks: Sequence[Check],
+        replay: Replay,
+        company: Sequence[Check],
+        *,
+        tightly: bool = False,
     ) -> dict[Check, Judged]:
         verdicts: dict[Check, Judged] = {}
         has_failed_on_nan = False
@@ -125,13 +135,15 @@ class Judge:
             if check.is_weight and isinstance(subject, Pair):
                 subject = Pair(subject.sides._replace(mask=None), subject.device)
                 criteria = criteria._replace(offers_mask=False, mask_fits_by_chance=False)
-            result = self._judge_one(subject, criteria, replay)
+            result = self._judge_one(subject, criteria, replay, tightly)
             verdicts[check] = Judged(result, subject if isinstance(subject, Pair) else None)
             nan_mismatches = result.verdict.measured.tally.counts.nan_mismatches
             has_failed_on_nan = has_failed_on_nan or bool(nan_mismatches)
         return verdicts
 
-    def _judge_one(self, subject: Subject, criteria: Criteria, replay: Replay) -> Comparison:
+    def _judge_one(
+        self, subject: Subject, criteria: Criteria, replay: Replay, tightly: bool
+    ) -> Comparison:
         if not isinstance(subject, Pair) or subject.sides.baseline is None:
             return judge(subject, fold_here, criteria)
         unset, dtype = criteria.left_to_the_baseline, subject.sides.baseline.dtype
@@ -150,6 +162,8 @@ class Judge:
             limits = {name: NARROW_LIMITS[name] * share for name in unset}
             return judge(subject, fold_here, _with_limits(criteria, limits))
 
+        if tightly:
+            return with_narrow_limits(min(_TIGHTER_SHARES))
         is_quantised = self.terms.has_own_baseline and usual_square(local) > _COARSE_ERROR**2
         if is_quantised and dtype.size > 2:
             result = with_narrow_limits(1)

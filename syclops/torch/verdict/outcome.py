@@ -26,6 +26,8 @@ class Outcome:
     overridden: Check | None = None
     masked: Check | None = None
     effect_of_rounded_inputs: float = 0  # on the reference's output, as a share of it
+    # These differ, but may be the same in another form.
+    other_weights: list[str] = dataclasses.field(default_factory=list)
     needed_rounded_tables: bool = False
     causes: Mapping[Check, str] = dataclasses.field(default_factory=dict)  # as the Judge found them
 

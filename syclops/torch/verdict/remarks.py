@@ -13,14 +13,15 @@ from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.differences import describe_differences, source_of
-from syclops.torch.verdict.doubts import error_of_variation
+from syclops.torch.verdict.offsets import is_blurred
 from syclops.torch.verdict.outcome import Outcome
 from syclops.torch.verdict.outputs import is_in_a_cache
 
 
 def caveat(outcome: Outcome) -> str:
     """For the headline."""
-    return "; ".join(filter(None, [_on_the_port(outcome), *_on_what_is_excused(outcome)]))
+    parts = _on_the_port(outcome), _on_the_precision(outcome), *_on_what_is_excused(outcome)
+    return "; ".join(filter(None, parts))
 
 
 def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
@@ -31,6 +32,8 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
         yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if names := outcome.recording.inputs_not_taken:
         yield f"the graph does not read {printable(', '.join(names))}, so try other values too"
+    if names := outcome.other_weights:
+        yield f"{printable(names[0])} is not the reference's, so try other inputs too"
     if names := outcome.recording.changed_weights:
         yield f"the port changes {printable(names[0])} as it runs, so its next call may differ"
     if (effect := outcome.effect_of_rounded_inputs) >= BLINDING_ERROR:
@@ -65,28 +68,28 @@ def _on_the_port(outcome: Outcome) -> str:
         return "the graph has no scopes, so only its outputs were judged"
     if kind is Kind.DUMP and not outcome.last_round.outputs.compared:
         return "the model's own output was not recorded"
-    if outcome.has_faulty_module:
-        return ""
+    return ""
+
+
+def _on_the_precision(outcome: Outcome) -> str:
     baseline = outcome.last_round.replay.baseline
-    if baseline and baseline.version.has_coarse_weights:
+    if baseline is None or outcome.has_faulty_module:
+        return ""
+    if baseline.version.has_coarse_weights:
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
     if error >= BLINDING_ERROR:
         return f"this precision is {error:.0%} off in {place}, so check that in float32 too"
-    if outcome.recording.dtype.itemsize < 4 and (check := _first_blurred(outcome)):
-        return (
-            f"the values of {_title(check)} vary too little for this precision to show a fault, "
-            "so check that in float32 too"
-        )
+    if outcome.recording.dtype.itemsize >= 4:
+        return ""
+    for check, judged in outcome.last_round.verdicts.items():
+        local = judged.result.verdict.measured.local
+        if local and is_blurred(check, local.dtype):
+            return (
+                f"the values of {_title(check)} vary too little for this precision to show a "
+                "fault, so check that in float32 too"
+            )
     return ""
-
-
-def _first_blurred(outcome: Outcome) -> Check | None:
-    """Beside a large offset, a few roundings are much of how the values vary."""
-    for check in outcome.last_round.verdicts:
-        if error_of_variation(check.baseline, check.expected) >= BLINDING_ERROR:
-            return check
-    return None
 
 
 def on_the_method(outcome: Outcome) -> Iterator[str]:
