@@ -177,11 +177,20 @@ def test_shards_that_have_lost_their_index_or_their_place_in_it(folders):
     assert run(*folders, "--ignore", "*index").exit_code == 0
 
 
-def test_a_shard_that_both_folders_lack(folders):
+@pytest.mark.parametrize("variant", ["", ".fp16"])
+def test_a_shard_that_both_folders_lack(folders, variant):
     for folder in folders:
-        writers.write_safetensors(folder, {"w": X}, "model-00001-of-00002.safetensors")
+        writers.write_safetensors(folder, {"w": X}, f"model-00001-of-00002{variant}.safetensors")
     done = run(*folders)
     assert (done.exit_code, "only 1 of its 2 shards" in done.stderr) == (2, True)
+
+
+def test_an_index_that_lists_nothing(folders):
+    for folder in folders:
+        writers.write_safetensors(folder, {"w": X}, "model.safetensors")
+    (folders[0] / "model.safetensors.index.json").write_text('{"weight_map": {}}')
+    done = run(*folders)
+    assert (done.exit_code, "its weight_map is empty" in done.stderr) == (2, True)
 
 
 def test_a_damaged_shard_is_not_called_missing(folders):

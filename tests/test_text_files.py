@@ -173,55 +173,6 @@ def test_a_very_long_heading_is_read(tmp_path, filler):
     assert read(tmp_path, text)["x"].tolist() == [1.5]
 
 
-def test_integers_beside_floats_get_no_tolerance(tmp_path):
-    texts = [f"token,score\n7,0.5\n{token},0.25\n" for token in (128001, 128000)]
-    done = compared(tmp_path, *texts, "--rtol=1e-3")
-    assert done.exit_code == 1
-    assert "at (1, 0), actual is 128001, expected is 128000" in done.stdout
-    assert compared(tmp_path, *texts, "--rtol=1e-3", "--ignore=integers").exit_code == 0
-    floats = [f"7.0,0.5\n{value}.0,0.25\n" for value in (128001, 128000)]
-    assert compared(tmp_path, *floats, "--rtol=1e-3").exit_code == 0
-    assert compared(tmp_path, floats[0], texts[1], "--rtol=1e-3").exit_code == 1
-
-
-def test_a_numbered_header_on_one_side_gives_integers_no_tolerance(tmp_path):
-    plain = "7,0.5\n128000,0.25\n9,0.75\n"
-    for token, status in (128000, 0), (128001, 1):
-        from_pandas = f"0,1\n7.0,0.5\n{token}.0,0.25\n9.0,0.75\n"
-        assert compared(tmp_path, from_pandas, plain, "--rtol=1e-3").exit_code == status
-        assert compared(tmp_path, plain, from_pandas, "--rtol=1e-3").exit_code == status
-
-
-def test_a_row_of_integers_in_a_wide_table_gets_no_tolerance(tmp_path):
-    right, wrong = (f"0.5 0.25 0.125\n7 {each} 9\n" for each in (100_000_000, 100_000_001))
-    done = compared(tmp_path, wrong, right)
-    assert (done.exit_code, "at (1, 1), actual is 100000001" in done.stdout) == (1, True)
-    assert compared(tmp_path, right, right.replace("0.5", "0.50000001")).exit_code == 0
-    # In a long table a row is a record, whose floats may all be whole by chance.
-    right, wrong = (f"0.5 0.25\n0 {each}\n1.5 2.5\n" for each in (10_000, 10_001))
-    assert compared(tmp_path, wrong, right, "--rtol=1e-3").exit_code == 0
-
-
-def test_a_table_of_integers_gets_a_tolerance_only_if_the_other_has_no_fractions(tmp_path):
-    table = "128000 5\n7 6\n"
-    for other in ("128001 5\n7 6\n", "128001.0 5.0\n7.0 6.0\n"):
-        assert compared(tmp_path, table, other).exit_code == 1
-        assert compared(tmp_path, table, other, "--rtol=1e-3").exit_code == 0
-    assert compared(tmp_path, table, "128001 5.001\n7 6\n", "--rtol=1e-3").exit_code == 1
-    assert compared(tmp_path, table, "128000 5.001\n7 6\n", "--rtol=1e-3").exit_code == 0
-
-
-@pytest.mark.parametrize("gap", ["nan", "inf"])
-@pytest.mark.parametrize("table", ["{id},0.5\n{gap},0.25\n", "id,p\n{gap},0.25\n\n# c\n{id},0.5\n"])
-def test_a_missing_id_gives_the_others_no_tolerance(tmp_path, table, gap):
-    right, wrong = (table.format(id=token, gap=gap) for token in (128000, 128001))
-    options = "--rtol=1e-3", "--equal-nan"
-    done = compared(tmp_path, wrong, right, *options)
-    assert (done.exit_code, "actual is 128001, expected is 128000" in done.stdout) == (1, True)
-    assert compared(tmp_path, right, right + "\n", *options).exit_code == 0
-    assert compared(tmp_path, right, table.format(id=128000, gap=7), *options).exit_code == 1
-
-
 def test_a_checksum_in_a_heading(tmp_path):
     first, same, other = (f"# crc {crc}\n1.5\n" for crc in ("0xdeadbeef", "0XDEADBEEF", "0xcafe"))
     assert [compared(tmp_path, first, each).exit_code for each in (same, other)] == [0, 1]

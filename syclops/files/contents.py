@@ -28,6 +28,8 @@ class TensorRef(NamedTuple):
     storage: str = ""  # the same for tied tensors
     damage: str = ""  # the error, if its file is known to be damaged there
     usage: Usage | None = None
+    # If its floats hold integers too, such as a column of ids: those, with NaN for all the rest.
+    integers: "TensorRef | None" = None
 
     def viewed(self, view: Callable[[Tensor], Tensor]) -> "TensorRef":
         """The tensor that `view` makes of this one."""
@@ -37,7 +39,8 @@ class TensorRef(NamedTuple):
             with reading(stored.label):
                 return view(stored)
 
-        return TensorRef(open_view, damage=self.damage)
+        integers = self.integers.viewed(view) if self.integers else None
+        return TensorRef(open_view, damage=self.damage, integers=integers)
 
 
 def deferred(

@@ -12,6 +12,8 @@ def list_shards(index: Path, places: object, list_shard: Callable[[Path], Conten
     """`places` is the index's "weight_map", from each tensor to the name of its file."""
     if not isinstance(places, dict) or not all(map(_is_file_name, places.values())):
         raise BadFile("its weight_map does not map names to files")
+    if not places:
+        raise BadFile("its weight_map is empty")
     contents, shards = Contents(), {}
     for name in sorted(set(places.values())):
         if Path(name).is_absolute() or ".." in Path(name).parts:

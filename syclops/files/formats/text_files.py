@@ -6,6 +6,7 @@ import math
 import re
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from syclops.files.contents import Contents, Other, TensorRef
@@ -13,7 +14,7 @@ from syclops.files.errors import BadFile, NotTensors
 from syclops.files.facts import Fact, Remark, value_of_bytes
 from syclops.files.formats.text_lines import BLANK, Text, split_lines
 from syclops.files.formats.text_tables import Table, cells_of
-from syclops.files.formats.whole_columns import whole_columns
+from syclops.files.formats.whole_columns import cells_of_integers
 from syclops.files.hints import Hints
 from syclops.files.io.sources import LabelledBytes, start_of
 from syclops.files.io.tensors import Ambiguity, InMemory, Tensor, check_size, take_shape
@@ -67,18 +68,23 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
 
     table = Table(body)
     values = table.read()
-    others += [*_account_for_empty_cells(table), *whole_columns(table, values)]
-    others += _account_for_blocks(table, rows=len(values))
+    others += [*_account_for_empty_cells(table), *_account_for_blocks(table, rows=len(values))]
     has_header = _names_the_columns(header, table, columns=values.shape[1]) or has_index
-    if not has_header and _starts_with_column_numbers(table, values):
-        tensor = _with_or_without_first_row(file.label, body, values, hints)
-        if math.prod(tensor.shape) < values.size:
-            others.append(_COLUMN_NUMBERS)
-    else:
-        tensor = _shaped(file.label, values, hints)
+    may_start_with_header = not has_header and _starts_with_column_numbers(table, values)
+
+    def as_tensor(cells: NDArray[Any]) -> Tensor:
+        if may_start_with_header:
+            return _with_or_without_first_row(file.label, body, cells, hints)
+        return _shaped(file.label, cells, hints)
+
+    tensor, integers = as_tensor(values), None
+    if may_start_with_header and math.prod(tensor.shape) < values.size:
+        others.append(_COLUMN_NUMBERS)
     if hints.shape is None and not has_header and _may_have_decimal_commas(table, body, values):
         tensor.ambiguity = Ambiguity(doubt=_COMMA_DOUBT, hides_distances=True)
-    return Contents({"": TensorRef(lambda: tensor)}, others)
+    if (is_integer := cells_of_integers(table, values)).any():
+        integers = TensorRef(lambda: as_tensor(np.where(is_integer, values, np.nan)))
+    return Contents({"": TensorRef(lambda: tensor, integers=integers)}, others)
 
 
 def _numbered_header(body: str) -> str:

@@ -1,5 +1,6 @@
 """What torch.save wrote, as tensors by dotted path."""
 
+import math
 import reprlib
 from collections import Counter
 from collections.abc import Sequence
@@ -179,6 +180,11 @@ def _add_tensor(
 
 
 def _tensor(label: str, value: object) -> TensorRef:
+    if isinstance(value, list) and set(map(type, value)) == {int, float}:
+        integers = [each if isinstance(each, int) else math.nan for each in value]
+        return deferred(label, torch_values.open_number, value)._replace(
+            integers=deferred(label, torch_values.open_number, integers)
+        )
     if isinstance(value, int | float | list):
         return deferred(label, torch_values.open_number, value)
     if isinstance(value, Storage):

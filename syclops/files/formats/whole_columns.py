@@ -1,67 +1,35 @@
-"""The columns of integers in a table that has floats too, such as steps, ids or timestamps.
+"""Finding the columns of integers in a table that has floats too, such as steps or ids.
 
-The table is one float tensor, whose tolerance was not meant for them. In a table that is wider than
-it is long, each row may be such a series too.
+In a table that is wider than it is long, a row may be such a series too. A lone number without a
+point says nothing, since "%g" writes any float so that happens to be whole.
 """
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops.files.facts import Fact
 from syclops.files.formats.text_tables import Table, cells_of
 
 
-class _Series(NamedTuple):
-    """Those columns, or those rows, whose finite numbers are whole."""
-
-    numbers: NDArray[np.intp]
-    values: NDArray[Any]  # with a column for each
-    lack_points: NDArray[np.bool_]  # whether each one's first finite number is written without one
-
-
-class _Integers(NamedTuple):
-    values: NDArray[Any]  # of the whole table
-    columns: _Series
-    rows: _Series | None
-
-    @property
-    def are_all(self) -> bool:
-        return len(self.columns.numbers) == len(self.values[0])
-
-    def beside(self, other: "_Integers") -> "_Integers":
-        """Without its first row, if that is pandas' header and the other table has none."""
-        length, width = self.values.shape
-        if length != len(other.values) + 1 or (self.values[0] != np.arange(width)).any():
-            return self
-        columns = self.columns._replace(values=self.columns.values[1:])
-        rows = self.rows._replace(numbers=self.rows.numbers - 1) if self.rows else None
-        return _Integers(self.values[1:], columns, rows)
-
-
-def whole_columns(table: Table, values: NDArray[Any]) -> list[Fact]:
-    """At least one side must write them as integers."""
-    length, width = values.shape
-    rows = _whole_series(table, values, are_rows=True) if width > length else None
-    integers = _Integers(values, _whole_series(table, values, are_rows=False), rows)
-    if not (integers.columns.numbers.size or (rows and rows.numbers.size)):
-        return []
-    reason = "integers beside floats"
-    return [Fact("integers", reason, integers, agree=_agree, is_listed=False, describe=_difference)]
-
-
-def _whole_series(table: Table, values: NDArray[Any], *, are_rows: bool) -> _Series:
-    values = values.T if are_rows else values
+def cells_of_integers(table: Table, values: NDArray[Any]) -> NDArray[np.bool_]:
+    """The whole numbers in each series that has mostly such, and writes them without points."""
     if values.dtype.kind != "f":
-        return _Series(np.arange(values.shape[1]), values, np.ones(values.shape[1], bool))
+        return np.zeros(values.shape, bool)
     is_finite = np.isfinite(values)
-    is_whole = ((values == np.rint(values)) | ~is_finite).all(axis=0) & is_finite.any(axis=0)
-    numbers = np.flatnonzero(is_whole)
-    firsts = is_finite[:, numbers].argmax(axis=0)
-    cells = (numbers, firsts) if are_rows else (firsts, numbers)
-    return _Series(numbers, values[:, numbers], _lack_points(table, *cells))
+    is_whole = is_finite & (values == np.rint(values))
+    is_telling = is_finite & (values != 0)  # floats are often zero
+    is_telling_whole = is_telling & is_whole
+    in_a_series = np.zeros(values.shape, bool)
+    length, width = values.shape
+    for axis in (0, 1) if width > length else (0,):
+        are_mostly_whole = 2 * is_telling_whole.sum(axis) > is_telling.sum(axis)
+        series = np.flatnonzero(are_mostly_whole)
+        firsts = is_telling_whole.take(series, 1 - axis).argmax(axis)
+        rows, columns = (series, firsts) if axis else (firsts, series)
+        np.moveaxis(in_a_series, axis, 0)[:, series[_lack_points(table, rows, columns)]] = True
+    return np.asarray(in_a_series & is_whole)
 
 
 def _lack_points(
@@ -78,39 +46,3 @@ def _lack_points(
             texts = (cells[column] for column in columns[positions])
             lack_points[positions] = [text.lstrip("+-").isdecimal() for text in texts]
     return lack_points
-
-
-def _agree(actual: _Integers, expected: _Integers) -> bool:
-    return not _difference(actual, expected)
-
-
-def _difference(actual: _Integers, expected: _Integers) -> str:
-    """Empty if there is none."""
-    actual, expected = actual.beside(expected), expected.beside(actual)
-    if actual.values.shape != expected.values.shape:
-        return ""  # the tensors fail for that
-    has_table_of_integers = any(each.values.dtype.kind != "f" for each in (actual, expected))
-    if has_table_of_integers and actual.are_all and expected.are_all:
-        return ""  # there is nothing else that a tolerance could be meant for
-    place = _first_difference(actual.columns, expected.columns)
-    if not place and actual.rows and expected.rows:
-        place = _first_difference(actual.rows, expected.rows)[::-1]
-    if not place:
-        return ""
-    first, second = actual.values[place], expected.values[place]
-    return f"at {place}, actual is {int(first)}, expected is {int(second)}"
-
-
-def _first_difference(actual: _Series, expected: _Series) -> tuple[int, ...]:
-    """Its position in a series that is whole on both sides, and that one's number; or nothing."""
-    shared, in_actual, in_expected = np.intersect1d(
-        actual.numbers, expected.numbers, return_indices=True
-    )
-    first, second = actual.values[:, in_actual], expected.values[:, in_expected]
-    are_integers = actual.lack_points[in_actual] | expected.lack_points[in_expected]
-    # A NaN or an infinity is judged with the tensor, whose options say whether NaNs are equal.
-    differs = (first != second) & are_integers & np.isfinite(first) & np.isfinite(second)
-    if not differs.any():
-        return ()
-    position, at = np.unravel_index(differs.argmax(), differs.shape)
-    return int(position), int(shared[at])

@@ -17,7 +17,7 @@ from syclops.files.pairing.companions import kind_of_companion, trainer_state_am
 
 T = TypeVar("T")
 MAX_FOLDER_DEPTH = 32
-_SHARD = re.compile(r"-[0-9]{1,9}-of-(?P<count>[0-9]{1,9})(?=(\.\w+)?$)")
+_SHARD = re.compile(r"-[0-9]{1,9}-of-(?P<count>[0-9]{1,9})(?=(\.\w+){0,2}$)")
 _INDEXES = (".json", ".onnx")
 _EMBEDDINGS = ("embed_tokens.weight", "wte.weight")
 

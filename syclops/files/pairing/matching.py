@@ -13,6 +13,7 @@ from syclops.files.pairing.by_scopes import Weight, match_scopes
 from syclops.files.pairing.by_values import match_values
 from syclops.files.pairing.configurations import unties_output_layer
 from syclops.files.pairing.conversions import needs_translating, translate
+from syclops.files.pairing.integers import account_for_integers
 from syclops.files.pairing.opening import are_equal, open_pair
 from syclops.files.pairing.settings import ON_BOTH_SIDES, account_for_others
 from syclops.typing import DeviceChoice
@@ -178,6 +179,10 @@ class _Matching:
             else:
                 opener = functools.partial(open_pair, *tensors, self._device)
                 yield Waiting(name, opener, self._notes.get(name, ""), spellings)
+                if len(present) == 2:
+                    yield from account_for_integers(
+                        name, spellings, present[0], present[1], self._device
+                    )
 
     def _spellings(self, name: str) -> tuple[str, ...]:
         return (name, self._former_names[name]) if name in self._former_names else (name,)
