@@ -19,6 +19,7 @@ _NO_VARIATION = 2**-16
 _FEWEST_IN_A_CHANNEL = 8
 # Among hundreds of channels, real models have a few that are all but constant.
 _TELLING_SHARE = 1 / 16
+_FEW_CHANNELS = 16
 _NOTABLE_SLOPE = 0.2
 _CLEARLY = 4  # times as much as noise, or as the baseline
 _USUAL_ROUNDING = 0.43  # roundoffs, as a root mean square
@@ -76,7 +77,11 @@ def is_blurred(check: Check, dtype: DType) -> bool:
     if not (isinstance(check.expected, torch.Tensor) and dtype.is_float):
         return False
     share = _USUAL_ROUNDING * 2.0**-dtype.digits / BLINDING_ERROR
-    return share > _NO_VARIATION and any(_offsets(check.expected, share))
+    # Among many channels a good part may be all but constant, as in RoPE's cosines.
+    return share > _NO_VARIATION and any(
+        has_offset.numel() <= _FEW_CHANNELS or 2 * int(has_offset.sum()) > has_offset.numel()
+        for _, _, has_offset in _offsets(check.expected, share)
+    )
 
 
 def _offsets(
@@ -92,8 +97,11 @@ def _offsets(
     for axis in {1, values.ndim - 1} if values.ndim > 1 else ():
         if values.numel() >= _FEWEST_IN_A_CHANNEL * values.shape[axis]:
             ways.append([each for each in every_axis if each != axis])
+    values = values.double()
+    squares = values.square()  # this is several times as quick as `std`, and float64 has the digits
     for axes in ways:
-        spread, mean = torch.std_mean(values, axes)
+        mean = values.mean(axes)
+        spread = (squares.mean(axes) - mean.square()).sqrt()
         has_offset = (_NO_VARIATION * mean.abs() < spread) & (spread < share * mean.abs())
         if _are_enough(has_offset):
             yield axes, spread, has_offset
