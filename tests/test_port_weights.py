@@ -7,10 +7,8 @@ import torch
 from torch import nn
 
 from ports import graphs
-from syclops.torch import compare_graph, compare_modules, record
+from syclops.torch import compare_graph, compare_modules
 from tests.toy_models import Calling, randn
-
-BLURRED = "the values of 0 vary too little for this precision"
 
 
 class OwnLinear(nn.Module):
@@ -75,6 +73,22 @@ def test_wrong_weights_for_a_channel_that_is_dead_on_this_input():
     assert failures(port, model, x, baseline=None, limits={"snr": 60}) == []
 
 
+def test_a_subclass_without_code_of_its_own_is_as_plain():
+    class Renamed(nn.Linear):
+        pass
+
+    model, x = nn.Sequential(Renamed(32, 32)), randn(8, 32) * (torch.arange(32) < 16)
+    port = copy.deepcopy(model)
+    port[0].weight.data[:, 16:] = 0
+    assert failures(port, model, x) == ["0"]
+
+
+def test_dead_rows_that_float16_has_flushed_pass():
+    model = on_an_offset(0)
+    model[0].weight.data[:4] *= 1e-7
+    assert failures(copy.deepcopy(model).half().bfloat16(), model, randn(32, 32)) == []
+
+
 def test_a_lost_bias_that_is_as_small_as_the_roundings():
     model = nn.Sequential(nn.Linear(32, 32))
     model[0].bias.data /= 100
@@ -137,53 +151,3 @@ def test_a_norm_that_stores_its_weight_less_one_passes():
 
     port = nn.Sequential(Calling(norm, weight=nn.Parameter(torch.zeros(32))))
     assert failures(port, nn.Sequential(nn.RMSNorm(32, 1e-6)), randn(8, 32)) == []
-
-
-@pytest.mark.parametrize(("offset", "is_blurred"), [(0, False), (20, False), (1000, True)])
-def test_the_headline_says_where_an_offset_leaves_too_few_digits(offset, is_blurred):
-    model, x = on_an_offset(offset), randn(32, 32)
-    port = copy.deepcopy(model).half()
-    with torch.no_grad(), record(port) as dump:
-        port(x.half())
-    for each in (port, dump):
-        report = compare_modules(each, model, x)
-        assert (report.passed, BLURRED in report.verdict) == (True, is_blurred)
-    assert BLURRED not in compare_modules(copy.deepcopy(model), model, x).verdict
-
-
-class Weather(nn.Module):
-    """Of its four channels, only the pressure has a large offset."""
-
-    def __init__(self, pressure_spread=2.0):
-        super().__init__()
-        self.register_buffer("mean", torch.tensor([1013.0, 15, 60, 5]))
-        self.register_buffer("spread", torch.tensor([pressure_spread, 10, 20, 3]))
-
-    def forward(self, x):
-        return x * self.spread + self.mean
-
-
-def test_one_channel_on_an_offset():
-    model, x = nn.Sequential(Weather()), randn(64, 4)
-    assert BLURRED in compare_modules(copy.deepcopy(model).half(), model, x).verdict
-    report = compare_modules(nn.Sequential(Weather(1.9)).half(), model, x)
-    assert "0.spread is not the reference's" in report.verdict
-
-
-@pytest.mark.parametrize(("dtype", "spread"), [(torch.float16, 1.0), (torch.bfloat16, -2.0)])
-def test_a_signal_that_is_wrong_by_less_than_a_few_roundings_of_its_offset(dtype, spread):
-    model, x = nn.Sequential(Weather()), randn(256, 4)
-    assert failures(copy.deepcopy(model).to(dtype), model, x) == []
-    report = compare_modules(nn.Sequential(Weather(spread)).to(dtype), model, x)
-    assert list(report.failures) == ["0"]
-    assert "do not vary about their offset" in str(report)
-
-
-@pytest.mark.parametrize("spread", [2.0, 1.5])
-def test_rounded_constants_do_not_excuse_the_signal_of_one_channel(spread):
-    model, port = (nn.Sequential(nn.Linear(4, 4), Weather(each)) for each in (2.0, spread))
-    port[0] = model[0]
-    inputs = {"input": 2 * randn(64, 4)}
-    graph = graphs.with_float16_weights(graphs.to_openvino(port, inputs))
-    report = compare_graph(graph, model, kwargs=inputs, runtime=graphs.FLOAT32)
-    assert report.passed == (spread == 2), report

@@ -18,12 +18,13 @@ from syclops.torch.verdict.differences import are_alike, is_a_rounding_of
 from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.weights import rightly_rounded, weight_check
 
-# With other weights, each of these is another function.
+# With other weights, each of these is another function. A subclass may have code of its own.
 _PLAIN_LAYERS = (
     *(nn.Linear, nn.LayerNorm, nn.GroupNorm, nn.RMSNorm),
     *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
     *(nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d),
 )
+_NEGLIGIBLE = 2**-16  # of a weight's typical size, as are the dead rows that float16 flushes
 
 
 class Altered(NamedTuple):
@@ -54,14 +55,16 @@ def altered_weights(
             continue
         layer, in_port = modules[module], port_modules.get(module)
         is_same_layer = type(in_port) is type(layer) and "forward" not in vars(in_port)
-        if not is_same_layer and _is_transposed(altered, reference):
+        if in_port is not None and not is_same_layer and _is_transposed(altered, reference):
             continue
-        is_plain = type(layer) in _PLAIN_LAYERS and own_name in ("weight", "bias")
+        is_plain = own_name in ("weight", "bias") and any(
+            type(layer).forward is plain.forward for plain in _PLAIN_LAYERS
+        )
         has_same_form = is_same_layer or (
             _is_damaged_copy(altered, reference) and not _has_more_tensors(in_port, layer)
         )
         trusted = rightly_rounded(reference, altered, recording.dtype)
-        check = weight_check(name, altered, reference, trusted)
+        check = weight_check(name, _without_trifles(altered, reference), reference, trusted)
         yield Altered(name, check, must_agree=is_plain and has_same_form and module == owner)
 
 
@@ -79,6 +82,13 @@ def _not_passed_as_given(current: Round) -> set[str]:
         if judged.pair and not judged.result.verdict.criteria.has_baseline
     }
     return allowed.union(*map(containers_of, remade))
+
+
+def _without_trifles(port: torch.Tensor, reference: torch.Tensor) -> torch.Tensor:
+    wide = reference.detach().to(port.device, torch.float32)
+    typical = wide.square().mean().sqrt().nan_to_num(nan=0, posinf=0)
+    is_trifle = (port.detach().float() - wide).abs() < _NEGLIGIBLE * typical
+    return torch.where(is_trifle, reference.detach().to(port), port.detach())
 
 
 def _is_transposed(port: torch.Tensor, reference: torch.Tensor) -> bool:

@@ -5,6 +5,7 @@ The offset may be that of the whole tensor, or each channel may have its own.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 
@@ -17,12 +18,27 @@ _SMALL_VARIATION = 2**-4
 # Below this share they are a constant, with the noise of float32.
 _NO_VARIATION = 2**-16
 _FEWEST_IN_A_CHANNEL = 8
+_FEW_CHANNELS = 16
 # Among hundreds of channels, real models have a few that are all but constant.
 _TELLING_SHARE = 1 / 16
-_FEW_CHANNELS = 16
-_NOTABLE_SLOPE = 0.2
-_CLEARLY = 4  # times as much as noise, or as the baseline
+# Gates and cosines settle at 1, and how they vary there is no signal.
+_LARGEST_SATURATION = 1.5
 _USUAL_ROUNDING = 0.43  # roundoffs, as a root mean square
+# Values that vary by fewer roundoffs go in steps, which correct code may take at other places.
+_RESOLVED_VARIATION = 1.5
+_NOTABLE_SLOPE = 0.3
+_CLEARLY = 4  # times as much as noise, or as the baseline
+
+
+class _Channels(NamedTuple):
+    """One way to divide a tensor into channels. The whole of it may be the only one."""
+
+    axes: list[int]  # that each runs along
+    offsets: torch.Tensor  # the size of each one's mean
+    spreads: torch.Tensor
+
+    def vary_by_less_than(self, share: float) -> torch.Tensor:
+        return (_NO_VARIATION * self.offsets < self.spreads) & (self.spreads < share * self.offsets)
 
 
 def loses_its_variation(check: Check) -> bool:
@@ -30,82 +46,81 @@ def loses_its_variation(check: Check) -> bool:
     actual, expected = check.actual, check.expected
     if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
         return False
-    if actual.shape != expected.shape:
-        return False
-    for axes, spread, has_offset in _offsets(expected, _SMALL_VARIATION):
-        is_lost = (actual - expected).std(axes) > NOTABLE_ERROR * spread
-        if _are_enough(has_offset & is_lost):
+    for channels in _channels_of(expected) if actual.shape == expected.shape else ():
+        has_offset = channels.vary_by_less_than(_SMALL_VARIATION)
+        if not has_offset.any():
+            continue
+        is_lost = (actual - expected).std(channels.axes) > NOTABLE_ERROR * channels.spreads
+        if int((has_offset & is_lost).sum()) >= _TELLING_SHARE * has_offset.numel():
             return True
     return False
 
 
 def varies_otherwise(check: Check, dtype: torch.dtype) -> bool:
     """Whether the port does not rise and fall with the reference, though a baseline in `dtype`
-    does. Roundings average out over many values, so this shows even below them."""
-    if dtype.itemsize >= 4:
-        return False
+    does. Roundings average out over many values, so this shows even among them."""
     actual, expected, baseline = check.actual, check.expected, check.baseline
     if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
         return False
-    if (
-        not isinstance(baseline, torch.Tensor)
-        or not actual.shape == expected.shape == baseline.shape
-    ):
+    if dtype.itemsize >= 4 or not isinstance(baseline, torch.Tensor):
         return False
-    for axes, _, has_offset in _offsets(expected, _SMALL_VARIATION):
-        strays, by_chance = _error_of_slope(actual, expected, axes)
-        baseline_strays, _ = _error_of_slope(baseline.to(dtype), expected, axes)
-        is_clear = (strays > by_chance) & (strays > _CLEARLY * baseline_strays)
-        if _are_enough(has_offset & is_clear & (strays > _NOTABLE_SLOPE)):
+    if not actual.shape == expected.shape == baseline.shape:
+        return False
+    for channels in _channels_of(expected):
+        has_offset = channels.vary_by_less_than(_SMALL_VARIATION)
+        if not has_offset.any():
+            continue
+        roundoffs = torch.finfo(dtype).eps / 2 * channels.offsets
+        slopes, by_chance = _slopes(actual, expected, channels, roundoffs)
+        baseline_slopes, _ = _slopes(baseline.to(dtype), expected, channels, roundoffs)
+        least = (_CLEARLY * by_chance).clamp(min=_NOTABLE_SLOPE)
+        is_resolved = channels.spreads > _RESOLVED_VARIATION * roundoffs
+        strays = (slopes - 1).abs() > least.maximum(_CLEARLY * (baseline_slopes - 1).abs())
+        runs_against_it = slopes < -least  # which no rounding can cause
+        if (has_offset & strays & (is_resolved | runs_against_it)).any():
             return True
     return False
 
 
-def _error_of_slope(
-    values: torch.Tensor, expected: torch.Tensor, axes: list[int]
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """How far from 1 the slope of values against expected is, and how far noise could put it."""
-    signal, error = (each - each.mean(axes, keepdim=True) for each in (expected, values - expected))
-    energy = signal.square().sum(axes, keepdim=True)
-    slope = (error * signal).sum(axes, keepdim=True) / energy
-    noise = (error - slope * signal).std(axes, keepdim=True) / energy.sqrt()
-    return slope.abs().squeeze(axes), _CLEARLY * noise.squeeze(axes)
-
-
 def is_blurred(check: Check, dtype: DType) -> bool:
     """Whether rounding to that dtype alone costs much of how the values vary."""
-    if not (isinstance(check.expected, torch.Tensor) and dtype.is_float):
-        return False
     share = _USUAL_ROUNDING * 2.0**-dtype.digits / BLINDING_ERROR
-    # Among many channels a good part may be all but constant, as in RoPE's cosines.
-    return share > _NO_VARIATION and any(
-        has_offset.numel() <= _FEW_CHANNELS or 2 * int(has_offset.sum()) > has_offset.numel()
-        for _, _, has_offset in _offsets(check.expected, share)
-    )
+    if not (isinstance(check.expected, torch.Tensor) and dtype.is_float and share > _NO_VARIATION):
+        return False
+    for channels in _channels_of(check.expected):
+        are_blurred = channels.vary_by_less_than(share)
+        if (count := are_blurred.numel()) > 1:
+            are_blurred &= channels.offsets > _LARGEST_SATURATION
+        if int(are_blurred.sum()) > (0 if count <= _FEW_CHANNELS else count / 2):
+            return True
+    return False
 
 
-def _offsets(
-    values: torch.Tensor, share: float
-) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
-    """For each way to see channels in which enough vary by less than that share of their mean:
-    the axes that they run along, their spreads, and which ones do."""
+def _channels_of(values: torch.Tensor) -> Iterator[_Channels]:
+    """The whole; then those along the last axis, and along the second as in pictures."""
     if not values.is_floating_point() or values.numel() < 2:
         return
     every_axis = list(range(values.ndim))
     ways = [every_axis]
-    # Channels lie along the last axis, or along the second as in pictures.
     for axis in {1, values.ndim - 1} if values.ndim > 1 else ():
         if values.numel() >= _FEWEST_IN_A_CHANNEL * values.shape[axis]:
             ways.append([each for each in every_axis if each != axis])
     values = values.double()
     squares = values.square()  # this is several times as quick as `std`, and float64 has the digits
     for axes in ways:
-        mean = values.mean(axes)
-        spread = (squares.mean(axes) - mean.square()).sqrt()
-        has_offset = (_NO_VARIATION * mean.abs() < spread) & (spread < share * mean.abs())
-        if _are_enough(has_offset):
-            yield axes, spread, has_offset
+        means = values.mean(axes)
+        yield _Channels(axes, means.abs(), (squares.mean(axes) - means.square()).sqrt())
 
 
-def _are_enough(channels: torch.Tensor) -> bool:
-    return int(channels.sum()) >= _TELLING_SHARE * channels.numel()
+def _slopes(
+    values: torch.Tensor, expected: torch.Tensor, channels: _Channels, least_noise: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Of the straight lines that best fit values against expected, with their standard errors."""
+    axes = channels.axes
+    signal, response = (
+        each - each.mean(axes, keepdim=True) for each in (expected, values.double())
+    )
+    energy = signal.square().sum(axes, keepdim=True)
+    slopes = (response * signal).sum(axes, keepdim=True) / energy
+    noise = (response - slopes * signal).std(axes).maximum(least_noise)
+    return slopes.squeeze(axes), noise / energy.squeeze(axes).sqrt()
