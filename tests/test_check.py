@@ -222,6 +222,25 @@ def test_a_guard_that_lets_through_what_rounds_past_the_limit():
     assert counterexample.inputs[0].ravel().tolist() == [32767.5]
 
 
+def test_an_infinity_where_the_reference_saturates():
+    def saturating(x):
+        return np.clip(x, -65504, 65504).astype("float16")
+
+    S.check(lambda x: np.clip(x.astype("float16"), -65504, 65504), saturating, shapes="n")
+    assert found(lambda x: x.astype("float16"), saturating, shapes="n").kind == "wrong value"
+
+
+@pytest.mark.parametrize("reduce", [lambda x: x, np.mean], ids=["each", "mean"])
+def test_a_label_that_is_to_be_ignored(reduce):
+    def like(x, y):
+        return reduce(np.where(y == -100, 0, (x - y) ** 2))
+
+    options = {"shapes": "n, n", "domain": (-1e4, 1e4)}
+    S.check(lambda x, y: reduce((y != -100) * (y - x) * (y - x)), like, **options)
+    counterexample = found(lambda x, y: reduce((x - y) ** 2), like, **options)
+    assert -100 in counterexample.inputs[1]
+
+
 def test_what_the_inputs_cover():
     seen = inputs_of(S.max, np.max)
     vectors = [x for x in seen if x.ndim == 1]

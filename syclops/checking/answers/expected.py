@@ -65,6 +65,7 @@ class Allowance(NamedTuple):
     is_excused: Any = False  # anything is
     # A result that is so many times outside it can be convicted without those that follow.
     margin: int | None = None
+    is_saturated: Any = False  # no infinity is accepted, though the error may reach one
 
 
 class Exactly(NamedTuple):

@@ -30,6 +30,7 @@ class Attempt(Protocol):
 _MANY_ELEMENTS = 2**12
 _MODEST = 8
 _TINY = 2**-12  # of inputs, whose first nudges may all be lost in a sum with one
+_JUST_SMALLER = 1 - 3e-4  # so that float16's largest value rounds to the one before
 _STEEPEST = 2**16  # of the slopes that are believed, for inputs of size 1
 # A plain formula such as log(1 + exp(x)) loses this much even in float64.
 _REFERENCE_ERROR = 2.0**-46
@@ -79,7 +80,8 @@ class MeasuredBound:
         may_overflow, is_excused = self._excuses(arithmetic)
         may_overflow = may_overflow | self._overflows(self._baseline, exact, carrier)
         by_baseline = self._by_baseline(self._baseline, exact)
-        yield Allowance(fixed + by_baseline, 0, may_overflow, is_excused)
+        is_saturated = self._saturates()
+        yield Allowance(fixed + by_baseline, 0, may_overflow, is_excused, None, is_saturated)
 
         jump, slope = self._by_a_hair()
         shift = self._change_if_doubled()
@@ -115,7 +117,18 @@ class MeasuredBound:
             by_shift = counted * (per_shift + is_undetermined * beyond_the_ceiling)
             size = np.minimum(counted / roundoff(carrier) / 4, np.max(neighbours, initial=0))
             margin = (8 if turn else 256) if may_stop_early else None
-            yield Allowance(fixed + by_shift + by_baseline, size, may_overflow, is_excused, margin)
+            error = fixed + by_shift + by_baseline
+            yield Allowance(error, size, may_overflow, is_excused, margin, is_saturated)
+
+    def _saturates(self) -> Any:
+        """Where the reference holds a result at its dtype's limit, for smaller inputs too."""
+        if self._baseline is None:
+            return False
+        is_at_limit = self._sizes == float(dtype_of(self._baseline.dtype).highest)
+        if not is_at_limit.any():
+            return False
+        smaller = self._attempt(tuple(x * _JUST_SMALLER for x in in_float64(self._trial.values)))
+        return smaller is not None and is_at_limit & (smaller == self.exact)
 
     def _samples(self, carrier: DType) -> Iterator[_Sample]:
         """Far nudges only sample the baseline, whose roundings near ones may leave unchanged."""
@@ -138,9 +151,12 @@ class MeasuredBound:
             yield _Sample(shifts, is_far, by_baseline, overflows)
 
     def _changes(self, size: float, seed: int = 0) -> NDArray[Any]:
+        return finite_size(self._signed_changes(size, seed))
+
+    def _signed_changes(self, size: float, seed: int = 0) -> NDArray[Any]:
         """As the inputs move one way, and the other. A run that fails shows none."""
         runs = map(self._attempt, nudges.both_ways(self._trial.values, size, seed))
-        return finite_size(
+        return np.asarray(
             np.array([self.exact if run is None else run for run in runs]) - self.exact
         )
 
@@ -181,15 +197,25 @@ class MeasuredBound:
 
         A slope is the change of a result over the relative change of the inputs.
         """
-        changes = self._changes(nudges.HAIR)
+        signed = self._signed_changes(nudges.HAIR)
+        changes = finite_size(signed)
         is_step = self._is_one_sided(changes)
-        if is_step.any():  # equal inputs may get hairs that round alike in one direction, by luck
-            is_step &= self._is_one_sided(self._changes(nudges.HAIR, seed=1))
+        is_lone = self._are_one_jump(signed)
+        # Equal inputs may get hairs that round alike in one direction, by luck.
+        if is_step.any() or is_lone.any():
+            again = self._signed_changes(nudges.HAIR, seed=1)
+            is_step &= self._is_one_sided(finite_size(again))
+            is_step |= self._are_one_jump(np.concatenate([signed, again]))
         return np.where(is_step, changes.max(0), 0), self._slope(changes.min(0))
 
     def _is_one_sided(self, changes: NDArray[Any]) -> Any:
         larger, smaller = changes.max(0), changes.min(0)
         return (smaller < larger / 2**10) & (larger > self._largest_input / 2**33)
+
+    def _are_one_jump(self, signed_changes: NDArray[Any]) -> Any:
+        """As at a lone value that has a meaning of its own, such as a label of -100."""
+        height = finite_size(signed_changes[0])
+        return (np.ptp(signed_changes, 0) < height / 2**10) & (height > self._largest_input / 2**33)
 
     def _slope(self, change: NDArray[Any]) -> NDArray[Any]:
         """Steps can look like a slope, but for their height."""

@@ -123,7 +123,7 @@ class Judge(NamedTuple):
         for target in {returned if returned.is_float and returned.holds(dtype) else dtype, dtype}:
             ends = rounded(exact - error, target), rounded(exact + error, target)
             low, high = np.minimum(low, ends[0]), np.maximum(high, ends[1])
-        is_within = (low <= wide) & (wide <= high)
+        is_within = (low <= wide) & (wide <= high) & ~(allowance.is_saturated & np.isinf(wide))
         is_wrong = ~is_right if self.ulp is not None else ~(is_right | is_within)
         if self.is_usual:
             is_wrong &= ~(allowance.is_excused | (allowance.may_overflow & ~np.isfinite(wide)))
