@@ -74,8 +74,7 @@ def test_a_pattern_takes_a_tables_integers_with_it(tmp_path):
         "--only=other": 0,
         "--ignore=other": 1,
         "--ignore=log": 0,
-        "--ignore=integers": 0,
-        "--ignore=log/integers": 0,
+        "--ignore=*/integers": 0,
     }.items():
         assert run(*folders, LOOSE, option).exit_code == status, option
 

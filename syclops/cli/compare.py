@@ -95,6 +95,7 @@ def _check_page(page: Path) -> None:
 def _plan(arguments: Arguments) -> Plan:
     actual, expected, *baseline = _list_sides(arguments)
     ledger = _pair(actual, expected, arguments)
+    trusted = [_pair(each, expected, arguments, is_baseline=True) for each in baseline]
     options = Options(
         rtol=arguments.rtol,
         atol=arguments.atol,
@@ -102,7 +103,7 @@ def _plan(arguments: Arguments) -> Plan:
         rule=arguments.rule,
         equal_nan=arguments.equal_nan,
         mask=None if arguments.mask is None else _load_mask(arguments.mask),
-        baseline=Baselines(_pair(baseline[0], expected, arguments)) if baseline else None,
+        baseline=Baselines(trusted[0]) if trusted else None,
         limits=dict(arguments.limits),
         figures=arguments.figures,
         axis=arguments.axis,
@@ -131,7 +132,9 @@ def _list_sides(arguments: Arguments) -> list[Contents]:
     return rename(sides, [*arguments.strip_prefix, *arguments.rename, *arguments.rename_regex])
 
 
-def _pair(side: Contents, expected: Contents, arguments: Arguments) -> Ledger:
+def _pair(
+    side: Contents, expected: Contents, arguments: Arguments, *, is_baseline: bool = False
+) -> Ledger:
     are_folders = arguments.actual.is_dir() and arguments.expected.is_dir()
     return pair_contents(
         side,
@@ -140,6 +143,7 @@ def _pair(side: Contents, expected: Contents, arguments: Arguments) -> Ledger:
         transpose=arguments.transpose,
         by_values=arguments.pair == "values",
         pairs_lone_tensors=not are_folders,
+        is_baseline=is_baseline,
     )
 
 

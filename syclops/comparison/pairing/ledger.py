@@ -26,6 +26,7 @@ class Waiting(NamedTuple):
     note: str = ""  # on how it was paired
     spellings: tuple[str, ...] = ()  # for patterns, if they are other than just the name
     inner_paths: Callable[[], list[str]] = list  # of all that lies in a branch which has no pair
+    reason_if_set_aside: str | None = None  # for what is no array
 
 
 class Compared(NamedTuple):
@@ -143,7 +144,7 @@ class Ledger:
 
         def selected(entry: Entry) -> Entry:
             if isinstance(entry, Waiting) and not is_chosen(entry.name):
-                return SetAside(entry.name)
+                return SetAside(entry.name, entry.reason_if_set_aside)
             if isinstance(entry, NotUnderstood) and entry.name in unwanted:
                 return SetAside(entry.name, entry.reason)
             return entry

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from syclops.files.contents import Contents, Other, TensorRef
 from syclops.files.errors import BadFile, NotTensors
-from syclops.files.facts import Fact, Remark, value_of_bytes
+from syclops.files.facts import Fact, Family, Remark, value_of_bytes
 from syclops.files.formats.text_lines import BLANK, Text, split_lines
 from syclops.files.formats.text_tables import Table, cells_of
 from syclops.files.formats.whole_columns import cells_of_integers
@@ -141,7 +141,8 @@ def _account_for_empty_cells(table: Table) -> list[Other]:
     if table.has_empty_last_column:
         others.append(Remark("line ends", "an empty last column"))
     if table.empty_rows:
-        others.append(Fact("empty rows", "rows of empty cells", sorted(table.empty_rows)))
+        reason = "rows of empty cells, as pandas writes NaNs"
+        others.append(Fact("empty rows", reason, sorted(table.empty_rows), Family.ANY))
     return others
 
 

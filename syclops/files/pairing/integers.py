@@ -1,39 +1,40 @@
 """Integers that lie in a tensor of floats, whose tolerance was not meant for them."""
 
 import contextlib
-import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from syclops._arrays.axes import format_index, whole_box
-from syclops.comparison.pairing.ledger import Entry, Equal, Waiting
-from syclops.comparison.pairing.pairs import Pair, Unpaired
+from syclops.comparison.pairing.ledger import Entry, Equal
+from syclops.comparison.pairing.pairs import Pair
 from syclops.files.contents import TensorRef
 from syclops.files.errors import FileError
 from syclops.files.pairing.opening import open_pair
+from syclops.files.pairing.settings import differing
 from syclops.typing import DeviceChoice
 
-_NAME = "integers"
+_REASON = "integers beside floats"
 
 
 def account_for_integers(
-    name: str,
     spellings: tuple[str, ...],
     actual: TensorRef,
     expected: TensorRef,
+    tensor_names: Collection[str],
     device: DeviceChoice,
 ) -> Iterator[Entry]:
-    """A pattern that chooses the tensor, or sets it aside, takes its integers too."""
+    """`spellings` are the tensor's. A pattern that takes it takes its integers too."""
     if not (actual.integers or expected.integers):
         return
+    # As a table's heading is, they are named after their tensor only if there are others.
+    names = [f"{spellings[0]}/integers", *(["integers"] if len(tensor_names) == 1 else [])]
     for first, second in (actual.integers, expected), (actual, expected.integers):
         if first and second and (difference := _difference(first, second, device)):
-            own_name, flaw = f"{name}/{_NAME}", f"integers beside floats differ: {difference}"
-            opener = functools.partial(Unpaired, flaw)
-            yield Waiting(own_name, opener, spellings=(own_name, _NAME, *spellings))
+            flaw = f"{_REASON} differ: {difference}"
+            yield differing(names[-1], _REASON, flaw, tensor_names, (*names, *spellings))
             return
-    yield Equal(_NAME, reason=None)
+    yield from (Equal(name, reason=None) for name in names)
 
 
 def _difference(actual: TensorRef, expected: TensorRef, device: DeviceChoice) -> str:

@@ -14,7 +14,7 @@ from syclops.files.pairing.by_values import match_values
 from syclops.files.pairing.configurations import unties_output_layer
 from syclops.files.pairing.conversions import needs_translating, translate
 from syclops.files.pairing.integers import account_for_integers
-from syclops.files.pairing.opening import are_equal, open_pair
+from syclops.files.pairing.opening import are_equal, is_nearer, open_pair
 from syclops.files.pairing.settings import ON_BOTH_SIDES, account_for_others
 from syclops.typing import DeviceChoice
 
@@ -27,13 +27,15 @@ def pair_contents(
     transpose: Iterable[str] = (),
     by_values: bool = False,
     pairs_lone_tensors: bool = False,
+    is_baseline: bool = False,
 ) -> Ledger:
+    """`actual` may be a baseline, which is transposed only where it lies as the port does."""
     matching = _Matching(actual, expected, device)
     matching.translate_names()
     if pairs_lone_tensors:
         matching.pair_lone_tensors()
     matching.untie()
-    matching.transpose(transpose)
+    matching.transpose(transpose, only_if_nearer=is_baseline)
     doubts = matching.pair_by_values() if by_values else []
     # A constant on which the sides disagree joins the tensors, so this comes before them.
     others = list(matching.account_for_others())
@@ -90,15 +92,23 @@ class _Matching:
                     side.tensors[name] = side.tensors[twin]
                     self._notes[name] = f"tied to {twin}"
 
-    def transpose(self, patterns: Iterable[str]) -> None:
+    def transpose(self, patterns: Iterable[str], *, only_if_nearer: bool) -> None:
         tensors = self._actual.tensors
         for name in Names((name, self._spellings(name)) for name in tensors).matching(patterns):
             with contextlib.suppress(FileError):  # it is raised again when the pair is opened
                 tensor = tensors[name].open()
-                if len(tensor.shape) > (2 if tensor.is_complex else 1):
-                    tensors[name] = tensors[name].viewed(Transposed)
-                    note = self._notes.get(name)
-                    self._notes[name] = f"{note}, transposed" if note else "transposed"
+                if len(tensor.shape) <= (2 if tensor.is_complex else 1):
+                    continue
+                transposed, partner = (
+                    tensors[name].viewed(Transposed),
+                    self._expected.tensors.get(name),
+                )
+                if only_if_nearer and not is_nearer(
+                    transposed, tensors[name], partner, self._device
+                ):
+                    continue
+                tensors[name], note = transposed, self._notes.get(name)
+                self._notes[name] = f"{note}, transposed" if note else "transposed"
 
     def pair_by_values(self) -> list[Entry]:
         """By scope where an export records that. Returns what keeps the result from passing."""
@@ -166,6 +176,7 @@ class _Matching:
             actual_keeps_order=actual.keeps_order,
             expected_keeps_order=expected.keeps_order,
         )
+        taken = set(names)
         for name in names:
             tensors = actual.tensors.get(name), expected.tensors.get(name)
             present = [tensor for tensor in tensors if tensor]
@@ -180,9 +191,8 @@ class _Matching:
                 opener = functools.partial(open_pair, *tensors, self._device)
                 yield Waiting(name, opener, self._notes.get(name, ""), spellings)
                 if len(present) == 2:
-                    yield from account_for_integers(
-                        name, spellings, present[0], present[1], self._device
-                    )
+                    first, second = present
+                    yield from account_for_integers(spellings, first, second, taken, self._device)
 
     def _spellings(self, name: str) -> tuple[str, ...]:
         return (name, self._former_names[name]) if name in self._former_names else (name,)

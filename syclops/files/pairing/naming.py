@@ -131,10 +131,21 @@ def rename(sides: list[Contents], renamings: Iterable[Renaming]) -> list[Content
         if pattern is None:
             raise ValueError(f"no tensor's name {renaming.description}")
         apply = functools.partial(pattern.sub, renaming.replacement)
-        sides = [Contents().include(side, apply) for side in sides]
+        sides = [
+            Contents().include(side, functools.partial(_renamed_with_its_tensor, side, apply))
+            for side in sides
+        ]
         for side in sides:
             side.others = [_moved_with_its_folder(thing, apply) for thing in side.others]
     return sides
+
+
+def _renamed_with_its_tensor(side: Contents, apply: Callable[[str], str], name: str) -> str:
+    """A table's `log/heading` follows `log`, even by a pattern that takes only a name's end."""
+    tensor, slash, part = name.rpartition("/")
+    if name not in side.tensors and tensor in side.tensors:
+        return apply(tensor) + slash + part
+    return apply(name)
 
 
 def _moved_with_its_folder(thing: Other, apply: Callable[[str], str]) -> Other:

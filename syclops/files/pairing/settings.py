@@ -71,14 +71,35 @@ def _account_for_facts(
         pairs = list(itertools.zip_longest(firsts.get(name, ()), seconds.get(name, ())))
         flaws = (_flaw(first, second, actual, expected) for first, second in pairs)
         if flaw := next(filter(None, flaws), None):
-            own_name = unused_name(name, tensor_names)
-            yield Waiting(own_name, functools.partial(Unpaired, flaw), spellings=(own_name, name))
+            yield differing(name, fact.reason, flaw, tensor_names, _owners(name, tensor_names))
         elif not fact.is_listed:
             yield Equal(name, reason=None)
         elif name in firsts and name in seconds:
             yield Equal(name, f"{fact.reason}; {ON_BOTH_SIDES}")
         else:
             yield NoResults(name, f"{fact.reason}, on one side only")
+
+
+def differing(
+    name: str, reason: str, flaw: str, tensor_names: Collection[str], spellings: Iterable[str]
+) -> Waiting:
+    """It fails. A glob that was meant for tensors may set it aside, so then it is still listed."""
+    own_name = unused_name(name, tensor_names)
+    return Waiting(
+        own_name,
+        functools.partial(Unpaired, flaw),
+        spellings=(own_name, name, *spellings),
+        reason_if_set_aside=f"{reason}; it differs, but a pattern set it aside",
+    )
+
+
+def _owners(name: str, tensor_names: Collection[str]) -> list[str]:
+    """The tensor of a file that has only one, as a table or an image has. A pattern that chooses
+    it, or sets it aside, takes the rest of that file too."""
+    file = name.rpartition("/")[0]
+    if file:
+        return [file] if file in tensor_names else []
+    return list(tensor_names) if len(tensor_names) == 1 else []
 
 
 def _flaw(
@@ -149,6 +170,8 @@ def _account_for_configurations(
             found = failures(with_defaults(first), with_defaults(second))
             found = [_with_advice_on_defaults(entry) for entry in found]
         yield from found or [Equal(name, f"{configuration.reason}; its settings are the same")]
+        # A pattern may name a setting whether or not it differs.
+        yield from (Equal(key, reason=None) for key in _keys(first) & _keys(second))
 
 
 def _keys(configuration: Configuration) -> set[str]:

@@ -1,0 +1,64 @@
+"""How the command's options bear on what a file holds besides its tensors, and on a baseline."""
+
+import numpy as np
+import pytest
+
+from tests.test_compare_command import run
+from tests.test_text_files import compared
+
+ROWS = "0.5,1.5\n2.5,3.5\n"
+
+
+def folders_of(tmp_path, actual, expected):
+    folders = [tmp_path / "actual", tmp_path / "expected"]
+    for folder, files in zip(folders, (actual, expected)):
+        folder.mkdir()
+        for name, text in files.items():
+            (folder / name).write_text(text)
+    return folders
+
+
+def test_a_pattern_takes_a_tables_header_with_it(tmp_path):
+    sides = [{"t.csv": f"{header}\n{ROWS}", "u.csv": ROWS} for header in ("y,x", "x,y")]
+    folders = folders_of(tmp_path, *sides)
+    statuses = {"--only=t": 1, "--only=u": 0, "--ignore=u": 1, "--ignore=t": 0}
+    assert {option: run(*folders, option).exit_code for option in statuses} == statuses
+    assert run(*(folder / "t.csv" for folder in folders), "--only=t").exit_code == 1
+
+
+def test_a_difference_that_a_glob_sets_aside_is_listed(tmp_path):
+    sides = [{"t.csv": f"{header}\n{ROWS}", "lm_head.csv": ROWS} for header in ("y,x", "x,y")]
+    done = run(*folders_of(tmp_path, *sides), "--ignore=*head*")
+    assert done.exit_code == 0
+    assert "it differs, but a pattern set it aside" in " ".join(done.stdout.split())
+
+
+@pytest.mark.parametrize(("header", "status"), [("x,y", 0), ("y,x", 1)])
+def test_a_header_is_renamed_with_its_table(tmp_path, header, status):
+    sides = {"t_gpu.csv": f"{header}\n{ROWS}"}, {"t_cpu.csv": f"x,y\n{ROWS}"}
+    assert run(*folders_of(tmp_path, *sides), "--rename-regex=_[cg]pu$=").exit_code == status
+
+
+@pytest.mark.parametrize("pattern", ["config.json/layers", "log/integers", "*/integers"])
+def test_what_is_equal_may_be_ignored_too(tmp_path, pattern):
+    files = {"config.json": '{"layers": 2}', "log.csv": "7,0.5\n8,0.25\n", "u.csv": ROWS}
+    assert run(*folders_of(tmp_path, files, files), f"--ignore={pattern}").exit_code == 0
+
+
+def test_extra_rows_of_nans_that_pandas_left_empty(tmp_path):
+    done = compared(tmp_path, f"{ROWS},\n,\n", ROWS)
+    assert (done.exit_code, "rows of empty cells" in done.stdout) == (1, True)
+    assert compared(tmp_path, f"{ROWS},\n", ROWS, "--ignore=empty rows").exit_code == 0
+    assert compared(tmp_path, f"{ROWS},\n", f"{ROWS},\n").exit_code == 0
+
+
+@pytest.mark.parametrize("shape", [(64, 64), (64, 32)])
+@pytest.mark.parametrize("lies_as_the_port", [False, True])
+def test_a_baseline_beside_a_transposed_port(tmp_path, shape, lies_as_the_port):
+    expected = np.random.default_rng(0).uniform(0.8, 1.2, shape).astype("float32")
+    files = [tmp_path / f"{name}.npy" for name in ("actual", "expected", "baseline")]
+    np.save(files[1], expected)
+    np.save(files[2], np.float16(expected.T if lies_as_the_port else expected))
+    for factor, status in (1, 0), (1.25, 1):
+        np.save(files[0], np.float16(factor * expected.T))
+        assert run(*files[:2], "--transpose=*", "--baseline", files[2]).exit_code == status
