@@ -13,6 +13,7 @@ import torch
 import syclops as S
 from syclops.checking.answers.operations import OPERATIONS
 from syclops.checking.inputs.plan import LENGTHS
+from syclops.checking.inputs.samples import round_numbers
 from tests import shared
 from tests.kernels import plain
 from tests.kernels.classics import classics
@@ -207,6 +208,12 @@ def test_a_threshold_that_takes_in_its_own_value(threshold):
     assert counterexample.inputs[0].tolist() == [threshold]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_vector_gets_every_round_number(seed):
+    seen = np.concatenate(inputs_of(np.negative, np.negative, shapes="n", seed=seed))
+    assert np.isin(np.float32(round_numbers()), seen).all()
+
+
 def test_a_threshold_on_a_sum_of_operands():
     found(lambda a, b: a + b >= 200, lambda a, b: a + b > 200, shapes="n, n")
 
@@ -239,6 +246,25 @@ def test_a_label_that_is_to_be_ignored(reduce):
     S.check(lambda x, y: reduce((y != -100) * (y - x) * (y - x)), like, **options)
     counterexample = found(lambda x, y: reduce((x - y) ** 2), like, **options)
     assert -100 in counterexample.inputs[1]
+
+
+def test_a_pole_that_the_reference_reaches_only_in_bfloat16():
+    def logit(x, highest):
+        return torch.logit(x.float().clamp(1e-6, highest)).to(x.dtype)
+
+    def like(x):
+        return torch.logit(x.clamp(1e-6, 1 - 1e-6))
+
+    options = {"shapes": "n", "dtypes": "bfloat16", "library": "torch"}
+    S.check(partial(logit, highest=1 - 1e-6), like, **options)
+    found(partial(logit, highest=1), like, **options)
+
+
+@pytest.mark.parametrize("seen", [slice(1, None), slice(-1)], ids=["first", "last"])
+def test_a_comparison_of_rows_that_skips_a_column(seen):
+    found(
+        lambda a, b: (a == b)[:, seen].all(-1), lambda a, b: (a == b).all(-1), shapes="m 256, m 256"
+    )
 
 
 def test_what_the_inputs_cover():

@@ -78,7 +78,7 @@ class MeasuredBound:
         fixed = relative * neighbours + 2 * self._reference_roundoff * self._sizes
         fixed += roundings * arithmetic.underflow + (_REFERENCE_ERROR if arithmetic.is_usual else 0)
         may_overflow, is_excused = self._excuses(arithmetic)
-        may_overflow = may_overflow | self._overflows(self._baseline, exact, carrier)
+        may_overflow = may_overflow | self._overflows(trial.values, self._baseline, exact, carrier)
         by_baseline = self._by_baseline(self._baseline, exact)
         is_saturated = self._saturates()
         yield Allowance(fixed + by_baseline, 0, may_overflow, is_excused, None, is_saturated)
@@ -147,7 +147,7 @@ class MeasuredBound:
                 shift = finite_size(reference - self.exact)
                 shifts[operand] = np.maximum(shifts[operand], shift)
                 if not is_far:
-                    overflows = overflows | self._overflows(baseline, reference, carrier)
+                    overflows = overflows | self._overflows(moved, baseline, reference, carrier)
             yield _Sample(shifts, is_far, by_baseline, overflows)
 
     def _changes(self, size: float, seed: int = 0) -> NDArray[Any]:
@@ -246,11 +246,18 @@ class MeasuredBound:
     def _largest_input(self) -> float:
         return max(map(_largest, self._trial.values))
 
-    def _overflows(self, baseline: NDArray[Any] | None, reference: Any, carrier: DType) -> Any:
+    def _overflows(
+        self, values: Values, baseline: NDArray[Any] | None, reference: Any, carrier: DType
+    ) -> Any:
         """Only an overflow that float32 would have too is excused."""
         if baseline is None or carrier.top_exponent < FLOAT32.top_exponent:
             return False
-        return np.isfinite(reference) & ~np.isfinite(baseline)
+        overflows = np.isfinite(reference) & ~np.isfinite(baseline)
+        if not (self._is_narrow and overflows.any()):
+            return overflows
+        # bfloat16 has that range, but may reach a pole by rounding, as 1 - 1e-6 becomes 1.
+        wider = self._attempt(tuple(array.astype(np.float32) for array in values))
+        return overflows if wider is None else overflows & ~np.isfinite(wider)
 
     def _excuses(self, arithmetic: Arithmetic) -> tuple[Any, Any]:
         """Honest kernels differ in what overflows, and in which products with zero they skip."""

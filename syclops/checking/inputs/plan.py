@@ -56,7 +56,9 @@ class Plan:
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
         largest = self._needles(), self._layers(), self._padded_layer()
-        trials = itertools.chain(*stages, *rare, *costly, *largest, self._thresholds())
+        trials = itertools.chain(
+            *stages, *rare, *costly, *largest, self._thresholds(), self._twins()
+        )
         return map(self._without_withheld, trials)
 
     def of_shapes_alone(self) -> Iterator[Trial]:
@@ -275,13 +277,31 @@ class Plan:
         backgrounds = [patterns.ordinary, patterns.ones] if operands[1:] else [patterns.ordinary]
         for operand, background in itertools.product(operands, backgrounds):
             left = numbers
-            for _ in range(_MOST_FOR_THRESHOLDS):
+            for turn in range(_MOST_FOR_THRESHOLDS):
                 if not left.size:
                     break
-                trial = self._source.draw(self._tile(), background)
+                # In a short sum one term shows best, but short vectors would not hold them all.
+                is_late = self._names and 2 * turn >= _MOST_FOR_THRESHOLDS
+                extents = self._long(self._pick(self._names)) if is_late else self._tile()
+                trial = self._source.draw(extents, background)
                 flat = trial.values[operand].reshape(-1)
                 flat[: left.size], left = left[: flat.size], left[flat.size :]
                 yield trial
+
+    def _twins(self) -> Iterator[Trial]:
+        """The first two operands are equal, or are but for one column, as no drawn ones are."""
+        operands = self._source.value_operands[:2]
+        for extents, column in itertools.product(self._assorted(), (None, 0, -1)):
+            trial = self._source.draw(extents, patterns.ordinary)
+            arrays = [trial.values[operand] for operand in operands]
+            if len(arrays) < 2 or arrays[0].shape != arrays[1].shape or not arrays[0].ndim:
+                continue
+            first, second = arrays
+            is_copied = np.ones(first.shape[-1], bool)
+            if column is not None:
+                is_copied[column] = False
+            np.copyto(second, first, where=is_copied)
+            yield trial
 
     def _ragged(self, operand: int) -> Extents:
         """With one axis that a vector loop and its tail both have a share of."""

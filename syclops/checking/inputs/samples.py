@@ -10,9 +10,11 @@ from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BOOL, dtype_of, parse_dtype
 from syclops.typing import DTypeInput
 
-# The largest values of the float8 dtypes and of float16, each with what just rounds past it.
-# Then the first whose exponentials overflow float16, float32 and float64.
-_OVERFLOWS = 448, 465, 57344, 61440, 65504, 65520, 11.1, 88.73, 709.79
+_OTHERS = (
+    *(448, 465, 57344, 61440, 65504, 65520),  # the largest of float8 or float16, and just past it
+    *(11.1, 88.73, 709.79),  # the first whose exponentials overflow float16, float32 and float64
+    *(999, 9999, 99999),  # they stand for a missing value
+)
 
 
 @functools.cache
@@ -70,7 +72,7 @@ def round_numbers() -> NDArray[np.float64]:
     # The limits of the integer dtypes, and what rounds to them or past them.
     near_powers = np.add.outer(powers[powers >= 256], [-1, -0.5, 0.5, 1])
     decimal = [*np.arange(1, 10) / 10, *range(300, 1000, 100), *10.0 ** np.arange(-12, 10)]
-    sizes = np.unique([*np.arange(0, 256, 0.5), *powers, *near_powers.flat, *decimal, *_OVERFLOWS])
+    sizes = np.unique([*np.arange(0, 256, 0.5), *powers, *near_powers.flat, *decimal, *_OTHERS])
     return np.concatenate([sizes, -sizes[1:]])
 
 
