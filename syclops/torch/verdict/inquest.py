@@ -68,7 +68,7 @@ def hold_inquest(
         return make_report(outcome)
     _judge_weights(outcome, judge, request.baseline)
     if not outcome.has_faulty_module:
-        outcome.whole = judge_whole(last, replayer, judge, chosen)
+        outcome.whole, outcome.error_of_whole_baseline = judge_whole(last, replayer, judge, chosen)
         _note_what_the_terms_excuse(outcome, judge)
         if unrounded is not None and not outcome.whole:
             outcome.effect_of_rounded_inputs = reference.effect_of_rounding(unrounded)

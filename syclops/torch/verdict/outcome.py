@@ -28,6 +28,7 @@ class Outcome:
     effect_of_rounded_inputs: float = 0  # on the reference's output, as a share of it
     # These differ, but may be the same in another form.
     other_weights: list[str] = dataclasses.field(default_factory=list)
+    error_of_whole_baseline: float = 0  # from end to end, if that was run
     needed_rounded_tables: bool = False
     causes: Mapping[Check, str] = dataclasses.field(default_factory=dict)  # as the Judge found them
 

@@ -52,10 +52,13 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
 
 def _worst_of_baseline(outcome: Outcome) -> tuple[float, str]:
     errors = [
-        (error_of_baseline(judged.result.verdict.measured.local), _title(check))
+        (error_of_baseline(judged.result.verdict.measured.local), f"in {_title(check)}")
         for check, judged in outcome.last_round.verdicts.items()
     ]
-    return max(errors, default=(0, ""))
+    worst = max(errors, default=(0, ""))
+    # Errors that travel on are usually larger, and tell less.
+    is_only_the_whole = worst[0] < BLINDING_ERROR <= outcome.error_of_whole_baseline
+    return (outcome.error_of_whole_baseline, "from end to end") if is_only_the_whole else worst
 
 
 def _title(check: Check) -> str:
@@ -73,13 +76,13 @@ def _on_the_port(outcome: Outcome) -> str:
 
 def _on_the_precision(outcome: Outcome) -> str:
     baseline = outcome.last_round.replay.baseline
-    if baseline is None or outcome.has_faulty_module:
+    if baseline is None or outcome.has_faulty_module or outcome.whole:
         return ""
     if baseline.version.has_coarse_weights:
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
     if error >= BLINDING_ERROR:
-        return f"this precision is {error:.0%} off in {place}, so check that in float32 too"
+        return f"this precision is {error:.0%} off {place}, so check that in float32 too"
     if outcome.recording.dtype.itemsize >= 4:
         return ""
     for check, judged in outcome.last_round.verdicts.items():
@@ -99,7 +102,7 @@ def on_the_method(outcome: Outcome) -> Iterator[str]:
     yield f"baseline: {baseline.version.description if baseline else 'none'}"
     error, place = _worst_of_baseline(outcome)
     if error >= NOTABLE_ERROR:
-        yield f"the baseline is itself {error:.0%} off in {place}, and excuses several times that"
+        yield f"the baseline is itself {error:.0%} off {place}, and excuses several times that"
     if count := sum(choice.count_other_picks() for choice in run.leader.choices.values()):
         yield f"choices in which the port took another of near-equal scores: {count:,}"
 

@@ -3,11 +3,13 @@
 Watching switches off fused kernels and compilers. And errors that each module may have can add up.
 """
 
+from collections import Counter
 from typing import NamedTuple
 
 import torch
 
 from syclops.comparison.result import Comparison
+from syclops.comparison.rules.baseline import error_of_baseline
 from syclops.torch.recording import Results
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replayer
@@ -18,6 +20,7 @@ from syclops.torch.verdict.outputs import is_in_a_cache, pair_outputs
 from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.ties import without_tied_rows
 
+_FEW_STEPS = 8  # values that the code of one module makes
 _ONLY_UNWATCHED = "each module passes: the fault shows only when layers are fused or unwatched"
 _OR_TIES = ", or that run broke many near ties in another way"
 _OR_A_THRESHOLD = ", or that run rounded a value to the other side of a threshold"
@@ -35,47 +38,55 @@ class WholeFailure(NamedTuple):
     was_watched: bool = False  # whether these very bits have been judged module by module
 
 
-def judge_whole(
-    current: Round, replayer: Replayer, judge: Judge, chosen: Chosen
-) -> WholeFailure | None:
+class Whole(NamedTuple):
+    failure: WholeFailure | None = None
+    error_of_baseline: float = 0
+
+
+def judge_whole(current: Round, replayer: Replayer, judge: Judge, chosen: Chosen) -> Whole:
     """`current` has passed."""
     recording = current.guide.recording
     watched, plain = recording.results, recording.plain_results
     if watched is None or plain is None or "" not in chosen.modules:
-        return None
+        return Whole()
     is_same = _are_the_same(watched, plain)
     if is_same and not recording.values:
-        return None
+        return Whole()
     # The padding was followed but not judged. Only this run shows whether it matters after all.
     has_padding = current.guide.has_padding
     if is_same and not (has_padding or judge.terms.overrides) and _errs_like_baseline(current):
-        return None
+        return Whole()
     choices = current.replay.reference.leader.choices
     replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})
 
-    def first_failure(results: Results) -> tuple[Check, Judged] | None:
+    def verdicts_on(results: Results) -> dict[Check, Judged]:
         checks = pair_outputs(results, replay, chosen).checks
         if has_padding:  # no mask fits a cache, which has been judged module by module
             checks = [check for check in checks if not is_in_a_cache(check.place.path)]
         if not is_same:
             made = replay.reference.leader.choices.values()
             checks = [without_tied_rows(check, made, recording.dtype) for check in checks]
-        verdicts = judge.judge(checks, replay, company=list(current.verdicts))
-        failing = [check for check, judged in verdicts.items() if _fails(judged.result, is_same)]
-        return (failing[0], verdicts[failing[0]]) if failing else None
+        return judge.judge(checks, replay, company=list(current.verdicts))
 
-    failure = first_failure(plain)
-    if failure is None:
-        return None
-    check, judged = failure
-    has_only_a_poor_baseline = judged.result.reason and judged.result.shape is not None
-    if has_only_a_poor_baseline and not judged.result.broken_limits:
-        return WholeFailure(check, judged, _TOO_SENSITIVE, is_same)
-    if is_same or first_failure(watched):
-        return WholeFailure(check, judged, _ADDS_UP + (_OR_PADDING if has_padding else ""), is_same)
-    is_discrete = not any(dtype.is_float for dtype in judged.result.dtypes)
-    other_cause = _OR_TIES if choices else _OR_A_THRESHOLD if is_discrete else ""
-    return WholeFailure(check, judged, _ONLY_UNWATCHED + other_cause)
+    def failing(verdicts: dict[Check, Judged]) -> list[Check]:
+        return [check for check, judged in verdicts.items() if _fails(judged.result, is_same)]
+
+    verdicts = verdicts_on(plain)
+    if not failing(verdicts):
+        errors = [error_of_baseline(j.result.verdict.measured.local) for j in verdicts.values()]
+        return Whole(error_of_baseline=max(errors, default=0))
+    check = failing(verdicts)[0]
+    result = verdicts[check].result
+    has_only_a_poor_baseline = result.reason and result.shape is not None
+    if has_only_a_poor_baseline and not result.broken_limits:
+        explanation = _TOO_SENSITIVE
+    elif is_same or failing(verdicts_on(watched)):
+        explanation = _ADDS_UP + (_OR_PADDING if has_padding else "")
+    else:
+        is_discrete = not any(dtype.is_float for dtype in result.dtypes)
+        other_cause = _OR_TIES if choices else _OR_A_THRESHOLD if is_discrete else ""
+        explanation = _ONLY_UNWATCHED + other_cause
+    return Whole(WholeFailure(check, verdicts[check], explanation, is_same))
 
 
 def _are_the_same(first: Results, second: Results) -> bool:
@@ -91,6 +102,9 @@ def _are_the_same(first: Results, second: Results) -> bool:
 
 def _errs_like_baseline(current: Round) -> bool:
     """Then the errors can add up no more than the baseline's do, and two more runs are spared."""
+    # In a loop a fault may be below the roundings of each step, and yet push one way in all.
+    if max(Counter(check.maker for check in current.verdicts).values(), default=0) > _FEW_STEPS:
+        return False
     results = [judged.result for judged in current.verdicts.values()]
     return current.replay.baseline is not None and all(
         3 * (result.error_ratio or 0) <= result.verdict.criteria.limits.get("error_ratio", 0)

@@ -1,0 +1,43 @@
+"""Ports that take many small steps, each of which may be wrong by less than its rounding."""
+
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from syclops.torch import compare_modules
+from tests.toy_models import randn
+
+
+class Sampler(nn.Module):
+    def __init__(self, steps, has_wide_state, shares_its_network=True):
+        super().__init__()
+        torch.manual_seed(0)
+        self.steps, self.step_size, self.has_wide_state = steps, 1 / steps, has_wide_state
+        count = 1 if shares_its_network else steps
+        network = nn.Linear(16, 16)
+        self.networks = nn.ModuleList(copy.deepcopy(network) for _ in range(count))
+
+    def forward(self, x):
+        state = x.to(torch.promote_types(x.dtype, torch.float32)) if self.has_wide_state else x
+        for step in range(self.steps):
+            network = self.networks[step % len(self.networks)]
+            state = state + self.step_size * network(state.to(x.dtype))
+        return state.to(x.dtype)
+
+
+@pytest.mark.parametrize("shares_its_network", [True, False])
+def test_a_wrong_step_size_adds_up(shares_its_network):
+    model, x = Sampler(50, True, shares_its_network), randn(8, 16)
+    port = copy.deepcopy(model).bfloat16()
+    assert compare_modules(port, model, x).verdict.endswith("modules match")
+    port.step_size *= 0.8
+    report = compare_modules(port, model, x)
+    assert (list(report.failures), "their errors add up" in str(report)) == ([""], True)
+
+
+def test_the_headline_says_if_the_steps_are_lost_in_rounding():
+    model = Sampler(200, has_wide_state=False)
+    report = compare_modules(copy.deepcopy(model).bfloat16(), model, randn(8, 16))
+    assert (report.passed, "off from end to end" in report.verdict) == (True, True)
