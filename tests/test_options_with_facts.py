@@ -62,3 +62,34 @@ def test_a_baseline_beside_a_transposed_port(tmp_path, shape, lies_as_the_port):
     for factor, status in (1, 0), (1.25, 1):
         np.save(files[0], np.float16(factor * expected.T))
         assert run(*files[:2], "--transpose=*", "--baseline", files[2]).exit_code == status
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (2, 8, 4)])
+def test_a_raw_dump_is_transposed_in_the_other_sides_shape(tmp_path, shape):
+    values = np.random.default_rng(0).standard_normal(shape).astype("float32")
+    dump, expected = tmp_path / "actual.bin", tmp_path / "expected.npy"
+    np.save(expected, values)
+    for stored, status in (values.mT, 0), (values, 1):
+        stored.tofile(dump)
+        assert run(dump, expected, "--dtype=float32", "--transpose=*").exit_code == status
+    done = run(dump, dump, "--dtype=float32", "--transpose=*")
+    assert (done.exit_code, "neither side has a shape" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("options", [[], ["--shape=32,64"]])
+@pytest.mark.parametrize("lies_as_the_port", [False, True])
+def test_a_raw_baseline_beside_a_transposed_port(tmp_path, options, lies_as_the_port):
+    expected = np.random.default_rng(0).uniform(4, 6, (64, 32)).astype("float32")
+    files = [tmp_path / name for name in ("actual.bin", "expected.npy", "baseline.bin")]
+    np.save(files[1], expected)
+    np.float16(expected.T if lies_as_the_port else expected).tofile(files[2])
+    options = [*options, "--dtype=float16", "--transpose=*", "--baseline", files[2]]
+    for factor, status in (1, 0), (1.2, 1):
+        np.float16(factor * expected.T).tofile(files[0])
+        assert run(*files[:2], *options).exit_code == status
+
+
+@pytest.mark.parametrize("pattern", ["floats", "floats.csv"])
+def test_ids_get_no_tolerance_however_the_floats_beside_them_are_ignored(tmp_path, pattern):
+    sides = [{"floats.csv": ROWS, "ids.txt": f"7\n{token}\n"} for token in (101, 100)]
+    assert run(*folders_of(tmp_path, *sides), "--atol=1", f"--ignore={pattern}").exit_code == 1

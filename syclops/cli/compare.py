@@ -122,7 +122,9 @@ def _list_sides(arguments: Arguments) -> list[Contents]:
     expected_hints = Hints.parse(arguments.expected_dtype or arguments.dtype, arguments.shape)
     sources = [(arguments.actual, actual_hints), (arguments.expected, expected_hints)]
     if arguments.baseline:
-        sources.append((arguments.baseline, actual_hints))
+        # Beside a transposed port it may lie either way, and so must not take the port's shape.
+        shape = None if arguments.transpose else actual_hints.shape
+        sources.append((arguments.baseline, actual_hints._replace(shape=shape)))
     sides = name_tensors([list_files(path, hints) for path, hints in sources], arguments.ignore)
     if arguments.baseline and arguments.baseline.samefile(arguments.actual):
         raise ValueError("ACTUAL cannot be its own --baseline: it would excuse any fault")

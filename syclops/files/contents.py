@@ -81,6 +81,7 @@ class Configuration(NamedTuple):
 
 class IgnoredFile(NamedTuple):
     name: str
+    tensors: Mapping[str, TensorRef]
     reason: str = "ignored"
 
 

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Collection
 
 from syclops._arrays.axes import Shape
-from syclops.comparison.pairing.ledger import Ledger, Waiting
+from syclops.comparison.pairing.ledger import Ledger, SetAside, Waiting
 from syclops.comparison.pairing.pairs import Pair, SameText, Subject
 
 
@@ -38,7 +38,8 @@ class Company:
     @functools.cached_property
     def _subjects(self) -> dict[str, Subject | None]:
         subjects: dict[str, Subject | None] = {}
-        for entry in self._ledger.arrays():
+        set_aside = [each for each in self._ledger.entries if isinstance(each, SetAside)]
+        for entry in [*self._ledger.arrays(), *(held for each in set_aside for held in each.holds)]:
             try:
                 subjects[entry.name] = self.open(entry) if isinstance(entry, Waiting) else None
             except (OverflowError, TypeError, ValueError):

@@ -48,6 +48,7 @@ class SetAside(NamedTuple):
     name: str
     reason: str | None = None
     is_after_failure: bool = False
+    holds: tuple[Waiting, ...] = ()  # the arrays of a file, each paired with itself
 
 
 class NoResults(NamedTuple):

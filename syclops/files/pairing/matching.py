@@ -14,8 +14,9 @@ from syclops.files.pairing.by_values import match_values
 from syclops.files.pairing.configurations import unties_output_layer
 from syclops.files.pairing.conversions import needs_translating, translate
 from syclops.files.pairing.integers import account_for_integers
-from syclops.files.pairing.opening import are_equal, is_nearer, open_pair
+from syclops.files.pairing.opening import are_equal, open_pair
 from syclops.files.pairing.settings import ON_BOTH_SIDES, account_for_others
+from syclops.files.pairing.transposing import is_nearer, transposed_beside
 from syclops.typing import DeviceChoice
 
 
@@ -95,14 +96,11 @@ class _Matching:
     def transpose(self, patterns: Iterable[str], *, only_if_nearer: bool) -> None:
         tensors = self._actual.tensors
         for name in Names((name, self._spellings(name)) for name in tensors).matching(patterns):
+            partner = self._expected.tensors.get(name)
             with contextlib.suppress(FileError):  # it is raised again when the pair is opened
-                tensor = tensors[name].open()
-                if len(tensor.shape) <= (2 if tensor.is_complex else 1):
+                transposed = transposed_beside(tensors[name], partner)
+                if transposed is None:
                     continue
-                transposed, partner = (
-                    tensors[name].viewed(Transposed),
-                    self._expected.tensors.get(name),
-                )
                 if only_if_nearer and not is_nearer(
                     transposed, tensors[name], partner, self._device
                 ):

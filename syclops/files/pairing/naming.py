@@ -17,11 +17,11 @@ from syclops.files.pairing.folders import File, Listing
 def name_tensors(listings: Sequence[Listing], ignore: Iterable[str] = ()) -> list[Contents]:
     """A tensor of a folder is file/tensor, unless each side is one model under another name."""
     is_ignored = functools.partial(_is_named_by, list(ignore))
-    listings = [_without(side, is_ignored, IgnoredFile) for side in listings]
+    listings = [_without(side, is_ignored, _as_ignored) for side in listings]
     listings = [_without_the_others(side, listings) for side in listings]
     # A third side is a baseline, which has no say in what is compared.
     if not all(any(map(_is_trainer_state, side.files)) for side in listings[:2]):
-        unpaired = functools.partial(Remark, reason="a trainer's state, which the other side lacks")
+        unpaired = _remarking("a trainer's state, which the other side lacks")
         listings = [_without(side, _is_trainer_state, unpaired) for side in listings]
     stems = {file.stem for side in listings for file in side.files}
     kinds = {bool(file.contents.architecture) for side in listings for file in side.files}
@@ -54,7 +54,15 @@ def _without_the_others(side: Listing, listings: Sequence[Listing]) -> Listing:
 
     if all(map(is_named, side.files)):
         return side
-    return _without(side, is_named, functools.partial(Remark, reason="it is the other input"))
+    return _without(side, is_named, _remarking("it is the other input"))
+
+
+def _as_ignored(file: File) -> Other:
+    return IgnoredFile(file.name, file.contents.tensors)
+
+
+def _remarking(reason: str) -> Callable[[File], Other]:
+    return lambda file: Remark(file.name, reason)
 
 
 def _is_trainer_state(file: File) -> bool:
@@ -62,12 +70,12 @@ def _is_trainer_state(file: File) -> bool:
 
 
 def _without(
-    side: Listing, is_dropped: Callable[[File], bool], account: Callable[[str], Other]
+    side: Listing, is_dropped: Callable[[File], bool], account: Callable[[File], Other]
 ) -> Listing:
     """Only a folder loses files. One that the user named stays."""
     if not side.is_folder:
         return side
-    dropped = [account(file.name) for file in side.files if is_dropped(file)]
+    dropped = [account(file) for file in side.files if is_dropped(file)]
     kept = [file for file in side.files if not is_dropped(file)]
     return side._replace(files=kept, others=[*side.others, *dropped])
 

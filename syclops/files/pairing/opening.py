@@ -3,12 +3,10 @@
 import math
 
 from syclops._arrays.dtypes import BOOL
-from syclops.comparison.judge import all_close, judge
+from syclops.comparison.judge import all_close
 from syclops.comparison.measure.pieces import fold_here
 from syclops.comparison.pairing.pairs import EXTRA, MISSING, Pair, Subject
 from syclops.comparison.pairing.sides import Side, Storage
-from syclops.comparison.rules.criteria import Criteria
-from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance
 from syclops.files.contents import TensorRef
 from syclops.files.errors import FileError
@@ -51,18 +49,6 @@ def stored_pair(actual: Tensor, expected: Tensor, device: DeviceChoice) -> Pair:
 def are_equal(actual: Tensor, expected: Tensor, device: DeviceChoice) -> bool:
     exactly = Tolerance(atol=0, equal_nan=True)
     return all_close(stored_pair(actual, expected, device), fold_here, exactly)
-
-
-def is_nearer(
-    one: TensorRef, other: TensorRef, expected: TensorRef | None, device: DeviceChoice
-) -> bool:
-    """Whether the first errs less than the second. A wrong shape errs most."""
-
-    def error(tensor: TensorRef) -> float:
-        result = judge(open_pair(tensor, expected, device), fold_here, Criteria.parse(Options()))
-        return math.inf if result.mean_abs_diff is None else result.mean_abs_diff
-
-    return error(one) < error(other)
 
 
 def _with_one_shape(actual: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:

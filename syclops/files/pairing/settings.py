@@ -24,6 +24,7 @@ from syclops.files.pairing.configurations import (
     settings_of,
     with_defaults,
 )
+from syclops.files.pairing.opening import open_pair
 
 ON_BOTH_SIDES = "it is the same on both sides"
 _SHORT = reprlib.Repr()
@@ -33,14 +34,22 @@ _SHORT.maxstring = _SHORT.maxother = 160
 def account_for_others(actual: Contents, expected: Contents) -> Iterator[Entry]:
     """Constants that both sides have must have been dealt with."""
     reasons: dict[str, dict[str, None]] = {}  # an ordered set for each name
-    ignored = set()
+    ignored: dict[str, tuple[Waiting, ...]] = {}
     for thing in [*actual.others, *expected.others]:
         if isinstance(thing, Remark | IgnoredFile | Constant):
             reasons.setdefault(thing.name, {})[thing.reason] = None
         if isinstance(thing, IgnoredFile):
-            ignored.add(thing.name)
+            ignored[thing.name] = tuple(
+                Waiting(f"{thing.name}/{name}", functools.partial(open_pair, tensor, tensor, None))
+                for name, tensor in thing.tensors.items()
+            )
     for name, each in reasons.items():
-        yield (SetAside if name in ignored else NoResults)(name, ", and ".join(each))
+        reason = ", and ".join(each)
+        yield (
+            SetAside(name, reason, holds=ignored[name])
+            if name in ignored
+            else NoResults(name, reason)
+        )
     tensor_names = actual.tensors.keys() | expected.tensors
     yield from _account_for_facts(_facts(actual), _facts(expected), actual, expected, tensor_names)
     yield from _account_for_configurations(actual, expected, tensor_names)
