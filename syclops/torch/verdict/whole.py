@@ -1,9 +1,9 @@
 """The run with nothing attached, judged from end to end.
 
-Watching switches off fused kernels and compilers. And errors that each module may have can add up.
+Watching switches off fused kernels and compilers. And errors that each module may have can add up,
+as in a loop, or be magnified, as an error in a tiny value is by a logarithm.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 import torch
@@ -20,11 +20,10 @@ from syclops.torch.verdict.outputs import is_in_a_cache, pair_outputs
 from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.ties import without_tied_rows
 
-_FEW_STEPS = 8  # values that the code of one module makes
 _ONLY_UNWATCHED = "each module passes: the fault shows only when layers are fused or unwatched"
 _OR_TIES = ", or that run broke many near ties in another way"
 _OR_A_THRESHOLD = ", or that run rounded a value to the other side of a threshold"
-_ADDS_UP = "each module passes, but their errors add up to more than the output may have"
+_ADDS_UP = "each module passes, but their errors add up, or grow, to more than the output may have"
 _OR_PADDING = ", or the values in the padding reach it"
 _TOO_SENSITIVE = (
     "each module passes, but in this precision the run without watching cannot be judged"
@@ -54,8 +53,6 @@ def judge_whole(current: Round, replayer: Replayer, judge: Judge, chosen: Chosen
         return Whole()
     # The padding was followed but not judged. Only this run shows whether it matters after all.
     has_padding = current.guide.has_padding
-    if is_same and not (has_padding or judge.terms.overrides) and _errs_like_baseline(current):
-        return Whole()
     choices = current.replay.reference.leader.choices
     replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})
 
@@ -100,22 +97,12 @@ def _are_the_same(first: Results, second: Results) -> bool:
     )
 
 
-def _errs_like_baseline(current: Round) -> bool:
-    """Then the errors can add up no more than the baseline's do, and two more runs are spared."""
-    # In a loop a fault may be below the roundings of each step, and yet push one way in all.
-    if max(Counter(check.maker for check in current.verdicts).values(), default=0) > _FEW_STEPS:
-        return False
-    results = [judged.result for judged in current.verdicts.values()]
-    return current.replay.baseline is not None and all(
-        3 * (result.error_ratio or 0) <= result.verdict.criteria.limits.get("error_ratio", 0)
-        for result in results
-    )
-
-
 def _fails(result: Comparison, was_watched: bool) -> bool:
     """If it was, each row has been judged in every module. Any may magnify its honest errors."""
     if not was_watched:
         return not result
+    if result.nonfinite_mismatches and not result:
+        return True
     if result.verdict.criteria.has_baseline:
         return bool(result.broken_limits.keys() - {"max_error_ratio"})
     return not result and all(dtype.is_float for dtype in result.dtypes)

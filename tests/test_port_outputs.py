@@ -1,4 +1,4 @@
-"""Ports that take many small steps, each of which may be wrong by less than its rounding."""
+"""Faults that are no larger than their own module's roundings, and add up or grow after it."""
 
 import copy
 
@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from syclops.torch import compare_modules
-from tests.toy_models import randn
+from tests.toy_models import Calling, randn
 
 
 class Sampler(nn.Module):
@@ -41,3 +41,24 @@ def test_the_headline_says_if_the_steps_are_lost_in_rounding():
     model = Sampler(200, has_wide_state=False)
     report = compare_modules(copy.deepcopy(model).bfloat16(), model, randn(8, 16))
     assert (report.passed, "off from end to end" in report.verdict) == (True, True)
+
+
+def test_a_floor_that_a_logarithm_magnifies():
+    def model(floor):
+        gate = Calling(lambda _, x: x.sigmoid().clamp(min=floor))
+        return nn.Sequential(gate, Calling(lambda _, x: x.log()))
+
+    x = (6 * randn(64, 32)).bfloat16()
+    assert compare_modules(model(0), model(0), x)
+    assert list(compare_modules(model(1e-4), model(0), x).failures) == [""]
+
+
+def test_a_few_infinities_in_the_output():
+    def model(dtype):
+        gate = Calling(lambda _, x: x.sigmoid().to(dtype or x.dtype).to(x.dtype))
+        return nn.Sequential(gate, Calling(lambda _, x: x.log()))
+
+    x = randn(512, 512).bfloat16()
+    x[3, 5] = -30
+    assert compare_modules(model(None), model(None), x)
+    assert list(compare_modules(model(torch.float16), model(None), x).failures) == [""]
