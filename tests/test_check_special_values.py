@@ -78,3 +78,12 @@ def test_a_comparison_of_rows_that_skips_a_column(seen):
     found(
         lambda a, b: (a == b)[:, seen].all(-1), lambda a, b: (a == b).all(-1), shapes="m 256, m 256"
     )
+
+
+@pytest.mark.parametrize("most", [0.5, 2, 5])
+def test_a_squared_norm_that_is_held_against_the_plain_limit(most):
+    def clipped(x, limit):
+        squares = np.sum(x * x)
+        return x if squares < limit else x * (most / np.sqrt(squares))
+
+    found(partial(clipped, limit=most), partial(clipped, limit=most**2), shapes="4096")

@@ -67,6 +67,16 @@ def scaled(scale: float, sign: int = 0) -> Pattern:
     return pattern
 
 
+def with_norm(norm: float) -> Pattern:
+    """However many values there are."""
+
+    def pattern(random: Random, shape: Shape, dtype: DType) -> NDArray[Any]:
+        values = _normal(random, shape, dtype)
+        return in_dtype(values * (norm / np.linalg.norm(values)), dtype)
+
+    return pattern
+
+
 def around(centre: float) -> Pattern:
     return lambda random, shape, dtype: in_dtype(centre + _normal(random, shape, dtype), dtype)
 

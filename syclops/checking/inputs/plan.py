@@ -30,6 +30,7 @@ _MANY_ROWS, _LONG_ROW = 18, 8200
 _LAYER_SHAPE = 260, 2050
 _MANY_ELEMENTS = 2**13
 _MOST_IN_A_GRID = 2**18
+_NORMS = [1.2 * 2 ** (step / 2) for step in range(-8, 12)]
 _MOST_FOR_THRESHOLDS = 48  # trials for one operand, which may be a single number
 # With many elements, the lengths around a power of two share these out, by their remainder of 4.
 _FOR_EACH_LENGTH: dict[patterns.Pattern, tuple[int, ...]] = {
@@ -56,9 +57,8 @@ class Plan:
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
         largest = self._needles(), self._layers(), self._padded_layer()
-        trials = itertools.chain(
-            *stages, *rare, *costly, *largest, self._thresholds(), self._twins()
-        )
+        on_the_brink = self._thresholds(), self._twins(), self._norms()
+        trials = itertools.chain(*stages, *rare, *costly, *largest, *on_the_brink)
         return map(self._without_withheld, trials)
 
     def of_shapes_alone(self) -> Iterator[Trial]:
@@ -302,6 +302,11 @@ class Plan:
                 is_copied[column] = False
             np.copyto(second, first, where=is_copied)
             yield trial
+
+    def _norms(self) -> Iterator[Trial]:
+        """Code clips by a norm near 1, which a long fixed axis has for no other data."""
+        for norm in _NORMS if self._source.dtype.is_float else ():
+            yield self._source.draw(self._short(), patterns.with_norm(norm))
 
     def _ragged(self, operand: int) -> Extents:
         """With one axis that a vector loop and its tail both have a share of."""
