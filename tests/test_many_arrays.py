@@ -247,7 +247,7 @@ def test_a_branchs_tolerance_spares_the_integers_beside_its_floats():
 def test_a_cache_with_more_tokens_than_the_mask():
     keep, keys = np.arange(12)[None] < 7, ordinary("float32", (1, 12, 32, 4))
     lost = np.where(keep[..., None, None], keys, 0)
-    for name in ("past_key_values", "present.0.key", "layer.values"):
+    for name in ("past_key_values", "present.0.key", "present_0", "presents.1", "layer.values"):
         assert failing({"x": X, name: lost}, {"x": X, name: keys}, mask=keep) == [name]
     assert failing({"x": X, "heads": lost}, {"x": X, "heads": keys}, mask=keep) == []
 

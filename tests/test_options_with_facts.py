@@ -1,7 +1,9 @@
 """How the command's options bear on what a file holds besides its tensors, and on a baseline."""
 
 import numpy as np
+import onnx
 import pytest
+from onnx import helper, numpy_helper
 
 from tests.test_compare_command import run
 from tests.test_text_files import compared
@@ -93,3 +95,39 @@ def test_a_raw_baseline_beside_a_transposed_port(tmp_path, options, lies_as_the_
 def test_ids_get_no_tolerance_however_the_floats_beside_them_are_ignored(tmp_path, pattern):
     sides = [{"floats.csv": ROWS, "ids.txt": f"7\n{token}\n"} for token in (101, 100)]
     assert run(*folders_of(tmp_path, *sides), "--atol=1", f"--ignore={pattern}").exit_code == 1
+
+
+@pytest.mark.parametrize(("header", "status"), [("x,y", 0), ("y,x", 1)])
+def test_a_header_is_paired_by_values_with_its_table(tmp_path, header, status):
+    sides = {"out.csv": f"{header}\n{ROWS}"}, {"ref.csv": f"x,y\n{ROWS}"}
+    assert run(*folders_of(tmp_path, *sides), "--pair=values").exit_code == status
+
+
+def test_a_glob_that_takes_floats_spares_integers(tmp_path):
+    sides = [{"floats.csv": ROWS, "ids.txt": f"7\n{token}\n"} for token in (101, 100)]
+    folders = folders_of(tmp_path, *sides)
+    assert run(*folders, "--set=*:atol=1").exit_code == 1
+    assert run(*folders, "--set=i*:atol=1").exit_code == 0
+
+
+def test_a_folder_that_holds_actual_is_no_baseline(tmp_path):
+    actual, expected = folders_of(tmp_path, {"h.csv": "1.1\n2.2\n"}, {"h.csv": "1.0\n2.0\n"})
+    for sides in (
+        (actual / "h.csv", expected / "h.csv", actual),
+        (actual, expected, actual / "h.csv"),
+    ):
+        done = run(*sides[:2], "--baseline", sides[2])
+        assert (done.exit_code, "its own --baseline" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("is_turned", "status"), [(True, 0), (False, 1)])
+def test_a_lone_square_weight_of_an_export_is_turned_as_its_graph_says(tmp_path, is_turned, status):
+    weight = np.random.default_rng(0).standard_normal((8, 8)).astype("float32")
+    stored = numpy_helper.from_array(weight.T.copy() if is_turned else weight, "onnx::MatMul_1")
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, 8]) for name in "xy")
+    node = helper.make_node("MatMul", ["x", stored.name], ["y"])
+    onnx.save(
+        helper.make_model(helper.make_graph([node], "g", [x], [y], [stored])), tmp_path / "m.onnx"
+    )
+    np.savez(tmp_path / "m.npz", weight=weight)
+    assert run(tmp_path / "m.onnx", tmp_path / "m.npz", "--pair=values").exit_code == status

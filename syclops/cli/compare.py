@@ -22,7 +22,7 @@ from syclops.comparison.rules.options import Options, Override
 from syclops.files import FileError, load
 from syclops.files.contents import Contents
 from syclops.files.hints import Hints
-from syclops.files.pairing.folders import list_files
+from syclops.files.pairing.folders import Listing, list_files
 from syclops.files.pairing.matching import pair_contents
 from syclops.files.pairing.naming import name_tensors, rename
 from syclops.placement import get_queue
@@ -125,13 +125,20 @@ def _list_sides(arguments: Arguments) -> list[Contents]:
         # Beside a transposed port it may lie either way, and so must not take the port's shape.
         shape = None if arguments.transpose else actual_hints.shape
         sources.append((arguments.baseline, actual_hints._replace(shape=shape)))
-    sides = name_tensors([list_files(path, hints) for path, hints in sources], arguments.ignore)
-    if arguments.baseline and arguments.baseline.samefile(arguments.actual):
+    listings = [list_files(path, hints) for path, hints in sources]
+    sides = name_tensors(listings, arguments.ignore)
+    if arguments.baseline and _holds_the_other(listings[0], listings[2]):
         raise ValueError("ACTUAL cannot be its own --baseline: it would excuse any fault")
     for (path, _), side in zip(sources, sides):
         if not side.tensors and not side.unread_files:
             raise ValueError(f"{path}: it holds no tensors to compare")
     return rename(sides, [*arguments.strip_prefix, *arguments.rename, *arguments.rename_regex])
+
+
+def _holds_the_other(first: Listing, second: Listing) -> bool:
+    """Whether all the files of either are among the other's, by whatever path."""
+    one, other = ({file.path.resolve() for file in side.files} for side in (first, second))
+    return bool(one and other) and (one <= other or other <= one)
 
 
 def _pair(

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from syclops.comparison.judge import all_close
@@ -154,9 +153,8 @@ class _TermsByName:
             return terms
         options, mask_names = terms.options, None
         for override, names in self._overrides[name]:
-            # A branch is like a call: beside its floats, no tolerance was meant for its integers.
-            is_by_branch = name != override.pattern and not fnmatchcase(name, override.pattern)
-            stays_exact = is_exact and is_by_branch and not self._are_all_exact(names)
+            # A branch or a glob is like a call: beside its floats, no tolerance was meant for ids.
+            stays_exact = is_exact and name != override.pattern and not self._are_all_exact(names)
             options = (override.for_exact_integers() if stays_exact else override).apply_to(options)
             if override.sets_mask:
                 mask_names = names

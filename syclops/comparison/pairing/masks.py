@@ -8,7 +8,7 @@ from syclops._arrays.axes import Shape, broadcasts_to
 from syclops.comparison.pairing.pairs import Pair
 
 # Such an array has its heads before its tokens, and may have more tokens than the mask.
-_CACHE = re.compile(r"cache|\bpresent\b|key|value|kv|(?<![a-z])[kv][_.]?\d*$", re.IGNORECASE)
+_CACHE = re.compile(r"cache|(?<!re)present|key|value|kv|(?<![a-z])[kv][_.]?\d*$", re.IGNORECASE)
 # What shows an encoder and a decoder: transformers' names for their outputs, or their modules.
 _TWO_SEQUENCES = [
     (

@@ -8,6 +8,7 @@ from syclops.comparison.pairing.ledger import Entry, Equal, Ledger, NotUnderstoo
 from syclops.comparison.pairing.names import Names, order_of_execution, unused_name
 from syclops.files.contents import Constant, Contents, TensorRef
 from syclops.files.errors import FileError
+from syclops.files.facts import Fact
 from syclops.files.io.views import Transposed
 from syclops.files.pairing.by_scopes import Weight, match_scopes
 from syclops.files.pairing.by_values import match_values
@@ -33,7 +34,9 @@ def pair_contents(
     """`actual` may be a baseline, which is transposed only where it lies as the port does."""
     matching = _Matching(actual, expected, device)
     matching.translate_names()
-    if pairs_lone_tensors:
+    # Pairing by values also turns a weight as its graph says.
+    has_usage = any(each.usage for side in (actual, expected) for each in side.tensors.values())
+    if pairs_lone_tensors and not (by_values and has_usage):
         matching.pair_lone_tensors()
     matching.untie()
     matching.transpose(transpose, only_if_nearer=is_baseline)
@@ -141,6 +144,19 @@ class _Matching:
         self._actual.tensors[partner] = tensor
         self._notes[partner] = note
         self._former_names[partner] = name
+        self._pair_files(name, partner)
+
+    def _pair_files(self, name: str, partner: str) -> None:
+        """In folders, what else their files hold must pair too, such as a table's heading."""
+        old, new = _file_of(name, self._actual), _file_of(partner, self._expected)
+        is_shared = any(each.name.startswith(old) for each in self._expected.others)
+        if old and new and not is_shared:
+            self._actual.others = [
+                each._replace(name=new + each.name.removeprefix(old))
+                if isinstance(each, Fact) and each.name.startswith(old)
+                else each
+                for each in self._actual.others
+            ]
 
     def account_for_others(self) -> Iterator[Entry]:
         firsts, seconds = _constants(self._actual), _constants(self._expected)
@@ -194,6 +210,16 @@ class _Matching:
 
     def _spellings(self, name: str) -> tuple[str, ...]:
         return (name, self._former_names[name]) if name in self._former_names else (name,)
+
+
+def _file_of(tensor: str, side: Contents) -> str:
+    """What the names of its file's facts start with. A table's own name is that of its file."""
+    own = f"{tensor}/"
+    return (
+        own
+        if any(each.name.startswith(own) for each in side.others)
+        else "".join(tensor.rpartition("/")[:2])
+    )
 
 
 def _constants(side: Contents) -> dict[str, Constant]:
