@@ -62,3 +62,20 @@ def test_a_few_infinities_in_the_output():
     x[3, 5] = -30
     assert compare_modules(model(None), model(None), x)
     assert list(compare_modules(model(torch.float16), model(None), x).failures) == [""]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_result_that_is_too_large_for_float16(sign):
+    model = nn.Sequential(nn.Linear(32, 4), Calling(lambda _, x: sign * (x / 2 + 12.5).exp()))
+    port, x = copy.deepcopy(model).half(), randn(64, 32)
+    report = compare_modules(port, model, x)
+    assert (list(report.failures), "too large for float16" in str(report)) == (["1"], True)
+    assert not compare_modules({"output": port(x.half()).detach()}, model, x)
+    assert compare_modules(copy.deepcopy(model).bfloat16(), model, x)
+
+
+@pytest.mark.parametrize("fill", [-1e5, -1e9])
+def test_a_fill_that_becomes_an_infinity_in_float16_passes(fill):
+    blocking = fill * (torch.arange(32) > 20)
+    model = nn.Sequential(nn.Linear(32, 32), Calling(lambda _, x: x + blocking.to(x.dtype)))
+    assert compare_modules(copy.deepcopy(model).half(), model, randn(8, 32))

@@ -2,8 +2,10 @@
 
 from fractions import Fraction
 
+import torch
+
 from syclops.comparison.result import Comparison
-from syclops.torch.replay.reference_run import Guide
+from syclops.torch.replay.reference_run import Check, Guide
 
 # What the report says if the second verdict does not agree.
 OUT_OF_RANGE = (
@@ -18,6 +20,9 @@ VARIES_OTHERWISE = (
     "these values do not vary about their offset as the reference's and the baseline's do, "
     "so the limits are tighter"
 )
+OVERFLOWS = "these values are too large for float16, so compute this in float32"
+# Values that all lie between these are no mask. A mask's fill may well become -inf.
+_LARGE_AND_NEGATIVE = -1e8, -1e3
 # Rounding to float16 seldom costs this share of the largest value, but leaving its range does.
 _ERROR_OUT_OF_RANGE = Fraction(1, 64)
 
@@ -33,3 +38,19 @@ def may_be_out_of_range(result: Comparison, guide: Guide) -> bool:
     distance = min(local.baseline.largest_distance, local.actual.largest_distance)
     both_are_far_off = distance > _ERROR_OUT_OF_RANGE * local.of_zeros.largest_distance
     return both_are_far_off and not (errors_travel_on or may_be_padding)
+
+
+def overflows(check: Check) -> bool:
+    """The comparator lets an infinity match what rounds to it, which is right only for a cast."""
+    actual, expected = check.actual, check.expected
+    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+        return False
+    if actual.dtype != torch.float16 or actual.shape != expected.shape or expected.is_complex():
+        return False
+    is_lost = actual.isinf()
+    if not is_lost.any():
+        return False
+    is_lost &= expected.isfinite()
+    low, high = _LARGE_AND_NEGATIVE
+    is_no_mask = bool(((low < expected) & (expected < high)).all())
+    return bool((is_lost & ((actual > 0) | is_no_mask)).any())

@@ -97,6 +97,13 @@ class Judge:
         if far_off := [c for c in passing if doubts.may_be_out_of_range(verdicts[c].result, guide)]:
             unbounded = self._replayer.with_full_range(replay)
             doubt(self._judge_again(far_off, unbounded, everyone), doubts.OUT_OF_RANGE)
+        for check in filter(doubts.overflows, passing):
+            # In float32 its infinities match nothing finite, though a mask may still hide them.
+            assert isinstance(check.actual, torch.Tensor)
+            widened = replace(check, actual=check.actual.float())
+            judged = self._judge_each([widened], replay, everyone)[widened]
+            if judged.result.nonfinite_mismatches and not judged.result:
+                verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
         return verdicts
 
     def _judge_again(

@@ -81,9 +81,11 @@ def _on_the_precision(outcome: Outcome) -> str:
     if baseline.version.has_coarse_weights:
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
+    is_narrow = outcome.recording.dtype.itemsize < 4
     if error >= BLINDING_ERROR:
-        return f"this precision is {error:.0%} off {place}, so check that in float32 too"
-    if outcome.recording.dtype.itemsize >= 4:
+        way_on = "check that in float32 too" if is_narrow else "a fault as large may not show"
+        return f"this precision is {error:.0%} off {place}, so {way_on}"
+    if not is_narrow:
         return ""
     for check, judged in outcome.last_round.verdicts.items():
         local = judged.result.verdict.measured.local
