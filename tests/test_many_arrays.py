@@ -210,6 +210,16 @@ def test_a_fill_does_not_drown_the_other_values(library, fill, limits):
     assert library.compare(close, expected, limits=limits, mask=keep)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fill"), [("bfloat16", -1e9), ("float64", -1e9 + 5), ("float32", -1e30)]
+)
+def test_a_fill_that_was_rounded_or_added_to_a_score(dtype, fill):
+    actual, expected = (ordinary(dtype, (8, 8), seed=seed) for seed in range(2))
+    actual[0, 1] = expected[0, 1] = fill
+    assert not syclops.compare(actual, expected, limits={"snr": 40})
+    assert syclops.compare(expected, expected, limits={"snr": 40})
+
+
 def test_a_peak_that_is_given_is_not_that_of_a_fill():
     actual, expected = [1.001, -1e9], [1.0, -1e9]
     assert "psnr measures nothing beside a fill" in str(

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import NamedTuple
 
 from syclops._arrays.axes import single_axis
@@ -15,7 +16,8 @@ from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance, take_allowance, take_number
 
 # The sizes that models write in place of an infinity, as in masked attention scores.
-_FILLS = (10**9, *(dtype.highest for dtype in (*FLOATS, BFLOAT16)))
+_FILLS = [dtype.highest for dtype in (*FLOATS, BFLOAT16)]
+_ROUND_FILLS = [10**power for power in (9, 10, 12, 20, 30)]
 
 
 class Criteria(NamedTuple):
@@ -71,7 +73,7 @@ class Criteria(NamedTuple):
         if self._values_seen(figure, measured) <= figure.fewest_values - 1:
             return "in so few values"
         has_own_peak = figure.name == "psnr" and self.data_range is not None
-        has_fill = measured.dtypes[1].is_float and measured.tally.peak in _FILLS
+        has_fill = measured.dtypes[1].is_float and _is_a_fill(measured.tally.peak)
         if figure.is_beside_the_signal and has_fill and not has_own_peak:
             size = float(measured.tally.peak)
             return f"beside a fill of the size {size:.3g}, unless a mask leaves that out"
@@ -142,3 +144,8 @@ def _take_data_range(value: object) -> Number | None:
     if peak == 0:
         raise ValueError("data_range must be above zero")
     return peak
+
+
+def _is_a_fill(size: Fraction) -> bool:
+    """A round one may have been rounded to bfloat16, or added to a score."""
+    return size in _FILLS or any(abs(size - fill) * 2**8 <= fill for fill in _ROUND_FILLS)
