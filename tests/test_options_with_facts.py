@@ -3,7 +3,9 @@
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import helper, numpy_helper
+from safetensors.torch import save_file
 
 from tests.test_compare_command import run
 from tests.test_text_files import compared
@@ -131,3 +133,16 @@ def test_a_lone_square_weight_of_an_export_is_turned_as_its_graph_says(tmp_path,
     )
     np.savez(tmp_path / "m.npz", weight=weight)
     assert run(tmp_path / "m.onnx", tmp_path / "m.npz", "--pair=values").exit_code == status
+
+
+def test_a_first_row_that_overflowed_in_fortran(tmp_path):
+    rows = "  0.5  1.5\n  2.5  3.5\n"
+    assert compared(tmp_path, f" **** ****\n{rows}", rows).exit_code == 1
+    assert compared(tmp_path, f"**********\n{rows}", rows).exit_code == 0
+
+
+def test_an_activation_named_like_a_weight_makes_no_ties(tmp_path):
+    shared, other = torch.ones(4), torch.zeros(4)
+    torch.save({"attn_weight": other, "in": shared, "out": shared}, tmp_path / "expected.pt")
+    save_file({"attn_weight": other, "in": shared}, tmp_path / "actual.safetensors")
+    assert run(tmp_path / "actual.safetensors", tmp_path / "expected.pt").exit_code == 1

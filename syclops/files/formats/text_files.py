@@ -69,6 +69,7 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
     table = Table(body)
     values = table.read()
     others += [*_account_for_empty_cells(table), *_account_for_blocks(table, rows=len(values))]
+    others += _account_for_asterisks(text, table, columns=values.shape[1])
     has_header = _names_the_columns(header, table, columns=values.shape[1]) or has_index
     may_start_with_header = not has_header and _starts_with_column_numbers(table, values)
 
@@ -144,6 +145,14 @@ def _account_for_empty_cells(table: Table) -> list[Other]:
         reason = "rows of empty cells, as pandas writes NaNs"
         others.append(Fact("empty rows", reason, sorted(table.empty_rows), Family.ANY))
     return others
+
+
+def _account_for_asterisks(text: Text, table: Table, columns: int) -> list[Other]:
+    """Fortran writes them for a number that is too wide. At the top they look like a heading."""
+    lines = (cells_of(heading.text, table.delimiter) for heading in text.headings)
+    count = sum(len(cells) == columns and set("".join(cells)) == {"*"} for cells in lines)
+    reason = "rows of asterisks, as Fortran writes an overflow"
+    return [Fact("asterisks", reason, count, Family.ANY)] if count else []
 
 
 def _account_for_blocks(table: Table, rows: int) -> list[Other]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterable, Iterator
 
 from syclops.comparison.pairing.ledger import Entry, Equal, Ledger, NotUnderstood, Waiting
@@ -19,6 +20,8 @@ from syclops.files.pairing.opening import are_equal, open_pair
 from syclops.files.pairing.settings import ON_BOTH_SIDES, account_for_others
 from syclops.files.pairing.transposing import is_nearer, transposed_beside
 from syclops.typing import DeviceChoice
+
+_WEIGHT = re.compile(r"\bweight$")  # but not an activation such as attn_weight
 
 
 def pair_contents(
@@ -76,7 +79,7 @@ class _Matching:
         configurations = self._actual.configuration, self._expected.configuration
         for side, other in self._each_way():
             # Activations share their memory too, as one layer's output and the next one's input.
-            is_a_model = any(name.endswith("weight") for name in side.tensors)
+            is_a_model = any(map(_WEIGHT.search, side.tensors))
             paired_name_by_storage = {
                 tensor.storage: name
                 for name, tensor in other.tensors.items()
