@@ -74,6 +74,11 @@ def test_a_result_that_is_too_large_for_float16(sign):
     assert compare_modules(copy.deepcopy(model).bfloat16(), model, x)
 
 
+def test_some_results_that_are_too_far_below_zero_for_float16():
+    model = nn.Sequential(nn.Linear(32, 16), Calling(lambda _, x: -((300 * x) ** 2)))
+    assert not compare_modules(copy.deepcopy(model).half(), model, randn(32, 32))
+
+
 @pytest.mark.parametrize("fill", [-1e5, -1e9])
 def test_a_fill_that_becomes_an_infinity_in_float16_passes(fill):
     blocking = fill * (torch.arange(32) > 20)

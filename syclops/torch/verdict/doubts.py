@@ -21,8 +21,8 @@ VARIES_OTHERWISE = (
     "so the limits are tighter"
 )
 OVERFLOWS = "these values are too large for float16, so compute this in float32"
-# Values that all lie between these are no mask. A mask's fill may well become -inf.
-_LARGE_AND_NEGATIVE = -1e8, -1e3
+_SURELY_A_FILL = -1e8
+_BESIDE_A_FILL = 0.01  # the scores that it was added to, as a share of it
 # Rounding to float16 seldom costs this share of the largest value, but leaving its range does.
 _ERROR_OUT_OF_RANGE = Fraction(1, 64)
 
@@ -50,7 +50,10 @@ def overflows(check: Check) -> bool:
     is_lost = actual.isinf()
     if not is_lost.any():
         return False
-    is_lost &= expected.isfinite()
-    low, high = _LARGE_AND_NEGATIVE
-    is_no_mask = bool(((low < expected) & (expected < high)).all())
-    return bool((is_lost & ((actual > 0) | is_no_mask)).any())
+    lost = expected[is_lost & expected.isfinite() & (expected > _SURELY_A_FILL)]
+    if not lost.numel():
+        return False
+    # A mask's fill may well become -inf. It is one value, or a multiple where masks were added.
+    multiples = lost / lost.max()
+    is_one_value = bool(((multiples - multiples.round()).abs() < _BESIDE_A_FILL).all())
+    return not (lost.max() < 0 and is_one_value and 1 < lost.numel() < expected.numel())
