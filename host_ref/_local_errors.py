@@ -90,12 +90,13 @@ def ratios(
         and min(own[index], Fraction(1)) >= 15 * honest[index]
         and honest_distances[index] <= abs(e) / 32
     }
+    factor = 250 if is_wide(dtype) else 30
     far_worse = {
         index
         for index in wanted
         if baseline is not None
         and roundoff
-        and min(own[index], Fraction(1)) > 250 * max(honest[index], roundoff)
+        and min(own[index], Fraction(1)) > factor * max(honest[index], roundoff)
     }
 
     def least_in(line: list[Index], channels: int, side_by_side: int) -> Fraction:

@@ -289,6 +289,15 @@ def test_a_quiet_row_among_many_is_judged(check):
     check("compare", changed(baseline, -1, 0), expected, baseline=baseline)
 
 
+def test_one_hard_row_of_a_float16_baseline_does_not_excuse_the_others(check):
+    expected = normal(24, 40)
+    baseline = np.float16(changed(expected, 0, expected[0] + 0.3 * normal(40, seed=1)))
+    assert passes(np.float16(baseline * (1 + 2**-8)), expected, baseline=baseline)
+    actual = np.float16(baseline * 1.08)
+    assert not passes(actual, expected, baseline=baseline)
+    check("compare", actual, expected, baseline=baseline)
+
+
 def test_one_hard_row_of_the_baseline_does_not_excuse_the_others(check):
     expected = normal(24, 40)
     baseline = F32(changed(expected, 0, expected[0] + 1e-3 * normal(40, seed=1)))

@@ -116,6 +116,14 @@ def share_of_a_lost_line(side_by_side: int) -> int:
     return 32 if side_by_side <= _FEW_FIELDS else 2
 
 
+def far_worse(baseline: DType) -> int:
+    """No correct code makes most elements of a line err so many times as much as the baseline.
+
+    In a wide dtype the order of a long sum matters much, but a narrow one's last rounding hides it.
+    """
+    return 250 if _is_wide(baseline) else 30
+
+
 def least_usual_square(baseline: DType) -> Fraction:
     return (_roundoff(baseline) / 4) ** 2
 

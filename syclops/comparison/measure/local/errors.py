@@ -34,6 +34,7 @@ from syclops.comparison.measure.operations import KEY_BIAS
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
 from syclops.comparison.rules.baseline import (
+    far_worse,
     least_square_of_a_lost_line,
     least_usual_square,
     share_of_a_lost_line,
@@ -128,6 +129,7 @@ class Gauge(NamedTuple):
             usual_square=usual,
             least_square=least,
             roundoff_square=roundoff,
+            far_worse=far_worse(self.dtype),
             one_in=share_of_a_lost_line(judged.side_by_side),
         )
         return Work(operation, parameters)

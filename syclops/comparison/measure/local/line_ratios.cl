@@ -17,7 +17,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     all.lost = all.count & ((x & MARK_LOST) != 0) & ((y & MARK_ACCURATE) != 0) &
                (actual >= CLEARLY_WORSE * CLEARLY_WORSE * baseline);
     vfloat roundoff_square = as_float((uint)parameters->roundoff_square);
-    all.worse = all.count & (actual > FAR_WORSE * FAR_WORSE * fmax(baseline, roundoff_square));
+    float far_worse = (float)(int)parameters->far_worse;
+    all.worse = all.count & (actual > far_worse * far_worse * fmax(baseline, roundoff_square));
     all.actual = all.count ? actual : (vfloat)0;
     all.baseline = all.count ? baseline : (vfloat)0;
     return all;

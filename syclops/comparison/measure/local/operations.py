@@ -12,9 +12,7 @@ _FOLDER = "comparison/measure/local"
 # The fewest elements for which a line has a typical size, and for which its errors are judged.
 SHORTEST_SIZED = 4
 SHORTEST_JUDGED = 16
-# No order of summation makes most elements of a line err so many times as much as another does.
-FAR_WORSE = 250
-CLEARLY_WORSE = 15  # which is enough where they have also lost most of their digits
+CLEARLY_WORSE = 15  # times the baseline's error, in elements that have lost most of their digits
 
 FRACTION_BITS = 20  # of a key
 ERROR_BIAS = 1900  # of the exponent in the key of an error, which may reach 2**2100
@@ -23,7 +21,9 @@ LIMB_BITS = 24
 
 ORDINARY = Struct("Ordinary", highest_ordinary=LONG)
 SIZES = Struct("ArraySizes", array_size=LONG, least_value=LONG)
-USUAL = Struct("Usual", usual_square=LONG, least_square=LONG, roundoff_square=LONG, one_in=LONG)
+USUAL = Struct(
+    "Usual", usual_square=LONG, least_square=LONG, roundoff_square=LONG, far_worse=LONG, one_in=LONG
+)
 
 _masked = functools.partial(Operation, optional=("where",), repeating=("where",))
 
@@ -103,7 +103,6 @@ def line_ratios(limbs: int) -> Operation:
         },
         defines={
             "SHORTEST_JUDGED": SHORTEST_JUDGED,
-            "FAR_WORSE": FAR_WORSE,
             "CLEARLY_WORSE": CLEARLY_WORSE,
         },
     )
