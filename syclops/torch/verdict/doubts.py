@@ -1,10 +1,12 @@
 """Passes that a baseline may have given too easily, so that a second verdict must agree."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import torch
 
 from syclops.comparison.result import Comparison
+from syclops.comparison.rules.baseline import error_of_baseline
 from syclops.torch.replay.reference_run import Check, Guide
 
 # What the report says if the second verdict does not agree.
@@ -21,6 +23,12 @@ VARIES_OTHERWISE = (
     "so the limits are tighter"
 )
 OVERFLOWS = "these values are too large for float16, so compute this in float32"
+FEW_ARE_WILD = (
+    "this precision spoils a few of these values in any port, so those were left out here; "
+    "the others are off too"
+)
+_WILD = 16  # roundoffs of a value and of the typical one
+_MOST_WILD = 1 / 4  # of the values
 _SURELY_A_FILL = -1e8
 _BESIDE_A_FILL = 0.01  # the scores that it was added to, as a share of it
 # Rounding to float16 seldom costs this share of the largest value, but leaving its range does.
@@ -40,20 +48,52 @@ def may_be_out_of_range(result: Comparison, guide: Guide) -> bool:
     return both_are_far_off and not (errors_travel_on or may_be_padding)
 
 
-def overflows(check: Check) -> bool:
-    """The comparator lets an infinity match what rounds to it, which is right only for a cast."""
+def with_overflows_shown(check: Check) -> Check | None:
+    """None unless the port has left float16's range. In float32 its infinities match nothing.
+
+    The comparator lets an infinity match what rounds to it, which is right only for a cast.
+    """
     actual, expected = check.actual, check.expected
     if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
-        return False
+        return None
     if actual.dtype != torch.float16 or actual.shape != expected.shape or expected.is_complex():
-        return False
-    is_lost = actual.isinf()
-    if not is_lost.any():
-        return False
-    lost = expected[is_lost & expected.isfinite() & (expected > _SURELY_A_FILL)]
-    if not lost.numel():
-        return False
-    # A mask's fill may well become -inf. It is one value, or a multiple where masks were added.
-    multiples = lost / lost.max()
-    is_one_value = bool(((multiples - multiples.round()).abs() < _BESIDE_A_FILL).all())
-    return not (lost.max() < 0 and is_one_value and 1 < lost.numel() < expected.numel())
+        return None
+    if not actual.isinf().any():
+        return None
+    lost = expected[actual.isinf() & expected.isfinite() & (expected > _SURELY_A_FILL)]
+    if not lost.numel() or (1 < lost.numel() < expected.numel() and _is_a_fill(lost)):
+        return None
+    return replace(check, actual=actual.float())
+
+
+def _is_a_fill(values: torch.Tensor) -> bool:
+    """A mask's fill may well become -inf. It is one value, or a multiple where masks were added."""
+    multiples = values / values.max()
+    return bool(values.max() < 0 and ((multiples - multiples.round()).abs() < _BESIDE_A_FILL).all())
+
+
+def without_wild_values(check: Check, result: Comparison) -> Check | None:
+    """None unless the baseline is far off in a few values, which then excuse all the others.
+
+    An angle may wrap in it, or a row of padding be noise. A correct port may be as far off in
+    other values, so those are set right too.
+    """
+    actual, expected, baseline = check.actual, check.expected, check.baseline
+    local = result.verdict.measured.local
+    if not (local and local.dtype.is_float and local.dtype.bits == 16):
+        return None
+    roundoff = 2.0**-local.dtype.digits
+    if error_of_baseline(local) < 2 * roundoff:
+        return None
+    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+        return None
+    if not isinstance(baseline, torch.Tensor) or expected.is_complex():
+        return None
+    sizes = expected.abs().nan_to_num(nan=0, posinf=0)
+    most = _WILD * roundoff * (sizes + sizes.median())
+    is_wild_in_baseline = (baseline - expected).abs() > most
+    is_wild = is_wild_in_baseline | ((actual - expected).abs() > most)
+    if not is_wild_in_baseline.any() or int(is_wild.sum()) > _MOST_WILD * is_wild.numel():
+        return None
+    actual, baseline = (torch.where(is_wild, expected.to(x.dtype), x) for x in (actual, baseline))
+    return replace(check, actual=actual, baseline=baseline)

@@ -97,13 +97,19 @@ class Judge:
         if far_off := [c for c in passing if doubts.may_be_out_of_range(verdicts[c].result, guide)]:
             unbounded = self._replayer.with_full_range(replay)
             doubt(self._judge_again(far_off, unbounded, everyone), doubts.OUT_OF_RANGE)
-        for check in filter(doubts.overflows, passing):
-            # In float32 its infinities match nothing finite, though a mask may still hide them.
-            assert isinstance(check.actual, torch.Tensor)
-            widened = replace(check, actual=check.actual.float())
-            judged = self._judge_each([widened], replay, everyone)[widened]
-            if judged.result.nonfinite_mismatches and not judged.result:
-                verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
+
+        def judged_as(changed: Check) -> Judged:
+            return self._judge_each([changed], replay, everyone)[changed]
+
+        for check in passing:
+            if widened := doubts.with_overflows_shown(check):
+                judged = judged_as(widened)
+                if judged.result.nonfinite_mismatches and not judged.result:
+                    verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
+            elif trimmed := doubts.without_wild_values(check, verdicts[check].result):
+                judged = judged_as(trimmed)
+                if "error_ratio" in judged.result.broken_limits:
+                    verdicts[check], self.causes[check] = judged, doubts.FEW_ARE_WILD
         return verdicts
 
     def _judge_again(
