@@ -95,3 +95,15 @@ def test_a_few_angles_that_wrap_do_not_excuse_the_others(dtype):
     x = randn(256, 32)
     assert compare_modules(heading(0).to(dtype), heading(0), x)
     assert not compare_modules(heading(10).to(dtype), heading(0), x)
+
+
+def test_the_headline_names_a_module_that_passes_far_off():
+    def scaling(factor):
+        return Calling(lambda _, x: x * factor)
+
+    def verdict(factor):
+        x = randn(64, 32).bfloat16()
+        return compare_modules(scaling(factor), scaling(1), x, baseline=scaling(1.03)).verdict
+
+    assert verdict(1.03) == "PASSED: 1 of 1 modules match"
+    assert verdict(1.09).startswith("PASSED: 1 of 1 modules match; (root) is 9% off, perhaps by")

@@ -82,9 +82,13 @@ def _on_the_precision(outcome: Outcome) -> str:
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
     is_narrow = outcome.recording.dtype.itemsize < 4
+    way_on = "check that in float32 too" if is_narrow else "a fault as large may not show"
     if error >= BLINDING_ERROR:
-        way_on = "check that in float32 too" if is_narrow else "a fault as large may not show"
         return f"this precision is {error:.0%} off {place}, so {way_on}"
+    for check, (result, _) in outcome.last_round.verdicts.items():
+        error = error_of_baseline(result.verdict.measured.local) * (result.error_ratio or 0)
+        if error >= BLINDING_ERROR and result.verdict.criteria.has_baseline:
+            return f"{_title(check)} is {error:.0%} off, perhaps by this precision, so {way_on}"
     if not is_narrow:
         return ""
     for check, judged in outcome.last_round.verdicts.items():
