@@ -21,7 +21,7 @@ _FEWEST_IN_A_CHANNEL = 8
 _FEW_CHANNELS = 16
 # Among hundreds of channels, real models have a few that are all but constant.
 _TELLING_SHARE = 1 / 16
-# Gates and cosines settle at 1, and how they vary there is no signal.
+# Gates, probabilities and cosines may settle anywhere up to 1, and that is no cause for doubt.
 _LARGEST_SATURATION = 1.5
 _USUAL_ROUNDING = 0.43  # roundoffs, as a root mean square
 # Values that vary by fewer roundoffs go in steps, which correct code may take at other places.
@@ -88,9 +88,8 @@ def is_blurred(check: Check, dtype: DType) -> bool:
     if not (isinstance(check.expected, torch.Tensor) and dtype.is_float and share > _NO_VARIATION):
         return False
     for channels in _channels_of(check.expected):
-        are_blurred = channels.vary_by_less_than(share)
-        if (count := are_blurred.numel()) > 1:
-            are_blurred &= channels.offsets > _LARGEST_SATURATION
+        are_blurred = channels.vary_by_less_than(share) & (channels.offsets > _LARGEST_SATURATION)
+        count = are_blurred.numel()
         if int(are_blurred.sum()) > (0 if count <= _FEW_CHANNELS else count / 2):
             return True
     return False
