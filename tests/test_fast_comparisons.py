@@ -212,7 +212,13 @@ def test_stacked_pairs_are_judged_as_if_alone(device, monkeypatch, most_rows):
     report = syclops.compare_all(actual, expected, overrides={"t1?": {"rtol": 2}})
     assert 5 < len(report.failures) < 12
     for name, result in report.items():
-        options = {"rtol": 2} if len(name) == 3 and name[1] == "1" else {}
+        # A glob that takes floats spares the integers beside them.
+        is_loosened = (
+            len(name) == 3
+            and name[1] == "1"
+            and not all(each[name].dtype.kind in "biu" for each in (actual, expected))
+        )
+        options = {"rtol": 2} if is_loosened else {}
         assert everything(result) == everything(
             syclops.compare(actual[name], expected[name], **options)
         )
