@@ -19,7 +19,7 @@ Sizes = dict[Index, Fraction]
 class Ratios(NamedTuple):
     rms: float
     element: float
-    line: float  # of the worst row or column
+    line: float  # of the worst row, column or band
     unfloored: float  # as `rms`, but over the baseline's own error however small it is
     distance: float  # of the largest difference, not divided by any size
 
@@ -113,6 +113,15 @@ def ratios(
         for line, *rest in lines
         if len(line) >= 16
     ]
+    if roundoff and not is_wide(dtype) and len(lost) > max(8, len(wanted) / 32):
+        lost_bands = [(0, 0.0)]
+        for band in _bands(list(wanted), shape):
+            count = len(lost.intersection(band))
+            if len(band) >= 16 and 2 * count > len(band):
+                honest_square = max(_mean_square(honest, band), Fraction(1, 2**48))
+                ratio = _root_ratio(_mean_square(own, band), honest_square)
+                lost_bands += [(count, ratio)] if ratio >= 15 else []
+        by_line.append(max(lost_bands)[1])
     peak = max(*map(abs, wanted.values()), tiny)
     return Ratios(
         rms=_root_ratio(_mean_square(own, list(wanted)), usual),
@@ -125,8 +134,23 @@ def ratios(
     )
 
 
+def _axis_of_rows(shape: Index) -> int:
+    return max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
+
+
+def _bands(indices: list[Index], shape: Index) -> list[list[Index]]:
+    """Each place in records of up to 16 columns, and each sixteenth of the columns."""
+    axis = _axis_of_rows(shape)
+    width = shape[axis]
+    bands = [range(width * n // 16, width * (n + 1) // 16) for n in range(16)]
+    for length in range(2, 17):
+        if width % length == 0:
+            bands += [range(first, width, length) for first in range(length)]
+    return [[index for index in indices if index[axis] in band] for band in bands if len(band) > 1]
+
+
 def _rows_and_columns(indices: list[Index], shape: Index) -> list[_Line]:
-    split = max((axis for axis, extent in enumerate(shape) if extent > 1), default=0)
+    split = _axis_of_rows(shape)
     lines: dict[tuple[str, Index], list[Index]] = {}
     for index in indices:
         lines.setdefault(("row", index[:split]), []).append(index)

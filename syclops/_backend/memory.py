@@ -51,6 +51,12 @@ class View(NamedTuple):
         skipped = sum(run.start * stride for run, stride in zip(box, self.strides))
         return self._replace(shape=box_shape(box), offset=self.offset + skipped)
 
+    def take(self, axis: int, indices: range) -> "View":
+        shape, strides = list(self.shape), list(self.strides)
+        shape[axis], strides[axis] = len(indices), indices.step * strides[axis]
+        offset = self.offset + indices.start * self.strides[axis]
+        return self._replace(shape=tuple(shape), strides=tuple(strides), offset=offset)
+
     def with_axis(self, axis: int) -> "View":
         """With a new axis of length one, as by `numpy.expand_dims`."""
         at = axis % (len(self.shape) + 1)

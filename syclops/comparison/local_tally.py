@@ -47,3 +47,4 @@ class LocalErrors(NamedTuple):
     is_coarse: bool  # whether the array's typical size was its root mean square
     row: WorstLine | None = None  # None if no row is long enough, or has an error
     column: WorstLine | None = None
+    band: WorstLine | None = None  # None unless one is lost

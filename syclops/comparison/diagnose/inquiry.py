@@ -217,7 +217,7 @@ class _Inquiry:
         """A row or a column may be bad though few of its elements are, each taken alone."""
         shape, ratios = self.arrays.actual.shape, baseline.ratios_by_place(self._verdict.measured)
         for place in sorted(ratios, key=lambda place: -ratios[place]):
-            if place.kind == "element":
+            if place.kind not in ("row", "column"):
                 continue
             first_axis = 0 if place.kind == "row" else len(shape) - len(place.index)
             places = []

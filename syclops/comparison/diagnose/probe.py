@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from syclops._arrays.axes import Box, boxes
 from syclops._arrays.rounding import exact, to_float
-from syclops.comparison.measure.local.errors import Gauge
+from syclops.comparison.measure.local.gauge import Gauge
 from syclops.comparison.measure.pieces import Piece, fold_here
 from syclops.comparison.measure.tallies import where_it_passes
 from syclops.comparison.pairing.pairs import Pair

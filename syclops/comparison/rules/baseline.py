@@ -24,16 +24,20 @@ NOTABLE_ERROR = 0.02  # of a baseline, which the text then mentions
 BLINDING_ERROR = 0.05  # beside which a pass says little
 _MOST_FIELDS = 256
 _FEW_FIELDS = 16
-_SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
+SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
 
 class Place(NamedTuple):
-    """An element, a row or a column. The index of a line lacks the axes along which it runs."""
+    """An element, a row or a column; the index of a line lacks the axes along which it runs.
+    Or a band of columns, whose index is a start, a stop and a step."""
 
-    kind: Literal["element", "row", "column"]
+    kind: Literal["element", "row", "column", "columns"]
     index: Shape  # type: ignore[assignment]  # the natural name, though tuples have that method
 
     def __str__(self) -> str:
+        if self.kind == "columns":
+            start, stop, step = self.index
+            return f"[..., {start}:{stop}]" if step == 1 else f"[..., {start}::{step}]"
         return f"{self.kind} {format_index(self.index)}" if self.index else f"the only {self.kind}"
 
 
@@ -59,7 +63,7 @@ def worst_place(measured: Measurement) -> Place | None:
 
 
 def ratios_by_place(measured: Measurement) -> dict[Place, float]:
-    """The worst element, row and column, each with its error over the baseline's."""
+    """The worst element, row, column and band, each with its error over the baseline's."""
     local = measured.local
     if local is None or local.actual.index is None:
         return {}
@@ -68,6 +72,8 @@ def ratios_by_place(measured: Measurement) -> dict[Place, float]:
         ratios[Place("row", local.row.position)] = math.sqrt(local.row.squared_ratio)
     if local.column:
         ratios[Place("column", local.column.position)] = math.sqrt(local.column.squared_ratio)
+    if local.band:
+        ratios[Place("columns", local.band.position)] = math.sqrt(local.band.squared_ratio)
     return ratios
 
 
@@ -104,7 +110,7 @@ def least_square_of_a_lost_line(usual_square: Fraction, channels: int) -> Fracti
     A few channels may be fields with units of their own, as scores are beside boxes in pixels.
     Among many, some are all but nothing, as a GELU's dead ones are, and correct code loses those.
     """
-    return min(usual_square, _SQUARE_OF_NOISE) if channels <= _MOST_FIELDS else usual_square
+    return min(usual_square, SQUARE_OF_NOISE) if channels <= _MOST_FIELDS else usual_square
 
 
 def share_of_a_lost_line(side_by_side: int) -> int:
@@ -114,6 +120,11 @@ def share_of_a_lost_line(side_by_side: int) -> int:
     beside the other scores.
     """
     return 32 if side_by_side <= _FEW_FIELDS else 2
+
+
+def may_hide_lost_values(baseline: DType) -> bool:
+    """Whether one rounding of an array's large values may be as large as its small ones."""
+    return baseline.is_float and not _is_wide(baseline)
 
 
 def far_worse(baseline: DType) -> int:
