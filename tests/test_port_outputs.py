@@ -86,17 +86,6 @@ def test_a_fill_that_becomes_an_infinity_in_float16_passes(fill):
     assert compare_modules(copy.deepcopy(model).half(), model, randn(8, 32))
 
 
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_a_few_angles_that_wrap_do_not_excuse_the_others(dtype):
-    def heading(offset):
-        torch.manual_seed(0)
-        return Calling(lambda m, x: (m.layer(x) * 300) % 360 + offset, layer=nn.Linear(32, 32))
-
-    x = randn(256, 32)
-    assert compare_modules(heading(0).to(dtype), heading(0), x)
-    assert not compare_modules(heading(10).to(dtype), heading(0), x)
-
-
 def test_the_headline_names_a_module_that_passes_far_off():
     def scaling(factor):
         return Calling(lambda _, x: x * factor)

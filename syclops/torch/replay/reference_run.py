@@ -43,6 +43,21 @@ class Check:
     def shapes_differ(self) -> bool:
         return getattr(self.actual, "shape", None) != getattr(self.expected, "shape", None)
 
+    def real_pair(self) -> tuple[torch.Tensor, torch.Tensor] | None:
+        """Actual and expected, if they are tensors of one shape and neither is complex."""
+        actual, expected = self.actual, self.expected
+        if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+            return None
+        is_complex = actual.is_complex() or expected.is_complex()
+        return None if self.shapes_differ or is_complex else (actual, expected)
+
+    def real_triple(self) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor] | None:
+        """The same with the baseline."""
+        pair, baseline = self.real_pair(), self.baseline
+        if pair is None or not isinstance(baseline, torch.Tensor):
+            return None
+        return (*pair, baseline) if baseline.shape == pair[0].shape else None
+
     @property
     def subject(self) -> str:
         return f"{self.place.path}, compared directly" if self.is_weight else str(self.place)

@@ -12,6 +12,7 @@ from syclops.torch.replay.amendments import Amendments
 from syclops.torch.replay.baseline_run import BaselineRun
 from syclops.torch.replay.baselines import BaselineChoice
 from syclops.torch.replay.decisions import Decision
+from syclops.torch.replay.nudging import nudgers
 from syclops.torch.replay.reference import Reference
 from syclops.torch.replay.reference_run import Guide, ReferenceRun
 from syclops.torch.replay.versions import Version
@@ -68,6 +69,19 @@ class Replayer:
         own, reference = replay.baseline, replay.reference.version
         version = self._choice.with_full_range(own.version, reference) if own else None
         return self._beside(version, replay)
+
+    def nudged(self, replay: Replay, roundoff: float) -> list[BaselineRun]:
+        """Runs of the baseline with other roundings. There are none if the model refuses any."""
+        if replay.baseline is None:
+            return []
+        own, runs = replay.baseline.version, []
+        for nudger in nudgers(roundoff):
+            version = dataclasses.replace(own, handlers=[nudger, *own.handlers])
+            runs.append(BaselineRun(version, replay.reference))
+            runs[-1].run(self.reference.inputs)
+            if runs[-1].error:
+                return []
+        return runs
 
     def _beside(self, version: Version | None, replay: Replay) -> Replay | None:
         if version is None:

@@ -6,7 +6,6 @@ from fractions import Fraction
 import torch
 
 from syclops.comparison.result import Comparison
-from syclops.comparison.rules.baseline import error_of_baseline
 from syclops.torch.replay.reference_run import Check, Guide
 
 # What the report says if the second verdict does not agree.
@@ -27,8 +26,10 @@ FEW_ARE_WILD = (
     "this precision spoils a few of these values in any port, so those were left out here; "
     "the others are off too"
 )
-_WILD = 16  # roundoffs of a value and of the typical one
-_MOST_WILD = 1 / 4  # of the values
+JUMPS_OTHERWISE = (
+    "this precision puts a few values on the wrong side of a threshold, a rounding or a wrap, "
+    "so those were left out here; no rounding moves these others"
+)
 _SURELY_A_FILL = -1e8
 _BESIDE_A_FILL = 0.01  # the scores that it was added to, as a share of it
 # Rounding to float16 seldom costs this share of the largest value, but leaving its range does.
@@ -53,12 +54,10 @@ def with_overflows_shown(check: Check) -> Check | None:
 
     The comparator lets an infinity match what rounds to it, which is right only for a cast.
     """
-    actual, expected = check.actual, check.expected
-    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+    if not (pair := check.real_pair()):
         return None
-    if actual.dtype != torch.float16 or actual.shape != expected.shape or expected.is_complex():
-        return None
-    if not actual.isinf().any():
+    actual, expected = pair
+    if actual.dtype != torch.float16 or not actual.isinf().any():
         return None
     lost = expected[actual.isinf() & expected.isfinite() & (expected > _SURELY_A_FILL)]
     if not lost.numel() or (1 < lost.numel() < expected.numel() and _is_a_fill(lost)):
@@ -70,30 +69,3 @@ def _is_a_fill(values: torch.Tensor) -> bool:
     """A mask's fill may well become -inf. It is one value, or a multiple where masks were added."""
     multiples = values / values.max()
     return bool(values.max() < 0 and ((multiples - multiples.round()).abs() < _BESIDE_A_FILL).all())
-
-
-def without_wild_values(check: Check, result: Comparison) -> Check | None:
-    """None unless the baseline is far off in a few values, which then excuse all the others.
-
-    An angle may wrap in it, or a row of padding be noise. A correct port may be as far off in
-    other values, so those are set right too.
-    """
-    actual, expected, baseline = check.actual, check.expected, check.baseline
-    local = result.verdict.measured.local
-    if not (local and local.dtype.is_float and local.dtype.bits == 16):
-        return None
-    roundoff = 2.0**-local.dtype.digits
-    if error_of_baseline(local) < 2 * roundoff:
-        return None
-    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
-        return None
-    if not isinstance(baseline, torch.Tensor) or expected.is_complex():
-        return None
-    sizes = expected.abs().nan_to_num(nan=0, posinf=0)
-    most = _WILD * roundoff * (sizes + sizes.median())
-    is_wild_in_baseline = (baseline - expected).abs() > most
-    is_wild = is_wild_in_baseline | ((actual - expected).abs() > most)
-    if not is_wild_in_baseline.any() or int(is_wild.sum()) > _MOST_WILD * is_wild.numel():
-        return None
-    actual, baseline = (torch.where(is_wild, expected.to(x.dtype), x) for x in (actual, baseline))
-    return replace(check, actual=actual, baseline=baseline)

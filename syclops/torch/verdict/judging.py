@@ -27,6 +27,7 @@ from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.values import kind_of
 from syclops.torch.verdict import doubts, offsets
+from syclops.torch.verdict.wild_values import WildValues
 from syclops.typing import ArrayInput
 
 # Where the reference runs no wider than the baseline, the baseline shows none of its own error.
@@ -98,19 +99,41 @@ class Judge:
             unbounded = self._replayer.with_full_range(replay)
             doubt(self._judge_again(far_off, unbounded, everyone), doubts.OUT_OF_RANGE)
 
-        def judged_as(changed: Check) -> Judged:
-            return self._judge_each([changed], replay, everyone)[changed]
-
-        for check in passing:
-            if widened := doubts.with_overflows_shown(check):
-                judged = judged_as(widened)
-                if judged.result.nonfinite_mismatches and not judged.result:
-                    verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
-            elif trimmed := doubts.without_wild_values(check, verdicts[check].result):
-                judged = judged_as(trimmed)
-                if "error_ratio" in judged.result.broken_limits:
-                    verdicts[check], self.causes[check] = judged, doubts.FEW_ARE_WILD
+        widened = {check: doubts.with_overflows_shown(check) for check in passing}
+        for check, judged in self._judge_as(widened, replay, everyone).items():
+            if judged.result.nonfinite_mismatches and not judged.result:
+                verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
+        found = (WildValues.of(c, verdicts[c].result) for c in passing if verdicts[c].result)
+        wild = [each for each in found if each]
+        trimmed = {each.check: each.without_all() for each in wild}
+        for check, judged in self._judge_as(trimmed, replay, everyone).items():
+            if "error_ratio" in judged.result.broken_limits:
+                verdicts[check], self.causes[check] = judged, doubts.FEW_ARE_WILD
+        jumping = self._with_unexplained_jumps(wild, replay)
+        doubt(self._judge_as(jumping, replay, everyone), doubts.JUMPS_OTHERWISE)
         return verdicts
+
+    def _with_unexplained_jumps(
+        self, wild: Sequence[WildValues], replay: Replay
+    ) -> dict[Check, Check | None]:
+        jumping = [(each, jumps) for each in wild if (jumps := each.jumps()) is not None]
+        if not jumping:
+            return {}
+        runs = self._replayer.nudged(replay, max(each.roundoff for each, _ in jumping))
+        if not runs:
+            return {}
+        return {
+            each.check: each.without_explained(jumps, [r.value_at(each.check.place) for r in runs])
+            for each, jumps in jumping
+        }
+
+    def _judge_as(
+        self, stand_ins: Mapping[Check, Check | None], replay: Replay, company: Sequence[Check]
+    ) -> dict[Check, Judged]:
+        """For each check that has a stand-in, the verdict on that."""
+        present = {check: each for check, each in stand_ins.items() if each}
+        verdicts = self._judge_each([*present.values()], replay, company) if present else {}
+        return dict(zip(present, verdicts.values()))
 
     def _judge_again(
         self, checks: Sequence[Check], replay: Replay | None, company: Sequence[Check]
@@ -118,8 +141,10 @@ class Judge:
         """Beside the baseline of another replay, if there is one."""
         if replay is None or replay.baseline is None:
             return {}
-        twins = [replace(each, baseline=replay.baseline.value_at(each.place)) for each in checks]
-        return dict(zip(checks, self._judge_each(twins, replay, company).values()))
+        twins = {
+            each: replace(each, baseline=replay.baseline.value_at(each.place)) for each in checks
+        }
+        return self._judge_as(twins, replay, company)
 
     def first_failure_without(
         self, checks: Sequence[Check], replay: Replay, **dropped: Any

@@ -43,10 +43,10 @@ class _Channels(NamedTuple):
 
 def loses_its_variation(check: Check) -> bool:
     """A rounded scale or offset hardly changes how the values vary about their mean."""
-    actual, expected = check.actual, check.expected
-    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+    if not (pair := check.real_pair()):
         return False
-    for channels in _channels_of(expected) if actual.shape == expected.shape else ():
+    actual, expected = pair
+    for channels in _channels_of(expected):
         has_offset = channels.vary_by_less_than(_SMALL_VARIATION)
         if not has_offset.any():
             continue
@@ -59,13 +59,9 @@ def loses_its_variation(check: Check) -> bool:
 def varies_otherwise(check: Check, dtype: torch.dtype) -> bool:
     """Whether the port does not rise and fall with the reference, though a baseline in `dtype`
     does. Roundings average out over many values, so this shows even among them."""
-    actual, expected, baseline = check.actual, check.expected, check.baseline
-    if not (isinstance(actual, torch.Tensor) and isinstance(expected, torch.Tensor)):
+    if dtype.itemsize >= 4 or not (triple := check.real_triple()):
         return False
-    if dtype.itemsize >= 4 or not isinstance(baseline, torch.Tensor):
-        return False
-    if not actual.shape == expected.shape == baseline.shape:
-        return False
+    actual, expected, baseline = triple
     for channels in _channels_of(expected):
         has_offset = channels.vary_by_less_than(_SMALL_VARIATION)
         if not has_offset.any():

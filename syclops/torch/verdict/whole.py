@@ -51,7 +51,6 @@ def judge_whole(current: Round, replayer: Replayer, judge: Judge, chosen: Chosen
     is_same = _are_the_same(watched, plain)
     if is_same and not recording.values:
         return Whole()
-    # The padding was followed but not judged. Only this run shows whether it matters after all.
     has_padding = current.guide.has_padding
     choices = current.replay.reference.leader.choices
     replay = replayer.run_freely({decision: choice.taken for decision, choice in choices.items()})

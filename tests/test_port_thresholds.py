@@ -1,0 +1,59 @@
+"""Ports with a threshold, a rounding or a wrap, where 16 bits put some values on the wrong side."""
+
+import pytest
+import torch
+from torch import nn
+
+from syclops.torch import compare_modules
+from tests.toy_models import Calling, randn
+
+in_16_bits = pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+
+
+def fused(layer, x):
+    return nn.functional.linear(x, layer.weight, layer.bias)
+
+
+def in_parts(layer, x):
+    """It rounds otherwise than the baseline does, and more often."""
+    parts = zip(x.split(8, 1), layer.weight.T.split(8))
+    return sum(left @ right for left, right in parts) + layer.bias
+
+
+def ending_in(function, linear=fused):
+    torch.manual_seed(0)
+    return Calling(lambda m, x: function(linear(m.layer, x)), layer=nn.Linear(32, 32))
+
+
+@in_16_bits
+def test_a_few_angles_that_wrap_do_not_excuse_the_others(dtype):
+    def heading(offset):
+        torch.manual_seed(0)
+        return Calling(lambda m, x: (m.layer(x) * 300) % 360 + offset, layer=nn.Linear(32, 32))
+
+    x = randn(256, 32)
+    assert compare_modules(heading(0).to(dtype), heading(0), x)
+    assert not compare_modules(heading(10).to(dtype), heading(0), x)
+
+
+def above(threshold):
+    return lambda y: y.sigmoid() * (y.sigmoid() > threshold)
+
+
+FUNCTIONS = {
+    "fmod": (lambda y: (y * 300 + 450) % 360, lambda y: (y * 300 + 450).fmod(360)),
+    "clipped": (lambda y: (y * 7.3).round(), lambda y: (y * 7.3).round().clamp(-10, 9)),
+    "threshold": (above(0.6), above(0.64)),
+}
+
+
+@in_16_bits
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_values_that_no_rounding_moves_must_not_jump(name, dtype):
+    right, wrong = FUNCTIONS[name]
+    x = randn(1024, 32)
+    assert compare_modules(ending_in(right, in_parts).to(dtype), ending_in(right), x)
+    report = compare_modules(ending_in(wrong).to(dtype), ending_in(right), x)
+    assert not report
+    # In float16 the baseline has so few jumps that the usual limits show the fault.
+    assert "no rounding moves" in " ".join(str(report).split()) or dtype == torch.float16
