@@ -389,3 +389,20 @@ def test_a_small_signal_on_a_large_offset(is_right, tmp_path):
     openvino.save_model(graph, tmp_path / "forecast.xml")
     report = compare_graph(tmp_path / "forecast.xml", model, x, runtime=graphs.FLOAT32)
     assert list(report.failures) == ([] if is_right else [""])
+
+
+IN_BFLOAT16 = {"config": {"INFERENCE_PRECISION_HINT": "bf16"}}
+
+
+@pytest.mark.parametrize("factor", [1, 1.002])
+def test_a_fault_that_the_runtimes_16_bits_hide(factor):
+    def scaling(by):
+        return nn.Sequential(*linears(2), Calling(lambda _, x: x * (0.3 * by))).eval()
+
+    x = randn(16, 32)
+    graph = graphs.to_openvino(scaling(factor), x)
+    report = compare_graph(graph, scaling(1), x, runtime=IN_BFLOAT16)
+    assert list(report.failures) == ([] if factor == 1 else ["2"])
+    compiled = openvino.Core().compile_model(graph, "CPU", **IN_BFLOAT16)
+    has_bfloat16 = compiled.get_property("INFERENCE_PRECISION_HINT") == openvino.Type.bf16
+    assert ("this is the graph in float32" in report.verdict) == (has_bfloat16 and factor != 1)

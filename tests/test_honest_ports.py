@@ -334,3 +334,13 @@ def test_a_dead_channel_may_underflow_in_float16():
         model[0].weight[:20] *= 1e-7
         model[0].bias[:20] = 0
     assert compare_modules(copy.deepcopy(model).half(), model, 1000 * randn(64, 32))
+
+
+def test_a_port_may_keep_wide_a_step_that_its_precision_would_spoil():
+    def spread(widen):
+        return Calling(lambda _, x: ((widen(x) + 1000) - 1000).to(x.dtype))
+
+    reference = nn.Sequential(nn.Linear(32, 32), spread(lambda x: x))
+    port = nn.Sequential(copy.deepcopy(reference[0]), spread(torch.Tensor.float)).bfloat16()
+    assert compare_modules(port, reference, randn(16, 32))
+    assert not compare_modules(copy.deepcopy(reference).bfloat16(), reference, randn(16, 32))

@@ -42,7 +42,7 @@ def above(threshold):
 
 FUNCTIONS = {
     "fmod": (lambda y: (y * 300 + 450) % 360, lambda y: (y * 300 + 450).fmod(360)),
-    "clipped": (lambda y: (y * 7.3).round(), lambda y: (y * 7.3).round().clamp(-10, 9)),
+    "clipped": (lambda y: (y * 7.3).round(), lambda y: (y * 7.3).round().clamp(-11, 10)),
     "threshold": (above(0.6), above(0.64)),
 }
 

@@ -12,6 +12,7 @@ from syclops.torch.recording import Kind
 from syclops.torch.replay.reference import Reference
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.inquest import Baseline, Request, hold_inquest
+from syclops.torch.verdict.outcome import Trial
 from syclops.torch.watchers.dumps import read_dump
 from syclops.torch.watchers.graphs import GraphWatcher, open_graph
 from syclops.torch.watchers.hooks import watch_module
@@ -112,7 +113,8 @@ def compare_graph(
     """Judge an OpenVINO or ONNX model against the torch model that it was converted from.
 
     It works as `compare_modules` does. Nodes pair with modules by the scopes that the exporter
-    recorded. A graph without any is judged on its outputs alone, and the headline says so.
+    recorded. A graph without any is judged on its outputs alone, and the headline says so. If
+    OpenVINO computes in 16 bits, the graph must also pass in float32, where small faults show.
 
     Args:
         graph: An `openvino.Model` or an `onnx.ModelProto`, or the path of an .xml or .onnx file.
@@ -126,12 +128,24 @@ def compare_graph(
     inputs = Inputs.of(args, kwargs)
     _check_models(expected_model, baseline)
     chosen = Chosen(modules_of(expected_model), (), only, ignore)
-    watcher = GraphWatcher(open_graph(graph, runtime or {}), expected_model, inputs)
-    precision = watcher.precision
-    reference = Reference(expected_model, inputs, Kind.GRAPH, precision.arithmetic)
-    recording = watcher.recording(reference.scout().values, reference.free_run().results)
     request = Request(baseline, chosen, mask, limits, overrides)
-    return hold_inquest(recording, reference, request, precision=precision)
+
+    def judged(watcher: GraphWatcher, trial: Trial) -> Report:
+        precision = watcher.precision
+        reference = Reference(expected_model, inputs, Kind.GRAPH, precision.arithmetic)
+        recording = watcher.recording(reference.scout().values, reference.free_run().results)
+        return hold_inquest(recording, reference, request, precision=precision, trial=trial)
+
+    opened = open_graph(graph, runtime or {})
+    watcher = GraphWatcher(opened, expected_model, inputs)
+    # Any other baseline, or limits alone, would excuse as much in float32.
+    wide = opened.in_float32() if baseline == "auto" else None
+    report = judged(watcher, Trial.NARROW if wide else Trial.ONLY)
+    if not (report and wide):
+        return report
+    del watcher  # it holds the value of every module
+    second = judged(GraphWatcher(wide, expected_model, inputs), Trial.WIDE)
+    return report if second else second
 
 
 def _check_models(reference: object, baseline: object) -> None:

@@ -1,4 +1,4 @@
-"""Passes that a baseline may have given too easily, so that a second verdict must agree."""
+"""Verdicts in which a baseline may have misled, so that a second one is needed."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -6,6 +6,7 @@ from fractions import Fraction
 import torch
 
 from syclops.comparison.result import Comparison
+from syclops.comparison.rules.baseline import zeros_would_pass
 from syclops.torch.replay.reference_run import Check, Guide
 
 # What the report says if the second verdict does not agree.
@@ -47,6 +48,20 @@ def may_be_out_of_range(result: Comparison, guide: Guide) -> bool:
     distance = min(local.baseline.largest_distance, local.actual.largest_distance)
     both_are_far_off = distance > _ERROR_OUT_OF_RANGE * local.of_zeros.largest_distance
     return both_are_far_off and not (errors_travel_on or may_be_padding)
+
+
+def beside_its_own_rounding(check: Check, result: Comparison) -> Check | None:
+    """None unless it failed only because the baseline is too poor to vouch for anything.
+
+    A port that keeps this step wide may be as near as the reference itself, rounded once.
+    """
+    local, triple = result.verdict.measured.local, check.real_triple()
+    if result.broken_limits or not (local and triple and local.baseline):
+        return None
+    if not zeros_would_pass(local, result.verdict.criteria.limits):
+        return None
+    _, expected, baseline = triple
+    return replace(check, baseline=expected.to(baseline.dtype))
 
 
 def with_overflows_shown(check: Check) -> Check | None:

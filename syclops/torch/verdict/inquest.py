@@ -21,7 +21,7 @@ from syclops.torch.values import from_numpy
 from syclops.torch.verdict.altered_weights import altered_weights
 from syclops.torch.verdict.choosing import Chosen
 from syclops.torch.verdict.judging import Judge, Terms
-from syclops.torch.verdict.outcome import Outcome
+from syclops.torch.verdict.outcome import Outcome, Trial
 from syclops.torch.verdict.reporting import make_report
 from syclops.torch.verdict.revisions import last_round
 from syclops.torch.verdict.rounds import play_round
@@ -50,9 +50,10 @@ def hold_inquest(
     port: torch.nn.Module | None = None,
     unrounded: Inputs | None = None,
     precision: Precision | None = None,
+    trial: Trial = Trial.ONLY,
 ) -> Report:
     """A torch module gives `port`, and the user's own inputs as `unrounded`. A graph gives
-    `precision`."""
+    `precision` and `trial`."""
     _refuse_emptiness(recording)
     chosen, overrides = request.chosen, take_overrides(request.overrides)
     has_own_baseline = isinstance(request.baseline, torch.nn.Module)
@@ -63,7 +64,7 @@ def hold_inquest(
 
     play = functools.partial(play_round, replayer, judge=judge, chosen=chosen)
     last = last_round(Guide(recording, chosen.modules, mask), play)
-    outcome = Outcome(last, chosen, port, reference.why_not_wider, causes=judge.causes)
+    outcome = Outcome(last, chosen, port, reference.why_not_wider, trial, causes=judge.causes)
     if recording.error or last.replay.reference.error:
         return make_report(outcome)
     _judge_weights(outcome, judge, request.baseline)

@@ -81,6 +81,11 @@ class Judge:
                 verdicts[check] = judged
                 self.has_needed_rounded_tables = True
 
+        exact = {c: doubts.beside_its_own_rounding(c, verdicts[c].result) for c in failing}
+        for check, judged in self._judge_as(exact, replay, everyone).items():
+            if judged.result:
+                verdicts[check] = judged
+
         passing = [check for check in computed if verdicts[check].result]
 
         def doubt(second_verdicts: Mapping[Check, Judged], cause: str) -> None:

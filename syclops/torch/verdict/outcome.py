@@ -1,6 +1,7 @@
 """All that was found out about a port."""
 
 import dataclasses
+import enum
 from collections.abc import Mapping
 
 import torch
@@ -13,12 +14,21 @@ from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.whole import WholeFailure
 
 
+class Trial(enum.Enum):
+    """A graph that passes in its runtime's 16 bits is then judged in float32."""
+
+    ONLY = enum.auto()
+    NARROW = enum.auto()  # its pass is reported only if the wide one passes too
+    WIDE = enum.auto()  # it is reported only if it fails
+
+
 @dataclasses.dataclass
 class Outcome:
     last_round: Round
     chosen: Chosen
     port: torch.nn.Module | None  # None unless it is a torch module
     why_not_wider: str  # if the reference did not run in float64
+    trial: Trial
     weights: dict[Check, Judged] = dataclasses.field(default_factory=dict)
     weight_reasons: dict[str, str] = dataclasses.field(default_factory=dict)
     whole: WholeFailure | None = None

@@ -14,13 +14,15 @@ from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.differences import describe_differences, source_of
 from syclops.torch.verdict.offsets import is_blurred
-from syclops.torch.verdict.outcome import Outcome
+from syclops.torch.verdict.outcome import Outcome, Trial
 from syclops.torch.verdict.outputs import is_in_a_cache
 
 
 def caveat(outcome: Outcome) -> str:
     """For the headline."""
-    parts = _on_the_port(outcome), _on_the_precision(outcome), *_on_what_is_excused(outcome)
+    parts = [_on_the_port(outcome), _on_the_precision(outcome), *_on_what_is_excused(outcome)]
+    if outcome.trial is Trial.WIDE:
+        parts.insert(0, "this is the graph in float32, since its runtime's 16 bits hide the fault")
     return "; ".join(filter(None, parts))
 
 
@@ -82,22 +84,22 @@ def _on_the_precision(outcome: Outcome) -> str:
         return "such coarse weights hide small faults, so check the graph before compression too"
     error, place = _worst_of_baseline(outcome)
     is_narrow = outcome.recording.dtype.itemsize < 4
-    way_on = "check that in float32 too" if is_narrow else "a fault as large may not show"
+    way_on = "so check that in float32 too" if is_narrow else "so a fault as large may not show"
+    if outcome.trial is Trial.NARROW:
+        way_on = "though the graph passes in float32 too"
     if error >= BLINDING_ERROR:
-        return f"this precision is {error:.0%} off {place}, so {way_on}"
+        return f"this precision is {error:.0%} off {place}, {way_on}"
     for check, (result, _) in outcome.last_round.verdicts.items():
         error = error_of_baseline(result.verdict.measured.local) * (result.error_ratio or 0)
         if error >= BLINDING_ERROR and result.verdict.criteria.has_baseline:
-            return f"{_title(check)} is {error:.0%} off, perhaps by this precision, so {way_on}"
+            return f"{_title(check)} is {error:.0%} off, perhaps by this precision, {way_on}"
     if not is_narrow:
         return ""
     for check, judged in outcome.last_round.verdicts.items():
         local = judged.result.verdict.measured.local
         if local and is_blurred(check, local.dtype):
-            return (
-                f"the values of {_title(check)} vary too little for this precision to show a "
-                "fault, so check that in float32 too"
-            )
+            blurred = f"the values of {_title(check)} vary too little for this precision"
+            return f"{blurred} to show a fault, {way_on}"
     return ""
 
 

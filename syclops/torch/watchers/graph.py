@@ -56,6 +56,10 @@ class Graph(abc.ABC):
     def constant(self, name: str) -> torch.Tensor | None:
         """The floats that it stores under the name of one of the reference's weights."""
 
+    def in_float32(self) -> "Graph | None":
+        """The same graph, if its runtime chose to compute in 16 bits. It has been run."""
+        return None
+
     def values_read(self) -> set[Value]:
         """Those that reach an output. Tracing may freeze an input, and still take its shape."""
         read = set(self.outputs)

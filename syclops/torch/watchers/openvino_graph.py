@@ -30,6 +30,11 @@ _QUANTISED_BITS = {
     "f8e5m2": 5,
     "u2": 2,
 }
+# Not every device has float32. With int8 weights, the inputs would be quantised too.
+_FLOAT32_ON_THE_CPU = {
+    "device_name": "CPU",
+    "config": {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"},
+}
 _DTYPE_NAMES = {"boolean": "bool", "bf16": "bfloat16"}
 # As "__module.layers.0/aten::add/Add", or "aten::add/Add" in the model's own code.
 _TRACED_NAME = re.compile(r"(?:__module\.?([^/]*)/)?\w+::")
@@ -39,7 +44,7 @@ class OpenvinoGraph(Graph):
     """A value is the position of its node in the graph, and the number of the output."""
 
     def __init__(self, model: Any, runtime: Mapping[str, object]):
-        self._core, self._runtime = openvino.Core(), runtime
+        self._core, self._given, self._runtime = openvino.Core(), model, runtime
         # A clone shares the weights.
         self._model = self._core.read_model(model) if isinstance(model, Path) else model.clone()
         self._operations = self._model.get_ordered_ops()
@@ -87,18 +92,30 @@ class OpenvinoGraph(Graph):
                 weights.append(stored)
             if name in _FLOATS and not _is_a_scale(operation):
                 sizes[_FLOATS[name]] += size
+        arithmetic = self._runtimes_dtype()
+        if arithmetic.itemsize > 2:
+            arithmetic = self._own_narrow_dtype() or arithmetic
+        constants = max(sizes, key=lambda dtype: sizes[dtype], default=torch.float32)
+        return Precision(arithmetic, constants, tuple(weights))
+
+    def in_float32(self) -> Graph | None:
+        if self._runtimes_dtype().itemsize > 2 or self._own_narrow_dtype():
+            return None
+        return OpenvinoGraph(self._given, _FLOAT32_ON_THE_CPU)
+
+    def _runtimes_dtype(self) -> torch.dtype:
         hint = self._settings.get("INFERENCE_PRECISION_HINT")
-        arithmetic = _FLOATS.get(hint.get_type_name() if hint else "", torch.float32)
+        return _FLOATS.get(hint.get_type_name() if hint else "", torch.float32)
+
+    def _own_narrow_dtype(self) -> torch.dtype | None:
+        """That of most of its products, if the graph itself states one of 16 bits."""
         computed = Counter(
             self._operations[position].get_output_element_type(0).get_type_name()
             for position in self._varying
             if self._operations[position].get_type_name() in ("MatMul", "Convolution")
         )
-        for name, _ in computed.most_common(1):
-            if name in ("f16", "bf16") and arithmetic.itemsize > 2:
-                arithmetic = _FLOATS[name]
-        constants = max(sizes, key=lambda dtype: sizes[dtype], default=torch.float32)
-        return Precision(arithmetic, constants, tuple(weights))
+        narrow = [name for name, _ in computed.most_common(1) if name in ("f16", "bf16")]
+        return _FLOATS[narrow[0]] if narrow else None
 
     def constant(self, name: str) -> torch.Tensor | None:
         operation = self._constants_by_name().get(name)
