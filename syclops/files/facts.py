@@ -51,7 +51,6 @@ class Fact(NamedTuple):
     needed_in: Family | None = None  # a file of this family fails if it lacks the fact
     agree: Callable[[Any, Any], bool] = are_same
     is_listed: bool = True  # if not, the user hears of it only where it differs
-    describe: Callable[[Any, Any], str] | None = None  # how two values differ, if not by their repr
 
 
 class Remark(NamedTuple):

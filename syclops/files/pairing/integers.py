@@ -41,7 +41,7 @@ def _difference(actual: TensorRef, expected: TensorRef, device: DeviceChoice) ->
     """The first place where both are whole, and not equal. Empty if there is none."""
     with contextlib.suppress(FileError):  # it is raised again when the tensors are compared
         pair = open_pair(actual, expected, device)
-        if not isinstance(pair, Pair) or pair.shape_flaw() or pair.is_complex:
+        if not isinstance(pair, Pair) or pair.shape_flaw():
             return ""
         first, second = (
             np.asarray(side.values.read(whole_box(pair.shape)).array, np.float64)

@@ -119,7 +119,8 @@ class _Matching:
         for side, other in self._each_way():
             _untie_for_export(side, other)
         actual, expected = (_unpaired(side, other) for side, other in self._each_way())
-        for name, partner in list(match_scopes(actual, expected)):
+        partners = dict(match_scopes(actual, expected))
+        for name, partner in partners.items():
             self._pair(name, actual.pop(name), partner, expected.pop(partner), "its scope")
         unsure = []
         for match in match_values(actual, expected, self._device):
@@ -128,8 +129,10 @@ class _Matching:
                 self._notes[name] = f"its values are near {partner}, but that pairing is ambiguous"
                 continue
             self._pair(name, actual[name], partner, expected[partner], "values")
+            partners[name] = partner
             if match.has_rivals:
                 unsure.append((actual[name].tensor.label, partner))
+        self._pair_files(partners)
         if not unsure:
             return []
         label, partner = unsure[0]
@@ -147,19 +150,26 @@ class _Matching:
         self._actual.tensors[partner] = tensor
         self._notes[partner] = note
         self._former_names[partner] = name
-        self._pair_files(name, partner)
 
-    def _pair_files(self, name: str, partner: str) -> None:
+    def _pair_files(self, partners: dict[str, str]) -> None:
         """In folders, what else their files hold must pair too, such as a table's heading."""
-        old, new = _file_of(name, self._actual), _file_of(partner, self._expected)
-        is_shared = any(each.name.startswith(old) for each in self._expected.others)
-        if old and new and not is_shared:
-            self._actual.others = [
-                each._replace(name=new + each.name.removeprefix(old))
-                if isinstance(each, Fact) and each.name.startswith(old)
-                else each
-                for each in self._actual.others
-            ]
+        own, others = (
+            {start for each in side.others for start in _starts_of(each.name)}
+            for side in (self._actual, self._expected)
+        )
+        moves: dict[str, str] = {}
+        for name, partner in partners.items():
+            old, new = _file_of(name, own), _file_of(partner, others)
+            if old and new and old not in others:
+                moves.setdefault(old, new)
+
+        def moved(fact: Fact) -> Fact:
+            old = next((start for start in _starts_of(fact.name) if start in moves), None)
+            return fact._replace(name=moves[old] + fact.name.removeprefix(old)) if old else fact
+
+        self._actual.others = [
+            moved(each) if isinstance(each, Fact) else each for each in self._actual.others
+        ]
 
     def account_for_others(self) -> Iterator[Entry]:
         firsts, seconds = _constants(self._actual), _constants(self._expected)
@@ -215,14 +225,15 @@ class _Matching:
         return (name, self._former_names[name]) if name in self._former_names else (name,)
 
 
-def _file_of(tensor: str, side: Contents) -> str:
+def _starts_of(name: str) -> list[str]:
+    """Those that end in a slash, from the longest on."""
+    return [name[: end + 1] for end in reversed(range(len(name))) if name[end] == "/"]
+
+
+def _file_of(tensor: str, starts: set[str]) -> str:
     """What the names of its file's facts start with. A table's own name is that of its file."""
     own = f"{tensor}/"
-    return (
-        own
-        if any(each.name.startswith(own) for each in side.others)
-        else "".join(tensor.rpartition("/")[:2])
-    )
+    return own if own in starts else "".join(tensor.rpartition("/")[:2])
 
 
 def _constants(side: Contents) -> dict[str, Constant]:

@@ -117,8 +117,7 @@ def _flaw(
     if first and second:
         if first.agree(first.value, second.value):
             return None
-        describe = first.describe or _difference
-        return f"{first.reason}, which differs: {describe(first.value, second.value)}"
+        return f"{first.reason}, which differs: {_difference(first.value, second.value)}"
     if first and first.needed_in in expected.families:
         return f"{first.reason}, which only actual has: {_SHORT.repr(first.value)}"
     if second and second.needed_in in actual.families:
