@@ -57,9 +57,15 @@ def test_a_mask_does_not_hide_its_own_differences(name, dtype):
     assert failing(actual, expected, mask=keep) == failing(expected, actual, mask=keep) == [name]
 
 
+def test_pixels_beside_their_unrounded_values_keep_their_tolerance():
+    pixels = np.uint8([3, 200])
+    assert failing({"x": X, "image": pixels}, {"x": X, "image": pixels + 1.5}, atol=2) == []
+
+
+@pytest.mark.parametrize("of_ids", ["int64", "uint16"])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_ids_that_one_side_holds_as_floats(dtype):
-    ids = np.array([15496, 50256])
+def test_ids_that_one_side_holds_as_floats(dtype, of_ids):
+    ids = np.array([15496, 50256], of_ids)
 
     def floats(offset):
         return {"x": X, "ids": (ids + offset).astype(dtype)}

@@ -59,8 +59,17 @@ def test_floats_that_were_saved_as_their_bits(tmp_path, name, bits):
     assert same(load(path, dtype=name)["x"], values)
     assert same(load(path, dtype="float32")["x"], values.view(bits))
     np.save(path, np.array([0, 1, 1], bits))
-    with pytest.raises(FileError, match="would all be tiny"):
+    with pytest.raises(FileError, match="would be tiny"):
         load(path, dtype=name)["x"]
+
+
+def test_token_ids_are_not_taken_for_the_bits_of_bfloat16(tmp_path):
+    np.save(path := tmp_path / "x.npy", np.uint16([15496, 11, 616, 1438, 318, 50256]))
+    with pytest.raises(FileError, match="would be tiny"):
+        load(path, dtype="bfloat16")["x"]
+    masked = np.float32([1.5, -0.0, 0, -3e38, 1e-20]).astype("bfloat16")
+    np.save(path, masked.view("u2"))
+    assert same(load(path, dtype="bfloat16")["x"], masked)
 
 
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])

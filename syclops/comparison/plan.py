@@ -13,6 +13,7 @@ from syclops.comparison.pairing.ledger import Entry, Ledger, NotUnderstood, Wait
 from syclops.comparison.pairing.masks import Fit, MaskUse
 from syclops.comparison.pairing.pairs import Pair, Subject
 from syclops.comparison.pairing.sides import Intake, Side
+from syclops.comparison.recast_integers import may_hold_other_integers
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
 from syclops.comparison.rules.tolerance import Tolerance
@@ -82,7 +83,7 @@ def make_plan(
     for entry in ledger.waiting():
         try:
             subject = company.open(entry)
-            if isinstance(subject, Pair) and _may_hold_other_integers(subject):
+            if isinstance(subject, Pair) and may_hold_other_integers(subject):
                 recast_names.add(entry.name)
             opened.append((entry, subject))
         except survive as error:
@@ -110,12 +111,6 @@ def make_plan(
             settled.append(NotUnderstood(entry.name, str(error)))
     outfitter.check_that_each_mask_fitted()
     return Plan(jobs, settled, survive)
-
-
-def _may_hold_other_integers(pair: Pair) -> bool:
-    """One side has integers, and the other's floats are further off than rounding makes them."""
-    less_than_one = Tolerance(atol=1 - 2**-20)
-    return pair.has_integers_beside_floats and not all_close(pair, fold_here, less_than_one)
 
 
 class _Terms(NamedTuple):

@@ -79,12 +79,6 @@ class Pair(NamedTuple):
         return not (self.sides.actual.dtype.is_float or self.sides.expected.dtype.is_float)
 
     @property
-    def has_integers_beside_floats(self) -> bool:
-        """As when a converter casts every tensor of a model, its token ids and positions too."""
-        has_wide_integers = any(not dtype.is_float and dtype.size >= 4 for dtype in self.dtypes)
-        return has_wide_integers and not self.is_integer and not self.sides.expected.is_scalar
-
-    @property
     def is_complex(self) -> bool:
         return self.sides.actual.is_complex or self.sides.expected.is_complex
 

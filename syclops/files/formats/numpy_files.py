@@ -173,10 +173,15 @@ def _named_by_its_bits(dtype: np.dtype[Any], hints: Hints) -> np.dtype[Any] | No
 
 def _refuse_small_integers(bits: NDArray[Any], named: np.dtype[Any]) -> None:
     """A mask or ids would read as floats so tiny that any tolerance calls them equal."""
-    if 0 < bits.max(initial=0) < 1 << (8 * named.itemsize - 3):
+    eighth = 1 << (8 * named.itemsize - 3)  # of all the patterns
+    are_all_tiny = 0 < bits.max(initial=0) < eighth
+    # Ids of a large vocabulary reach further, but bfloat16 seldom has many values below 2**-95.
+    sizes = bits[bits != 0] & 0x7FFF if named.itemsize == 2 else bits[:0]
+    are_many_tiny = 16 * np.count_nonzero((sizes > 0) & (sizes < eighth // 2)) > sizes.size
+    if are_all_tiny or are_many_tiny:
         raise BadFile(
-            f"--dtype makes its integers the bits of {named.name}, but those would all be tiny; "
-            "compare it in a run without --dtype"
+            f"--dtype makes its integers the bits of {named.name}, but many of those would be "
+            "tiny; compare true integers in a run without --dtype, and such floats as a raw dump"
         )
 
 
