@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -17,7 +16,6 @@ from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import (
     NARROW_LIMITS,
-    error_of_baseline,
     usual_square,
     zeros_would_pass,
 )
@@ -26,8 +24,7 @@ from syclops.comparison.rules.options import Options, Override
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.values import kind_of
-from syclops.torch.verdict import doubts, offsets
-from syclops.torch.verdict.wild_values import WildValues
+from syclops.torch.verdict.review import Judged, Review
 from syclops.typing import ArrayInput
 
 # Where the reference runs no wider than the baseline, the baseline shows none of its own error.
@@ -37,7 +34,6 @@ _COARSE_ERROR = 2**-10
 # An error this large comes from the weights' steps, and so is much the same in any honest port.
 _ERROR_OF_COARSE_WEIGHTS = 2**-5
 _TIGHTER_SHARES = 1, 0.5, 0.3  # of the limits, where the baseline is very poor
-_MOST_FOR_ROUNDED_TABLES = 0.1  # a runtime that they cost more than this is just wrong
 
 
 class Terms(NamedTuple):
@@ -47,11 +43,6 @@ class Terms(NamedTuple):
     limits: Mapping[str, float] | None
     overrides: list[Override]
     has_own_baseline: bool
-
-
-class Judged(NamedTuple):
-    result: Comparison
-    pair: Pair | None
 
 
 class Judge:
@@ -71,85 +62,13 @@ class Judge:
     ) -> dict[Check, Judged]:
         """`company` has been judged already. Whether a mask fits depends on all the arrays."""
         verdicts = self._judge_each(checks, replay, company)
-        computed, everyone = [check for check in checks if not check.is_weight], [*checks, *company]
-
-        failing = [check for check in computed if not verdicts[check].result]
-        coarser = self._replayer.with_rounded_tables(replay) if failing else None
-        for check, judged in self._judge_again(failing, coarser, everyone).items():
-            error = error_of_baseline(judged.result.verdict.measured.local)
-            if judged.result and error < _MOST_FOR_ROUNDED_TABLES:
-                verdicts[check] = judged
-                self.has_needed_rounded_tables = True
-
-        exact = {c: doubts.beside_its_own_rounding(c, verdicts[c].result) for c in failing}
-        for check, judged in self._judge_as(exact, replay, everyone).items():
-            if judged.result:
-                verdicts[check] = judged
-
-        passing = [check for check in computed if verdicts[check].result]
-
-        def doubt(second_verdicts: Mapping[Check, Judged], cause: str) -> None:
-            for check, judged in second_verdicts.items():
-                if judged.result.broken_limits:
-                    verdicts[check], self.causes[check] = judged, cause
-
-        if finer := replay.with_unrounded_results():
-            # Beside a large offset, the allowance for rounded constants may exceed the signal.
-            flat = [*filter(offsets.loses_its_variation, passing)]
-            doubt(self._judge_again(flat, finer, everyone), doubts.VARIES_TOO_LITTLE)
-        if astray := [c for c in passing if offsets.varies_otherwise(c, self._port_dtype)]:
-            doubt(self._judge_each(astray, replay, everyone, tightly=True), doubts.VARIES_OTHERWISE)
-        guide = replay.reference.guide
-        if far_off := [c for c in passing if doubts.may_be_out_of_range(verdicts[c].result, guide)]:
-            unbounded = self._replayer.with_full_range(replay)
-            doubt(self._judge_again(far_off, unbounded, everyone), doubts.OUT_OF_RANGE)
-
-        widened = {check: doubts.with_overflows_shown(check) for check in passing}
-        for check, judged in self._judge_as(widened, replay, everyone).items():
-            if judged.result.nonfinite_mismatches and not judged.result:
-                verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
-        found = (WildValues.of(c, verdicts[c].result) for c in passing if verdicts[c].result)
-        wild = [each for each in found if each]
-        trimmed = {each.check: each.without_all() for each in wild}
-        for check, judged in self._judge_as(trimmed, replay, everyone).items():
-            if "error_ratio" in judged.result.broken_limits:
-                verdicts[check], self.causes[check] = judged, doubts.FEW_ARE_WILD
-        jumping = self._with_unexplained_jumps(wild, replay)
-        doubt(self._judge_as(jumping, replay, everyone), doubts.JUMPS_OTHERWISE)
-        return verdicts
-
-    def _with_unexplained_jumps(
-        self, wild: Sequence[WildValues], replay: Replay
-    ) -> dict[Check, Check | None]:
-        jumping = [(each, jumps) for each in wild if (jumps := each.jumps()) is not None]
-        if not jumping:
-            return {}
-        runs = self._replayer.nudged(replay, max(each.roundoff for each, _ in jumping))
-        if not runs:
-            return {}
-        return {
-            each.check: each.without_explained(jumps, [r.value_at(each.check.place) for r in runs])
-            for each, jumps in jumping
-        }
-
-    def _judge_as(
-        self, stand_ins: Mapping[Check, Check | None], replay: Replay, company: Sequence[Check]
-    ) -> dict[Check, Judged]:
-        """For each check that has a stand-in, the verdict on that."""
-        present = {check: each for check, each in stand_ins.items() if each}
-        verdicts = self._judge_each([*present.values()], replay, company) if present else {}
-        return dict(zip(present, verdicts.values()))
-
-    def _judge_again(
-        self, checks: Sequence[Check], replay: Replay | None, company: Sequence[Check]
-    ) -> dict[Check, Judged]:
-        """Beside the baseline of another replay, if there is one."""
-        if replay is None or replay.baseline is None:
-            return {}
-        twins = {
-            each: replace(each, baseline=replay.baseline.value_at(each.place)) for each in checks
-        }
-        return self._judge_as(twins, replay, company)
+        judge_each = functools.partial(self._judge_each, company=[*checks, *company])
+        review = Review(verdicts, judge_each, replay, self._replayer)
+        review.reconsider_failures()
+        review.doubt_passes(self._port_dtype)
+        self.has_needed_rounded_tables |= review.has_needed_rounded_tables
+        self.causes.update(review.causes)
+        return review.verdicts
 
     def first_failure_without(
         self, checks: Sequence[Check], replay: Replay, **dropped: Any

@@ -9,7 +9,7 @@ import torch
 from syclops.torch.recording import Recording
 from syclops.torch.replay.reference_run import Check, ReferenceRun
 from syclops.torch.verdict.choosing import Chosen
-from syclops.torch.verdict.judging import Judged
+from syclops.torch.verdict.review import Judged
 from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.whole import WholeFailure
 

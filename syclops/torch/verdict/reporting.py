@@ -10,9 +10,9 @@ from syclops.torch.changes import is_a_change
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.verdict import remarks
 from syclops.torch.verdict.blame import Fault, find_faults
-from syclops.torch.verdict.judging import Judged
 from syclops.torch.verdict.left_out import left_out, not_judged
 from syclops.torch.verdict.outcome import Outcome
+from syclops.torch.verdict.review import Judged
 
 
 def make_report(outcome: Outcome) -> Report:

@@ -6,8 +6,9 @@ import functools
 from syclops.torch.replay.reference_run import Check, Guide
 from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.verdict.choosing import Chosen
-from syclops.torch.verdict.judging import Judge, Judged
+from syclops.torch.verdict.judging import Judge
 from syclops.torch.verdict.outputs import Outputs, pair_outputs
+from syclops.torch.verdict.review import Judged
 
 
 @dataclasses.dataclass

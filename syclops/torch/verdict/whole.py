@@ -15,8 +15,9 @@ from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replayer
 from syclops.torch.state import has_same_bits
 from syclops.torch.verdict.choosing import Chosen
-from syclops.torch.verdict.judging import Judge, Judged
+from syclops.torch.verdict.judging import Judge
 from syclops.torch.verdict.outputs import is_in_a_cache, pair_outputs
+from syclops.torch.verdict.review import Judged
 from syclops.torch.verdict.rounds import Round
 from syclops.torch.verdict.ties import without_tied_rows
 

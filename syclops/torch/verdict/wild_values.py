@@ -12,6 +12,7 @@ import torch
 
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import error_of_baseline
+from syclops.torch.replay.baseline_run import BaselineRun
 from syclops.torch.replay.reference_run import Check
 
 _WILD = 16  # roundoffs of a value and of the typical one
@@ -59,10 +60,11 @@ class WildValues(NamedTuple):
         are_telling = int(jumps.sum()) >= _FEWEST_JUMPS and 4 * squares[jumps].sum() > squares.sum()
         return jumps if are_telling else None
 
-    def without_explained(self, jumps: torch.Tensor, nudged: Iterable[object]) -> Check | None:
+    def without_explained(self, jumps: torch.Tensor, nudged: Iterable[BaselineRun]) -> Check | None:
         """With only the jumps that no nudged run has. None if those are too few to tell."""
         own, unexplained = self._distance(self.actual), jumps
-        for values in nudged:
+        for run in nudged:
+            values = run.value_at(self.check.place)
             if not isinstance(values, torch.Tensor) or values.shape != own.shape:
                 return None
             unexplained = unexplained & (own > 2 * self._distance(values))

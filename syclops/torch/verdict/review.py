@@ -1,0 +1,127 @@
+"""Second verdicts, for the checks in which the baseline may have misled the first."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import torch
+
+from syclops.comparison.pairing.pairs import Pair
+from syclops.comparison.result import Comparison
+from syclops.comparison.rules.baseline import error_of_baseline
+from syclops.torch.replay.reference_run import Check
+from syclops.torch.replay.replayer import Replay, Replayer
+from syclops.torch.verdict import doubts, offsets
+from syclops.torch.verdict.wild_values import WildValues
+
+_MOST_FOR_ROUNDED_TABLES = 0.1  # a runtime that they cost more than this is just wrong
+
+
+class Judged(NamedTuple):
+    result: Comparison
+    pair: Pair | None
+
+
+class JudgeEach(Protocol):
+    def __call__(
+        self, checks: Sequence[Check], replay: Replay, *, tightly: bool = False
+    ) -> dict[Check, Judged]: ...
+
+
+class Review:
+    def __init__(
+        self,
+        verdicts: Mapping[Check, Judged],
+        judge_each: JudgeEach,
+        replay: Replay,
+        replayer: Replayer,
+    ):
+        self.verdicts = dict(verdicts)
+        self.has_needed_rounded_tables = False
+        self.causes: dict[Check, str] = {}  # of the passes that it has turned into failures
+        self._judge_each = judge_each
+        self._replay = replay
+        self._replayer = replayer
+
+    def reconsider_failures(self) -> None:
+        failing = self._computed(passed=False)
+        coarser = self._replayer.with_rounded_tables(self._replay) if failing else None
+        for check, judged in self._judge_beside(coarser, failing).items():
+            error = error_of_baseline(judged.result.verdict.measured.local)
+            if judged.result and error < _MOST_FOR_ROUNDED_TABLES:
+                self.verdicts[check] = judged
+                self.has_needed_rounded_tables = True
+        exact = {c: doubts.beside_its_own_rounding(c, self.verdicts[c].result) for c in failing}
+        for check, judged in self._judge_as(exact).items():
+            if judged.result:
+                self.verdicts[check] = judged
+
+    def doubt_passes(self, port_dtype: torch.dtype) -> None:
+        self._doubt_offsets(port_dtype)
+        self._doubt_the_range()
+        self._doubt_wild_values()
+
+    def _doubt_offsets(self, port_dtype: torch.dtype) -> None:
+        passing = self._computed(passed=True)
+        if finer := self._replay.with_unrounded_results():
+            # Beside a large offset, the allowance for rounded constants may exceed the signal.
+            flat = [*filter(offsets.loses_its_variation, passing)]
+            self._overrule(self._judge_beside(finer, flat), doubts.VARIES_TOO_LITTLE)
+        if astray := [check for check in passing if offsets.varies_otherwise(check, port_dtype)]:
+            tight = self._judge_each(astray, self._replay, tightly=True)
+            self._overrule(tight, doubts.VARIES_OTHERWISE)
+
+    def _doubt_the_range(self) -> None:
+        passing, guide = self._computed(passed=True), self._replay.reference.guide
+        far_off = [c for c in passing if doubts.may_be_out_of_range(self.verdicts[c].result, guide)]
+        unbounded = self._replayer.with_full_range(self._replay) if far_off else None
+        self._overrule(self._judge_beside(unbounded, far_off), doubts.OUT_OF_RANGE)
+        widened = {check: doubts.with_overflows_shown(check) for check in passing}
+        for check, judged in self._judge_as(widened).items():
+            if judged.result.nonfinite_mismatches and not judged.result:
+                self.verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
+
+    def _doubt_wild_values(self) -> None:
+        found = (WildValues.of(c, self.verdicts[c].result) for c in self._computed(passed=True))
+        wild = [each for each in found if each]
+        trimmed = {each.check: each.without_all() for each in wild}
+        for check, judged in self._judge_as(trimmed).items():
+            if "error_ratio" in judged.result.broken_limits:
+                self.verdicts[check], self.causes[check] = judged, doubts.FEW_ARE_WILD
+
+        jumping = [(each, jumps) for each in wild if (jumps := each.jumps()) is not None]
+        if not jumping:
+            return
+        runs = self._replayer.nudged(self._replay, max(each.roundoff for each, _ in jumping))
+        if runs:
+            stand_ins = {each.check: each.without_explained(jumps, runs) for each, jumps in jumping}
+            self._overrule(self._judge_as(stand_ins), doubts.JUMPS_OTHERWISE)
+
+    def _computed(self, *, passed: bool) -> list[Check]:
+        return [
+            check
+            for check, judged in self.verdicts.items()
+            if not check.is_weight and judged.result.passed == passed
+        ]
+
+    def _overrule(self, second_verdicts: Mapping[Check, Judged], cause: str) -> None:
+        for check, judged in second_verdicts.items():
+            if judged.result.broken_limits:
+                self.verdicts[check], self.causes[check] = judged, cause
+
+    def _judge_beside(self, other: Replay | None, checks: Sequence[Check]) -> dict[Check, Judged]:
+        """Beside the baseline of another replay, if there is one."""
+        if other is None or other.baseline is None:
+            return {}
+        twins = {c: replace(c, baseline=other.baseline.value_at(c.place)) for c in checks}
+        return self._judge_as(twins, other)
+
+    def _judge_as(
+        self, stand_ins: Mapping[Check, Check | None], replay: Replay | None = None
+    ) -> dict[Check, Judged]:
+        """For each check that has a stand-in, the verdict on that."""
+        present = {check: each for check, each in stand_ins.items() if each}
+        if not present:
+            return {}
+        verdicts = self._judge_each([*present.values()], replay or self._replay)
+        return dict(zip(present, verdicts.values()))
