@@ -19,7 +19,7 @@ Sizes = dict[Index, Fraction]
 class Ratios(NamedTuple):
     rms: float
     element: float
-    line: float  # of the worst row, column or band
+    line: float  # of the worst row, column, channel or band
     unfloored: float  # as `rms`, but over the baseline's own error however small it is
     distance: float  # of the largest difference, not divided by any size
 
@@ -102,18 +102,23 @@ def ratios(
     def least_in(line: list[Index], channels: int, side_by_side: int) -> Fraction:
         floors = [least]
         enough = max(8, len(line) / (32 if side_by_side <= 16 else 2))
-        if channels <= 256 and len(lost.intersection(line)) > enough:
+        signs = [wanted[index] > 0 for index in lost.intersection(line)]
+        has_both_signs = min(signs.count(True), signs.count(False)) > len(signs) / 8
+        if len(signs) > enough and (channels <= 256 or has_both_signs):
             floors.append(Fraction(1, 2**48))
         if 2 * len(far_worse.intersection(line)) > len(line):
             floors.append(roundoff**2)
         return min(floors)
 
+    is_narrow = bool(roundoff) and not is_wide(dtype)
+    if is_narrow and baseline is not None:
+        lines += _channels(list(wanted), shape)
     by_line = [
         _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least_in(line, *rest)))
         for line, *rest in lines
         if len(line) >= 16
     ]
-    if roundoff and not is_wide(dtype) and len(lost) > max(8, len(wanted) / 32):
+    if is_narrow and len(lost) > max(8, len(wanted) / 32):
         lost_bands = [(0, 0.0)]
         for band in _bands(list(wanted), shape):
             count = len(lost.intersection(band))
@@ -147,6 +152,16 @@ def _bands(indices: list[Index], shape: Index) -> list[list[Index]]:
         if width % length == 0:
             bands += [range(first, width, length) for first in range(length)]
     return [[index for index in indices if index[axis] in band] for band in bands if len(band) > 1]
+
+
+def _channels(indices: list[Index], shape: Index) -> list[_Line]:
+    """Each index of axis 1, where rows run along axis 3 or a later one."""
+    split = _axis_of_rows(shape)
+    if split < 3 or shape[1] < 2:
+        return []
+    rows = math.prod(shape[:split]) if shape[split - 2] > 16 else 1
+    each = ([index for index in indices if index[1] == channel] for channel in range(shape[1]))
+    return [_Line(line, rows, side_by_side=1024) for line in each]
 
 
 def _rows_and_columns(indices: list[Index], shape: Index) -> list[_Line]:

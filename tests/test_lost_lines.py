@@ -148,3 +148,28 @@ def test_a_band_is_the_same_however_it_is_cut(monkeypatch, shape):
     monkeypatch.setattr(pieces, "PIECE_BYTES", 1000)
     assert syclops.compare(actual, expected, **options) == whole
     assert syclops.dask.compare(da.from_array(actual, chunks=100), expected, **options) == whole
+
+
+@pytest.mark.parametrize("shape", [(2, 20, 14, 7), (1, 18, 16, 16)])
+def test_a_quiet_feature_map(check, monkeypatch, shape):
+    expected = normal(*shape)
+    expected[:, 5] *= 0.003
+    baseline = expected.astype(bfloat16)
+    actual = changed(baseline, np.s_[:, 5], 0)
+    assert passes((expected * 1.002).astype(bfloat16), expected, baseline=baseline)
+    assert not passes(actual, expected, baseline=baseline)
+    check("compare", actual, expected, baseline=baseline)
+    whole = syclops.compare(actual, expected, baseline=baseline)
+    assert "at channel 5" in str(whole)
+    monkeypatch.setattr(lines, "PART_ELEMENTS", 150)
+    assert syclops.compare(actual, expected, baseline=baseline) == whole
+
+
+@pytest.mark.parametrize("has_both_signs", [True, False])
+def test_a_quiet_column_among_many_may_be_lost_only_if_it_has_one_sign(check, has_both_signs):
+    expected = normal(20, 260)
+    expected[:, 5] = 0.003 * (expected[:, 5] if has_both_signs else -np.abs(expected[:, 5]))
+    baseline = expected.astype(bfloat16)
+    actual = changed(baseline, np.s_[:, 5], 0)
+    assert passes(actual, expected, baseline=baseline) != has_both_signs
+    check("compare", actual, expected, baseline=baseline)

@@ -26,7 +26,7 @@ class Errors(NamedTuple):
 
 
 class WorstLine(NamedTuple):
-    """The row or the column whose errors are the most times the baseline's."""
+    """The row, column, channel or band whose errors are the most times the baseline's."""
 
     squared_ratio: float
     position: Shape  # without the axes along which it runs
@@ -47,4 +47,5 @@ class LocalErrors(NamedTuple):
     is_coarse: bool  # whether the array's typical size was its root mean square
     row: WorstLine | None = None  # None if no row is long enough, or has an error
     column: WorstLine | None = None
+    channel: WorstLine | None = None
     band: WorstLine | None = None  # None unless one is lost

@@ -137,7 +137,7 @@ class Comparison:
 
     @property
     def max_error_ratio_at(self) -> Place | None:
-        """The `kind`, which is "element", "row", "column" or "columns", and its `index`."""
+        """The `kind`, such as "element", "row" or "column", and its `index`."""
         return worst_place(self.verdict.measured)
 
     def _place_of(self, name: str) -> Shape | None:

@@ -217,9 +217,9 @@ class _Inquiry:
         """A row or a column may be bad though few of its elements are, each taken alone."""
         shape, ratios = self.arrays.actual.shape, baseline.ratios_by_place(self._verdict.measured)
         for place in sorted(ratios, key=lambda place: -ratios[place]):
-            if place.kind not in ("row", "column"):
+            first_axes = {"row": 0, "channel": 1, "column": len(shape) - len(place.index)}
+            if (first_axis := first_axes.get(place.kind)) is None:
                 continue
-            first_axis = 0 if place.kind == "row" else len(shape) - len(place.index)
             places = []
             for axis, at in enumerate(place.index, first_axis):
                 if indices := _as_indices(np.array([at]), shape[axis]):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from syclops._arrays.axes import Shape, format_index
 from syclops._arrays.dtypes import DType
 from syclops._arrays.rounding import Number, exact, scaled
-from syclops.comparison.local_tally import Errors, LocalErrors
+from syclops.comparison.local_tally import Errors, LocalErrors, WorstLine
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.arithmetic import ratio, root_ratio
 
@@ -26,12 +26,14 @@ _MOST_FIELDS = 256
 _FEW_FIELDS = 16
 SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
+Kind = Literal["element", "row", "column", "channel", "columns"]
+
 
 class Place(NamedTuple):
-    """An element, a row or a column; the index of a line lacks the axes along which it runs.
+    """An element, a row, a column or a channel, whose index lacks the axes along which it runs.
     Or a band of columns, whose index is a start, a stop and a step."""
 
-    kind: Literal["element", "row", "column", "columns"]
+    kind: Kind
     index: Shape  # type: ignore[assignment]  # the natural name, though tuples have that method
 
     def __str__(self) -> str:
@@ -63,17 +65,20 @@ def worst_place(measured: Measurement) -> Place | None:
 
 
 def ratios_by_place(measured: Measurement) -> dict[Place, float]:
-    """The worst element, row, column and band, each with its error over the baseline's."""
+    """The worst element, row, column, channel and band, each with its error over the baseline's."""
     local = measured.local
     if local is None or local.actual.index is None:
         return {}
     ratios = {Place("element", local.actual.index): ratio(local.actual.largest, largest(local))}
-    if local.row:
-        ratios[Place("row", local.row.position)] = math.sqrt(local.row.squared_ratio)
-    if local.column:
-        ratios[Place("column", local.column.position)] = math.sqrt(local.column.squared_ratio)
-    if local.band:
-        ratios[Place("columns", local.band.position)] = math.sqrt(local.band.squared_ratio)
+    worst_lines: dict[Kind, WorstLine | None] = {
+        "row": local.row,
+        "column": local.column,
+        "channel": local.channel,
+        "columns": local.band,
+    }
+    for kind, line in worst_lines.items():
+        if line:
+            ratios[Place(kind, line.position)] = math.sqrt(line.squared_ratio)
     return ratios
 
 
@@ -109,6 +114,7 @@ def least_square_of_a_lost_line(usual_square: Fraction, channels: int) -> Fracti
 
     A few channels may be fields with units of their own, as scores are beside boxes in pixels.
     Among many, some are all but nothing, as a GELU's dead ones are, and correct code loses those.
+    line_ratios.cl holds a line that has lost values of both signs to SQUARE_OF_NOISE all the same.
     """
     return min(usual_square, SQUARE_OF_NOISE) if channels <= _MOST_FIELDS else usual_square
 

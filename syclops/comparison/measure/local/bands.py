@@ -52,7 +52,7 @@ def may_have_a_lost_band(lost: int, counted: int) -> bool:
 def worst_band(pair: Pair, fold: Fold, gauge: Gauge) -> WorstLine | None:
     """The one that has lost the most values. Its position is a start, a stop and a step."""
     matrix = gauge.sizes.matrix
-    rows = matrix.few if matrix.few.are_rows else matrix.many
+    rows = matrix.rows
     axis = rows.axes[0]
     columns = _columns_of_bands(pair.shape[axis])
     # These parameters have no say in the sums and counts.

@@ -60,6 +60,8 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     vuint errors = error_keys(distances, scales);
     all.squares = capped_squares(errors);
     vuint stored = marked(all.squares, distances, expected, scales, finite);
+    vmask is_negative = y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE;
+    stored |= AS(uint, is_negative & MARK_NEGATIVE);
     squares_of_each_store(cursor, all.count ? stored : AS(uint, (vfloat)-1));
     all.largest.keys = ~errors;
     all.largest.positions = lane_positions(cursor);

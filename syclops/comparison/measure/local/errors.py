@@ -20,9 +20,7 @@ from syclops.comparison.measure.local import lines
 from syclops.comparison.measure.local.bands import may_have_a_lost_band, worst_band
 from syclops.comparison.measure.local.gauge import Gauge, Totals
 from syclops.comparison.measure.local.lines import Lines, States
-from syclops.comparison.measure.local.operations import (
-    SHORTEST_JUDGED,
-)
+from syclops.comparison.measure.local.operations import SHORTEST_JUDGED
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
 from syclops.comparison.rules.baseline import (
@@ -51,55 +49,76 @@ def measure_local_errors(
         first = fold(alone, gauge.totals, Totals.merge, matrix.cut)
         usual = usual_square_of_a_line(gauge.local_errors(first, first.errors))
 
-    judged = fold(pair, functools.partial(_judge_piece, gauge, usual), _Judged.merge, matrix.cut)
+    judge_piece = functools.partial(_judge_piece, gauge, usual, pair.shape)
+    judged = fold(pair, judge_piece, _Judged.merge, matrix.cut)
     local = gauge.local_errors(judged.totals, judged.baseline)
-    if may_have_a_lost_band(judged.lost, local.counted):
-        local = local._replace(band=worst_band(pair, fold, gauge))
-    worst_of_few = None
-    if judged.states_of_few is not None:
-        work = gauge.line_work(usual_square_of_a_line(local), matrix.few)
-        dtypes = {"x": FLOAT32, "y": FLOAT32}
-        ratios = lines.finish(pair.device, work, dtypes, judged.states_of_few)
-        worst_of_few = _worst_line(matrix.few, ratios, (0,) * len(pair.shape), pair.device)
-    if matrix.few.are_rows:
-        return local._replace(row=worst_of_few, column=judged.worst_of_many)
-    return local._replace(row=judged.worst_of_many, column=worst_of_few)
+
+    def worst_of(merged: Lines | None, states: States | None) -> WorstLine | None:
+        if merged is None or states is None:
+            return None
+        work = gauge.line_work(usual_square_of_a_line(local), merged)
+        ratios = lines.finish(pair.device, work, {"x": FLOAT32, "y": FLOAT32}, states)
+        return _worst_line(merged, ratios, (0,) * len(pair.shape), pair.device)
+
+    of_few, of_many = worst_of(matrix.few, judged.states_of_few), judged.worst_of_many
+    has_band = may_have_a_lost_band(judged.lost, local.counted)
+    return local._replace(
+        row=of_few if matrix.few.are_rows else of_many,
+        column=of_many if matrix.few.are_rows else of_few,
+        channel=worst_of(matrix.channels(pair.shape), judged.states_of_channels),
+        band=worst_band(pair, fold, gauge) if has_band else None,
+    )
 
 
 class _Judged(NamedTuple):
     totals: Totals
     baseline: Errors
-    states_of_few: States | None  # None if they are too short to judge
-    worst_of_many: WorstLine | None
+    states_of_few: States | None = None  # None if they are too short to judge
+    worst_of_many: WorstLine | None = None
+    # These two only where the baseline may hide lost values.
+    states_of_channels: States | None = None
     lost: int = 0  # how many values are, as line_ratios.cl means it
 
     def merge(self, other: "_Judged") -> "_Judged":
-        states = None
-        if self.states_of_few is not None and other.states_of_few is not None:
-            states = self.states_of_few + other.states_of_few
-        worst = worse_line(self.worst_of_many, other.worst_of_many)
-        totals, baseline = self.totals.merge(other.totals), self.baseline.merge(other.baseline)
-        return _Judged(totals, baseline, states, worst, self.lost + other.lost)
+        return _Judged(
+            self.totals.merge(other.totals),
+            self.baseline.merge(other.baseline),
+            _added(self.states_of_few, other.states_of_few),
+            worse_line(self.worst_of_many, other.worst_of_many),
+            _added(self.states_of_channels, other.states_of_channels),
+            self.lost + other.lost,
+        )
 
 
-def _judge_piece(gauge: Gauge, usual_square: Fraction, piece: Piece) -> _Judged:
+def _added(first: States | None, second: States | None) -> States | None:
+    return None if first is None or second is None else first + second
+
+
+def _judge_piece(gauge: Gauge, usual_square: Fraction, shape: Shape, piece: Piece) -> _Judged:
     work = gauge.line_work(usual_square, gauge.sizes.matrix.many)
-    parts = (_judge_part(gauge, work, part) for part in gauge.sizes.matrix.parts(piece))
+    parts = (_judge_part(gauge, work, shape, part) for part in gauge.sizes.matrix.parts(piece))
     return functools.reduce(_Judged.merge, parts)
 
 
-def _judge_part(gauge: Gauge, work: Work, part: Piece) -> _Judged:
-    few, many = gauge.sizes.matrix
+def _judge_part(gauge: Gauge, work: Work, shape: Shape, part: Piece) -> _Judged:
+    """`shape` is that of the whole pair."""
+    few, many = matrix = gauge.sizes.matrix
     totals, of_baseline, squares = gauge.squares(part)
-    judged = _Judged(totals, of_baseline, states_of_few=None, worst_of_many=None)
+    judged = _Judged(totals, of_baseline)
     if few.length >= SHORTEST_JUDGED:
         judged = judged._replace(states_of_few=few.states(part, work, squares))
     if many.length >= SHORTEST_JUDGED:
         ratios = memory.fetch(part.device, many.results(part, work, squares))
         judged = judged._replace(worst_of_many=_worst_line(many, ratios, part.origin, part.device))
-    if gauge.has_baseline and may_hide_lost_values(gauge.dtype):
-        judged = judged._replace(lost=_count_lost(part, work, squares, judged.states_of_few))
-    return judged
+    if not (gauge.has_baseline and may_hide_lost_values(gauge.dtype)):
+        return judged
+    states = judged.states_of_few
+    if channels := matrix.channels(shape):
+        states = channels.states(part, work, squares)
+        padding = [(0, 0)] * states.ndim  # for the channels that other parts have
+        padding[1] = part.origin[1], shape[1] - part.origin[1] - part.shape[1]
+        judged = judged._replace(states_of_channels=np.pad(states, padding))
+    return judged._replace(lost=_count_lost(part, work, squares, states))
 
 
 def _count_lost(part: Piece, work: Work, squares: dict[str, View], of_lines: States | None) -> int:

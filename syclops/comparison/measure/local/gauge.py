@@ -33,6 +33,7 @@ from syclops.comparison.measure.operations import KEY_BIAS
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.rules.baseline import (
+    SQUARE_OF_NOISE,
     far_worse,
     least_square_of_a_lost_line,
     share_of_a_lost_line,
@@ -85,14 +86,15 @@ class Gauge(NamedTuple):
         # No error is far worse than one of 100%.
         is_float_baseline = self.has_baseline and self.dtype.is_float
         roundoff_square = scaled(1, -2 * self.dtype.digits) if is_float_baseline else Fraction(1)
-        usual, least, roundoff = (
+        usual, least, noise, roundoff = (
             round_to_bits(max(square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
-            for square in (usual_square, least_square, roundoff_square)
+            for square in (usual_square, least_square, SQUARE_OF_NOISE, roundoff_square)
         )
         operation = operations.line_ratios(operations.limbs_for(self.dtype))
         parameters = operations.USUAL.pack(
             usual_square=usual,
             least_square=least,
+            noise_square=noise,
             roundoff_square=roundoff,
             far_worse=far_worse(self.dtype),
             one_in=share_of_a_lost_line(judged.side_by_side),

@@ -25,12 +25,13 @@ PART_ELEMENTS = 1 << 21
 _GPU_FACTOR = 4
 _MOST_KEPT_COLUMNS = 1 << 14
 _MOST_IN_A_PICTURE = 16  # channels, before its rows. With more, it is a layer's features.
+_MANY_LINES = 1 << 10
 # One for each line, with its words along the last axis. Here they merge by adding.
 States = NDArray[np.int64]
 
 
 class Lines(NamedTuple):
-    """All the rows of an array, or all its columns."""
+    """All the rows of an array, all its columns, or all its channels."""
 
     are_rows: bool
     axes: Shape  # along which each one runs
@@ -86,6 +87,17 @@ class Matrix(NamedTuple):
         if columns.length > 1 and rows.length <= max(_MOST_KEPT_COLUMNS, columns.length):
             return cls(few=columns, many=rows)
         return cls(few=rows, many=columns)
+
+    @property
+    def rows(self) -> Lines:
+        return self.few if self.few.are_rows else self.many
+
+    def channels(self, shape: Shape) -> Lines | None:
+        """Each index of axis 1 as one line, if it is a batch of pictures or feature maps."""
+        if len(shape) - len(self.rows.axes) < 3 or shape[1] < 2:
+            return None
+        axes = (0, *range(2, len(shape)))
+        return Lines(False, axes, math.prod(shape) // shape[1], self.rows.channels, _MANY_LINES)
 
     @property
     def cut(self) -> Cut:

@@ -22,7 +22,13 @@ LIMB_BITS = 24
 ORDINARY = Struct("Ordinary", highest_ordinary=LONG)
 SIZES = Struct("ArraySizes", array_size=LONG, least_value=LONG)
 USUAL = Struct(
-    "Usual", usual_square=LONG, least_square=LONG, roundoff_square=LONG, far_worse=LONG, one_in=LONG
+    "Usual",
+    usual_square=LONG,
+    least_square=LONG,
+    noise_square=LONG,
+    roundoff_square=LONG,
+    far_worse=LONG,
+    one_in=LONG,
 )
 
 _masked = functools.partial(Operation, optional=("where",), repeating=("where",))
@@ -97,6 +103,7 @@ def line_ratios(limbs: int) -> Operation:
         accumulators={
             "count": COUNT,
             "lost": COUNT,
+            "lost_negative": COUNT,
             "worse": COUNT,
             "actual": _limbs(limbs),
             "baseline": _limbs(limbs),
