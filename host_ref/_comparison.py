@@ -163,7 +163,7 @@ def compare(
     measured = {
         name for name in limits if _measures_differences(name, elements, x.shape or (1,), axis)
     }
-    if dtypes.is_float(y.dtype) and max((abs(e) for _, _, e in finite), default=0) in _FILLS:
+    if dtypes.is_float(y.dtype) and _has_a_fill(elements):
         measured -= {"snr", "nmse", "cosine", "min_row_cosine", "correlation"}
         measured -= {"psnr"} if data_range is None else set()
     beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}
@@ -198,6 +198,19 @@ def _by_row(elements: list[Any], rank: int, axis: int) -> dict[Any, list[Any]]:
     for index, a, e in elements:
         by_row.setdefault(index[:along] + index[along + 1 :], []).append((a, e))
     return dict(sorted(by_row.items()))
+
+
+def _has_a_fill(elements: list[Any]) -> bool:
+    """By the size of the largest value, or as a sixteenth of the values far above the rest."""
+    peak = max((abs(e) for _, a, e in elements if is_finite(a) and is_finite(e)), default=0)
+    if peak in _FILLS or 10**37 <= peak <= 2**128 - 2**104:
+        return True
+    binades = sorted(floor_log2(abs(Fraction(e))) for _, _, e in elements if is_finite(e) and e)
+    return peak >= 2**13 and any(
+        binades[at] >= 13 and binades[at] - binades[at - 1] > 4
+        for at in range(1, len(binades))
+        if 16 * (len(binades) - at) >= len(binades)
+    )
 
 
 def _ratio_limits(dtype: DType) -> dict[str, float]:

@@ -195,7 +195,8 @@ def test_a_limit_that_measures_nothing_leaves_the_tolerance(library, actual, exp
 
 @pytest.mark.parametrize("library", [syclops, host_ref])
 @pytest.mark.parametrize(
-    "fill", [-1e9, -65504, float(np.finfo("float32").min), -(2.0**128 - 2.0**120)]
+    "fill",
+    [-1e9, -65504, float(np.finfo("float32").min), -(2.0**128 - 2.0**120), -1e4, 1 - 2.0**32],
 )
 @pytest.mark.parametrize(
     "limits",
@@ -217,13 +218,20 @@ def test_a_fill_does_not_drown_the_other_values(library, fill, limits):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "fill"), [("bfloat16", -1e9), ("float64", -1e9 + 5), ("float32", -1e30)]
+    ("dtype", "fill"),
+    [("bfloat16", -1e9), ("float64", -1e9 + 5), ("float32", -1e30), ("float32", -2.38e38)],
 )
 def test_a_fill_that_was_rounded_or_added_to_a_score(dtype, fill):
     actual, expected = (ordinary(dtype, (8, 8), seed=seed) for seed in range(2))
     actual[0, 1] = expected[0, 1] = fill
     assert not syclops.compare(actual, expected, limits={"snr": 40})
     assert syclops.compare(expected, expected, limits={"snr": 40})
+
+
+@pytest.mark.parametrize("library", [syclops, host_ref])
+def test_large_data_is_no_fill(library):
+    for expected in X * 1e5, X + 101_325, np.append(X, 30_000):
+        assert library.compare(expected * 1.0001, expected, limits={"snr": 60})
 
 
 def test_a_peak_that_is_given_is_not_that_of_a_fill():

@@ -9,6 +9,7 @@ from syclops._arrays.rounding import exact
 from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measure import tallies
 from syclops.comparison.measure.local.errors import measure_local_errors
+from syclops.comparison.measure.local.typical import LEAST_FILL, has_a_block_of_fills
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.measure.quantiles import select_quantiles
 from syclops.comparison.measure.rows import tally_rows
@@ -121,6 +122,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         tally = tally._replace(counts=again.counts, first_mismatches=again.first_mismatches)
 
     levels = criteria.quantiles
+    may_be_drowned = criteria.has_a_limit_beside_the_signal and tally.peak >= LEAST_FILL
     measured = Measurement(
         shape=pair.shape,
         dtypes=pair.dtypes,
@@ -129,6 +131,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         local=_local_errors(pair, fold) if Needs.LOCAL_ERRORS in needs else None,
         quantiles=select_quantiles(pair, fold, levels, tally) if levels else {},
         is_masked=pair.sides.mask is not None,
+        has_a_block_of_fills=may_be_drowned and has_a_block_of_fills(pair, fold),
         data_range=criteria.data_range,
     )
     flaw = pair.mask_flaw(tally.counts.included) or dtype_flaw(pair, criteria)

@@ -24,4 +24,5 @@ class Measurement(NamedTuple):
     local: LocalErrors | None = None
     quantiles: Mapping[Quantile, Fraction] = {}  # each rounded up to 24 bits
     is_masked: bool = False
+    has_a_block_of_fills: bool = False  # it is looked for only if it could drown a limit
     data_range: Number | None = None  # the peak for PSNR, if the user gave one

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from syclops._arrays.axes import single_axis
-from syclops._arrays.dtypes import BFLOAT16, FLOATS, DType
+from syclops._arrays.dtypes import BFLOAT16, FLOAT32, FLOATS, DType
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number
 from syclops.comparison.measurement import Measurement
@@ -18,6 +18,7 @@ from syclops.comparison.rules.tolerance import Tolerance, take_allowance, take_n
 # The sizes that models write in place of an infinity, as in masked attention scores.
 _FILLS = [dtype.highest for dtype in (*FLOATS, BFLOAT16)]
 _ROUND_FILLS = [10**power for power in (9, 10, 12, 20, 30)]
+_NEAR_THE_END_OF_FLOAT32 = 10**37  # as a half or 0.7 of its largest value is
 
 
 class Criteria(NamedTuple):
@@ -73,8 +74,9 @@ class Criteria(NamedTuple):
         if self._values_seen(figure, measured) <= figure.fewest_values - 1:
             return "in so few values"
         has_own_peak = figure.name == "psnr" and self.data_range is not None
-        has_fill = measured.dtypes[1].is_float and _is_a_fill(measured.tally.peak)
-        if figure.is_beside_the_signal and has_fill and not has_own_peak:
+        has_fill = measured.has_a_block_of_fills or _is_a_fill(measured.tally.peak)
+        can_drown = figure.is_beside_the_signal and measured.dtypes[1].is_float and not has_own_peak
+        if has_fill and can_drown:
             size = float(measured.tally.peak)
             return f"beside a fill of the size {size:.3g}, unless a mask leaves that out"
         return None
@@ -89,6 +91,10 @@ class Criteria(NamedTuple):
     @property
     def needs(self) -> set[Needs]:
         return {figure_named(name).needs for name in self.figures}
+
+    @property
+    def has_a_limit_beside_the_signal(self) -> bool:
+        return any(figure_named(name).is_beside_the_signal for name in self.limits)
 
     @property
     def every_element_counts(self) -> bool:
@@ -148,4 +154,5 @@ def _take_data_range(value: object) -> Number | None:
 
 def _is_a_fill(size: Fraction) -> bool:
     """A round one may have been rounded to bfloat16, or added to a score."""
-    return size in _FILLS or any(abs(size - fill) * 2**8 <= fill for fill in _ROUND_FILLS)
+    is_round = any(abs(size - fill) * 2**8 <= fill for fill in _ROUND_FILLS)
+    return is_round or size in _FILLS or _NEAR_THE_END_OF_FLOAT32 <= size <= FLOAT32.highest

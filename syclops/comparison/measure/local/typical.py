@@ -30,7 +30,8 @@ _GAP = 4
 _FEWEST_ORDINARY = 4
 # A fill may be nearly all of an array, or have no gap below it. So it is also known as a spike: a
 # binade from 2**13 up that has a sixteenth of the values, and sixteen times the count below it.
-_LEAST_FILL = KEY_BIAS + 13
+LEAST_FILL = 2**13
+_EXPONENT_OF_A_FILL = KEY_BIAS + floor_log2(LEAST_FILL)
 _SPIKE = 16
 _NO_SIZE = np.zeros((), np.uint32)
 
@@ -81,6 +82,16 @@ class TypicalSizes(NamedTuple):
         return Work(operation, operations.ORDINARY.pack(highest_ordinary=self.highest_ordinary))
 
 
+def has_a_block_of_fills(pair: Pair, fold: Fold) -> bool:
+    """Whether many expected values are of a fill's size, with a gap between them and the rest."""
+    counts = fold(_expected_alone(pair), _count_binades, operator.add)
+    return any(
+        _SPIKE * counts[above:].sum() >= counts.sum()
+        for below, above in itertools.pairwise(np.flatnonzero(counts).tolist())
+        if above >= _EXPONENT_OF_A_FILL and above - below > _GAP
+    )
+
+
 def _expected_alone(pair: Pair) -> Pair:
     """Without the arrays that are not needed, so that their files are not read."""
     sides = pair.sides
@@ -99,7 +110,7 @@ def _without_fills(counts: NDArray[np.int64]) -> NDArray[np.int64]:
     for exponent in np.flatnonzero(counts)[1:].tolist():
         count = counts[exponent]
         is_spike = count >= _SPIKE * counts[exponent - 1] and count * _SPIKE >= total
-        if exponent >= _LEAST_FILL and is_spike:
+        if exponent >= _EXPONENT_OF_A_FILL and is_spike:
             return counts[:exponent]
     return counts
 
