@@ -406,3 +406,18 @@ def test_a_fault_that_the_runtimes_16_bits_hide(factor):
     compiled = openvino.Core().compile_model(graph, "CPU", **IN_BFLOAT16)
     has_bfloat16 = compiled.get_property("INFERENCE_PRECISION_HINT") == openvino.Type.bf16
     assert ("this is the graph in float32" in report.verdict) == (has_bfloat16 and factor != 1)
+
+
+@pytest.mark.parametrize(("bias", "passes"), [(-4.6, True), (-6, True), (-13, False)])
+def test_the_small_sigmoids_of_onnx_runtime(bias, passes):
+    def head(factor):
+        model = nn.Sequential(*linears(1), nn.Sigmoid(), Calling(lambda _, x: x * factor)).eval()
+        nn.init.constant_(model[0].bias, bias)
+        return model
+
+    x = randn(64, 32)
+    assert (
+        compare_graph(graphs.to_onnx_by_tracing(head(2), {"input": x}), head(2), x).passed == passes
+    )
+    wrong = graphs.to_onnx_by_tracing(head(2.0002), {"input": x})
+    assert "2" in compare_graph(wrong, head(2), x).failures

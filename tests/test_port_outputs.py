@@ -96,3 +96,10 @@ def test_the_headline_names_a_module_that_passes_far_off():
 
     assert verdict(1.03) == "PASSED: 1 of 1 modules match"
     assert verdict(1.09).startswith("PASSED: 1 of 1 modules match; (root) is 9% off, perhaps by")
+
+
+@pytest.mark.parametrize(("factor", "passes"), [(1.1, True), (1.2, False)])
+def test_a_baseline_that_is_far_off_excuses_only_twice_its_error(factor, passes):
+    port, reference, baseline = (Calling(lambda m, x: x * m.by, by=by) for by in (factor, 1, 1.06))
+    x = randn(64, 32).bfloat16()
+    assert compare_modules(port, reference, x, baseline=baseline).passed == passes

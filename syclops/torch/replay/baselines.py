@@ -20,6 +20,7 @@ from syclops.torch.replay import compression
 from syclops.torch.replay.attention import with_plain_attention
 from syclops.torch.replay.compression import Precision
 from syclops.torch.replay.operations import in_one_dtype
+from syclops.torch.replay.sigmoids import with_centred_sigmoids
 from syclops.torch.replay.sums import with_plain_sums
 from syclops.torch.replay.versions import Version
 from syclops.torch.values import dtype_name
@@ -67,6 +68,12 @@ class BaselineChoice(NamedTuple):
             return _stored_in(dtype, values) if values.is_floating_point() else values
 
         return dataclasses.replace(baseline, convert=convert_tables_too)
+
+    def with_coarse_sigmoids(self, baseline: Version) -> Version | None:
+        """None unless the port is a graph that computes in float32."""
+        if self.precision is None or baseline.is_the_users or baseline.dtype != torch.float32:
+            return None
+        return dataclasses.replace(baseline, handlers=[with_centred_sigmoids, *baseline.handlers])
 
     def with_full_range(self, baseline: Version, reference: Version) -> Version | None:
         """The same in bfloat16, which is coarser but neither overflows nor underflows. None unless

@@ -64,6 +64,12 @@ class Replayer:
         version = self._choice.with_rounded_tables(finer.version) if finer else None
         return self._beside(version, replay)
 
+    def with_coarse_sigmoids(self, replay: Replay) -> Replay | None:
+        """The same beside one whose small sigmoids have few digits, if the port's may."""
+        finer = replay.baseline
+        version = self._choice.with_coarse_sigmoids(finer.version) if finer else None
+        return self._beside(version, replay)
+
     def with_full_range(self, replay: Replay) -> Replay | None:
         """The same beside one in bfloat16, if the baseline is the reference in float16."""
         own, reference = replay.baseline, replay.reference.version

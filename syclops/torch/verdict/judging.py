@@ -15,7 +15,9 @@ from syclops.comparison.pairing.sides import IN_MEMORY, take_side
 from syclops.comparison.plan import Baselines, Job, Selection, make_plan
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import (
+    BLINDING_ERROR,
     NARROW_LIMITS,
+    error_of_baseline,
     usual_square,
     zeros_would_pass,
 )
@@ -134,9 +136,12 @@ class Judge:
         )
         if has_coarse_weights and usual_square(local) > _ERROR_OF_COARSE_WEIGHTS**2:
             result = with_narrow_limits(0.5)
+        guide = replay.reference.guide
+        # Four times a baseline that is itself far off would pass a module that is half wrong.
+        if guide.chosen and result and error_of_baseline(local) >= BLINDING_ERROR:
+            result = with_narrow_limits(0.5)
         # Quantisation is meant to be coarse, and errors that travel on may grow. Such a baseline
         # can vouch for a port that errs hardly more. One module that 16 bits spoil is just wrong.
-        guide = replay.reference.guide
         may_be_poor = is_quantised or has_coarse_weights or not guide.chosen
         # So may one that errs in padding which the mask does not fit, as in attention weights.
         may_be_poor |= guide.has_padding and not result.masked

@@ -1,6 +1,6 @@
 """Second verdicts, for the checks in which the baseline may have misled the first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -14,7 +14,9 @@ from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.verdict import doubts, offsets
 from syclops.torch.verdict.wild_values import WildValues
 
-_MOST_FOR_ROUNDED_TABLES = 0.1  # a runtime that they cost more than this is just wrong
+# A runtime that they cost more than this is just wrong.
+_MOST_FOR_ROUNDED_TABLES = 0.1
+_MOST_FOR_COARSE_SIGMOIDS = 1e-4
 
 
 class Judged(NamedTuple):
@@ -44,17 +46,28 @@ class Review:
         self._replayer = replayer
 
     def reconsider_failures(self) -> None:
+        self.has_needed_rounded_tables = self._excuse(
+            self._replayer.with_rounded_tables, _MOST_FOR_ROUNDED_TABLES
+        )
+        self._excuse(self._replayer.with_coarse_sigmoids, _MOST_FOR_COARSE_SIGMOIDS)
         failing = self._computed(passed=False)
-        coarser = self._replayer.with_rounded_tables(self._replay) if failing else None
-        for check, judged in self._judge_beside(coarser, failing).items():
-            error = error_of_baseline(judged.result.verdict.measured.local)
-            if judged.result and error < _MOST_FOR_ROUNDED_TABLES:
-                self.verdicts[check] = judged
-                self.has_needed_rounded_tables = True
         exact = {c: doubts.beside_its_own_rounding(c, self.verdicts[c].result) for c in failing}
         for check, judged in self._judge_as(exact).items():
             if judged.result:
                 self.verdicts[check] = judged
+
+    def _excuse(self, coarser: Callable[[Replay], Replay | None], most_error: float) -> bool:
+        """Failures pass if they do beside a coarser baseline that errs less. True if any did."""
+        failing = self._computed(passed=False)
+        second = self._judge_beside(coarser(self._replay), failing) if failing else {}
+        excused = {
+            check: judged
+            for check, judged in second.items()
+            if judged.result
+            and error_of_baseline(judged.result.verdict.measured.local) < most_error
+        }
+        self.verdicts.update(excused)
+        return bool(excused)
 
     def doubt_passes(self, port_dtype: torch.dtype) -> None:
         self._doubt_offsets(port_dtype)
