@@ -90,6 +90,14 @@ def ratios(
         and min(own[index], Fraction(1)) >= 15 * honest[index]
         and honest_distances[index] <= abs(e) / 32
     }
+    lost |= {
+        index
+        for index, e in wanted.items()
+        if baseline is not None
+        and e == baseline[index] == 0
+        and own_distances[index]
+        and floor_log2(own_distances[index]) + 16 >= floor_log2(max(typical[index], tiny))
+    }
     factor = 250 if is_wide(dtype) else 30
     far_worse = {
         index
@@ -100,11 +108,17 @@ def ratios(
     }
 
     def least_in(line: list[Index], channels: int, side_by_side: int) -> Fraction:
+        def has_lost_enough(indices: list[Index]) -> bool:
+            enough = max(8, len(indices) / (32 if side_by_side <= 16 else 2))
+            return len(lost.intersection(indices)) > enough
+
         floors = [least]
-        enough = max(8, len(line) / (32 if side_by_side <= 16 else 2))
-        signs = [wanted[index] > 0 for index in lost.intersection(line)]
+        values, zeros = [i for i in line if wanted[i]], [i for i in line if not wanted[i]]
+        signs = [wanted[index] > 0 for index in lost.intersection(values)]
         has_both_signs = min(signs.count(True), signs.count(False)) > len(signs) / 8
-        if len(signs) > enough and (channels <= 256 or has_both_signs):
+        if channels <= 256 and (has_lost_enough(values) or has_lost_enough(zeros)):
+            floors.append(Fraction(1, 2**48))
+        if has_both_signs and has_lost_enough(values):
             floors.append(Fraction(1, 2**48))
         if 2 * len(far_worse.intersection(line)) > len(line):
             floors.append(roundoff**2)

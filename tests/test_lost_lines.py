@@ -173,3 +173,16 @@ def test_a_quiet_column_among_many_may_be_lost_only_if_it_has_one_sign(check, ha
     actual = changed(baseline, np.s_[:, 5], 0)
     assert passes(actual, expected, baseline=baseline) != has_both_signs
     check("compare", actual, expected, baseline=baseline)
+
+
+@pytest.mark.parametrize("columns", [4, 20])
+@pytest.mark.parametrize("spoil", [np.positive, np.abs, np.zeros_like])
+def test_the_relu_of_a_quiet_column(check, columns, spoil):
+    before = normal(64, columns)
+    before[:, 3] *= 0.001
+    expected = changed(before, np.s_[:, 3], np.maximum(before[:, 3], 0))
+    baseline = expected.astype(bfloat16)
+    actual = changed(baseline, np.s_[:, 3], spoil(before[:, 3]))
+    assert passes((expected * 1.002).astype(bfloat16), expected, baseline=baseline)
+    assert not passes(actual, expected, baseline=baseline)
+    check("compare", actual, expected, baseline=baseline)

@@ -22,7 +22,7 @@ def caveat(outcome: Outcome) -> str:
     """For the headline."""
     parts = [_on_the_port(outcome), _on_the_precision(outcome), *_on_what_is_excused(outcome)]
     if outcome.trial is Trial.WIDE:
-        parts.insert(0, "this is the graph in float32, since its runtime's 16 bits hide the fault")
+        parts.insert(0, "this is the graph in float32; its runtime's 16 bits hide such errors")
     return "; ".join(filter(None, parts))
 
 

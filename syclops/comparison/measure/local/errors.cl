@@ -44,7 +44,10 @@ INLINE vuint marked(vfloat squares, vuint distances, vuint expected, Scales scal
     vint accurate = (distances + ACCURATE_BITS * doubling <= expected) & MARK_ACCURATE;
     vmask stands_out = finite & (expected != 0) &
                        (exponents_of(expected) + NOISE_BITS >= scales.exponents);
-    return (AS(uint, squares) & ~MARKS) | AS(uint, (lost | accurate) & stands_out);
+    vmask strays = (distances != 0) & (exponents_of(distances) + NOISE_BITS >= scales.exponents);
+    vint of_a_zero = (strays & MARK_LOST) | (finite & (distances == 0) & MARK_ACCURATE) | MARK_ZERO;
+    vint marks = expected == 0 ? of_a_zero : (lost | accurate) & stands_out;
+    return (AS(uint, squares) & ~MARKS) | AS(uint, marks);
 }
 
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {

@@ -5,7 +5,8 @@
 // The usual error may come from other lines. It does not count in a line of which enough is `lost`,
 // where the baseline is accurate and clearly better, or of which most is far `worse` than the
 // baseline's very same elements. Among many lines, a lost one must have lost values of both signs:
-// correct code loses the tail of a GELU or a sigmoid, but that has one sign.
+// correct code loses the tail of a GELU or a sigmoid, but that has one sign. Expected zeros are
+// counted apart, since a lost ReLU spoils all of those and none of the others.
 #include "accumulators.h"
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
@@ -17,7 +18,9 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     all.count = present_lanes(cursor) & (actual >= 0);
     all.lost = all.count & ((x & MARK_LOST) != 0) & ((y & MARK_ACCURATE) != 0) &
                (actual >= CLEARLY_WORSE * CLEARLY_WORSE * baseline);
-    all.lost_negative = all.lost & ((x & MARK_NEGATIVE) != 0);
+    all.zeros = all.count & ((x & MARK_ZERO) != 0);
+    all.lost_zeros = all.lost & all.zeros;
+    all.lost_negative = all.lost & ~all.zeros & ((x & MARK_NEGATIVE) != 0);
     vfloat roundoff_square = as_float((uint)parameters->roundoff_square);
     float far_worse = (float)(int)parameters->far_worse;
     all.worse = all.count & (actual > far_worse * far_worse * fmax(baseline, roundoff_square));
@@ -26,44 +29,55 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     return all;
 }
 
-// For counts that are scalars or vectors.
-#define HAS_BOTH_SIGNS(lost, negative) \
-    (((negative) > (lost) / 8) & ((lost) - (negative) > (lost) / 8))
+typedef struct { vlong all, zeros, lost, lost_negative, lost_zeros, worse; } Counts;
 
-INLINE vuint squared_ratios(const Lanes *lanes, vfloat counts, vmask is_lost, vmask has_both_signs,
-                            vmask is_worse, const Parameters *parameters) {
+// The counts of a State or of Lanes.
+#define COUNTS_OF(from, widen)                                                          \
+    {widen(from->count.value), widen(from->zeros.value), widen(from->lost.value),       \
+     widen(from->lost_negative.value), widen(from->lost_zeros.value), widen(from->worse.value)}
+#define IN_EVERY_LANE(count) (vlong)(count)
+#define AS_LONGS(counts) CONVERT(long, counts)
+
+INLINE vmask are_enough(vlong lost, vlong among, const Parameters *parameters) {
+    return MASK((2 * lost > (vlong)SHORTEST_JUDGED) & (parameters->one_in * lost > among));
+}
+
+INLINE vfloat at_most(vmask where, long square, vfloat usual) {
+    return where ? fmin(usual, (vfloat)as_float((uint)square)) : usual;
+}
+
+// The least that the baseline's mean squared error counts as.
+INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) {
+    vlong lost = counts->lost - counts->lost_zeros, negative = counts->lost_negative;
+    vmask has_lost_values = are_enough(lost, counts->all - counts->zeros, parameters);
+    vmask has_lost_zeros = are_enough(counts->lost_zeros, counts->zeros, parameters);
+    vmask has_both_signs = MASK((8 * negative > lost) & (8 * (lost - negative) > lost));
     vfloat usual = as_float((uint)parameters->usual_square);
-    usual = is_worse ? fmin(usual, (vfloat)as_float((uint)parameters->roundoff_square)) : usual;
-    vfloat least = has_both_signs ? (vfloat)as_float((uint)parameters->noise_square)
-                                  : (vfloat)as_float((uint)parameters->least_square);
-    usual = is_lost ? fmin(usual, least) : usual;
-    usual *= counts;
+    usual = at_most(MASK(2 * counts->worse > counts->all), parameters->roundoff_square, usual);
+    usual = at_most(has_lost_values | has_lost_zeros, parameters->least_square, usual);
+    return at_most(has_lost_values & has_both_signs, parameters->noise_square, usual);
+}
+
+INLINE vuint squared_ratios(const Lanes *lanes, const Counts *counts,
+                            const Parameters *parameters) {
+    vfloat sizes = CONVERT(float, counts->all);
+    vfloat usual = usual_squares(counts, parameters) * sizes;
     vfloat honest = baseline_total(&lanes->baseline);
     vfloat ratios = actual_total(&lanes->actual) * reciprocal(honest > usual ? honest : usual);
-    return AS(uint, counts >= SHORTEST_JUDGED ? ratios : (vfloat)0);
+    return AS(uint, sizes >= SHORTEST_JUDGED ? ratios : (vfloat)0);
 }
 
 INLINE out_uint finish(OWN State *state, const Parameters *parameters, int *fault) {
     Lanes lanes;
     actual_resume(&lanes.actual, &state->actual);
     baseline_resume(&lanes.baseline, &state->baseline);
-    long lost = state->lost.value;
-    bool is_enough = 2 * lost > SHORTEST_JUDGED && parameters->one_in * lost > state->count.value;
-    vmask is_lost = is_enough ? EVERY_LANE : NO_LANE;
-    vmask is_worse = 2 * state->worse.value > state->count.value ? EVERY_LANE : NO_LANE;
-    vmask both = HAS_BOTH_SIGNS(lost, state->lost_negative.value) ? EVERY_LANE : NO_LANE;
-    float count = (float)state->count.value;
-    return squared_ratios(&lanes, count, is_lost, both, is_worse, parameters).s0;
+    Counts counts = COUNTS_OF(state, IN_EVERY_LANE);
+    return squared_ratios(&lanes, &counts, parameters).s0;
 }
 
 #define HAS_SHORTCUT
 INLINE out_vbits shortcut(const Lanes *lanes, const Parameters *parameters, vmask *settled) {
     *settled = EVERY_LANE;
-    vmask is_lost = (2 * lanes->lost.value > SHORTEST_JUDGED) &
-                    MASK(parameters->one_in * CONVERT(long, lanes->lost.value) >
-                         CONVERT(long, lanes->count.value));
-    vmask is_worse = 2 * lanes->worse.value > lanes->count.value;
-    vmask both = HAS_BOTH_SIGNS(lanes->lost.value, lanes->lost_negative.value);
-    vfloat counts = CONVERT(float, lanes->count.value);
-    return squared_ratios(lanes, counts, is_lost, both, is_worse, parameters);
+    Counts counts = COUNTS_OF(lanes, AS_LONGS);
+    return squared_ratios(lanes, &counts, parameters);
 }

@@ -104,6 +104,8 @@ def line_ratios(limbs: int) -> Operation:
             "count": COUNT,
             "lost": COUNT,
             "lost_negative": COUNT,
+            "zeros": COUNT,
+            "lost_zeros": COUNT,
             "worse": COUNT,
             "actual": _limbs(limbs),
             "baseline": _limbs(limbs),
