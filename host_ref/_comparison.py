@@ -7,6 +7,7 @@ from collections import Counter
 from fractions import Fraction
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
@@ -127,14 +128,15 @@ def compare(
     failed = [element for element in elements if not verdicts[element[0]]]
     finite = [(i, a, e) for i, a, e in elements if is_finite(a) and is_finite(e)]
 
-    ratio_limits = {} if baseline is None else _ratio_limits(take(baseline).dtype)
+    dtype = x.dtype if baseline is None else _computed_in(take(baseline), elements)
+    ratio_limits = {} if baseline is None else _ratio_limits(dtype)
     limits = {**ratio_limits, **(limits or {})}
     asked = [*limits, *figures]
     named = {name: level for name in asked if (level := _quantile_level(name)) is not None}
     ratios: dict[str, float | None] = {}
     baseline_objects = False
     if {"error_ratio", "max_error_ratio"} & set(asked):
-        ratios, baseline_objects = _against_baseline(elements, x, baseline, limits)
+        ratios, baseline_objects = _against_baseline(elements, x, baseline, dtype, limits)
     result = Comparison(
         size=len(elements),
         mismatches=len(failed),
@@ -166,6 +168,8 @@ def compare(
     if dtypes.is_float(y.dtype) and _has_a_fill(elements):
         measured -= {"snr", "nmse", "cosine", "min_row_cosine", "correlation"}
         measured -= {"psnr"} if data_range is None else set()
+    if all(0 <= e <= 1 for _, _, e in elements):
+        measured -= {"mean_kl", "max_kl"}
     beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}
     if not measured or (given and not {"mismatches", "mismatch_fraction"} & measured):
         binding = failed
@@ -201,7 +205,7 @@ def _by_row(elements: list[Any], rank: int, axis: int) -> dict[Any, list[Any]]:
 
 
 def _has_a_fill(elements: list[Any]) -> bool:
-    """By the size of the largest value, or as a sixteenth of the values far above the rest."""
+    """By the size of the largest value, or as a hundredth of the values far above the rest."""
     peak = max((abs(e) for _, a, e in elements if is_finite(a) and is_finite(e)), default=0)
     if peak in _FILLS or 10**37 <= peak <= 2**128 - 2**104:
         return True
@@ -209,7 +213,7 @@ def _has_a_fill(elements: list[Any]) -> bool:
     return peak >= 2**13 and any(
         binades[at] >= 13 and binades[at] - binades[at - 1] > 4
         for at in range(1, len(binades))
-        if 16 * (len(binades) - at) >= len(binades)
+        if len(binades) - at >= max(len(binades) / 100, 4)
     )
 
 
@@ -219,16 +223,34 @@ def _ratio_limits(dtype: DType) -> dict[str, float]:
     return {"error_ratio": 4, "max_error_ratio": 10}
 
 
+def _computed_in(baseline: Any, elements: list[Any]) -> Any:
+    """Its dtype; or one of 16 bits that holds all its values, if it errs as that one does."""
+    expected = {index: e for index, _, e in elements if is_finite(e)}
+    honest = dict(zip(np.ndindex(baseline.shape), dtypes.numbers(baseline)))
+    if not local_errors.is_wide(baseline.dtype) or not expected or expected.keys() - honest.keys():
+        return baseline.dtype
+    for narrow, roundoff in (ml_dtypes.bfloat16, 2**-8), (np.float16, 2**-11):
+        with np.errstate(over="ignore", invalid="ignore"):
+            fits = np.array_equal(baseline.astype(narrow), baseline, equal_nan=True)
+        if fits:
+            zeros = dict.fromkeys(expected, 0)
+            worse = local_errors.ratios(
+                zeros, expected, honest, baseline.dtype, baseline.shape, False
+            )
+            if 0 < worse.unfloored <= 8 / roundoff:
+                return np.dtype(narrow)
+    return baseline.dtype
+
+
 def _against_baseline(
-    elements: list[Any], x: Any, baseline: Any, limits: Any
+    elements: list[Any], x: Any, baseline: Any, dtype: Any, limits: Any
 ) -> tuple[dict[str, float | None], bool]:
     """The two error ratios; and whether the largest distance fails, or all zeros would pass."""
-    honest, dtype = None, x.dtype
+    honest = None
     if baseline is not None:
         if take(baseline).shape != x.shape:
             raise ValueError("the baseline has another shape")
         honest = dict(zip(np.ndindex(x.shape), dtypes.numbers(take(baseline))))
-        dtype = take(baseline).dtype
     if not any(is_finite(a) and is_finite(e) for _, a, e in elements):
         return {"error_ratio": None, "max_error_ratio": None}, False
     expected = {index: e for index, _, e in elements}

@@ -258,6 +258,27 @@ def test_noise_is_not_taken_for_a_narrower_precision():
     assert finding.text == "actual is expected rounded to bfloat16"
 
 
+@pytest.mark.parametrize(("dtype", "factor"), [(bfloat16, 1.02), (F16, 1.0025)])
+@pytest.mark.parametrize("stored", [F32, np.float64])
+def test_a_baseline_that_was_widened_to_be_saved(check, dtype, factor, stored):
+    expected = normal(20, 20)
+    baseline, actual = expected.astype(dtype), (expected * factor).astype(dtype)
+    native = syclops.compare(actual, expected, baseline=baseline)
+    actual, baseline = actual.astype(stored), baseline.astype(stored)
+    assert not passes(actual, expected, baseline=baseline)
+    assert passes(baseline, expected, baseline=baseline)
+    widened = syclops.compare(actual, expected, baseline=baseline)
+    assert widened.max_error_ratio == native.max_error_ratio < 40
+    lazy = syclops.dask.compare(da.from_array(actual, chunks=7), expected, baseline=baseline)
+    assert lazy == widened
+    check("compare", actual, expected, baseline=baseline)
+
+
+def test_a_wide_baseline_of_small_integers_keeps_its_floors():
+    expected = np.arange(100.0)
+    assert not passes(F32(expected * 1.0001), expected, baseline=F32(expected))
+
+
 def test_long_plain_sums_pass():
     a, b = F32(normal(24, 8192)), F32(normal(8192, 24, seed=1))
     assert passes(products.by_a_plain_loop(a, b), a.astype("f8") @ b, baseline=a @ b)

@@ -182,3 +182,12 @@ def test_declared_chunk_sizes_are_checked(declared):
     for call in (lazy.sum, lambda x: lazy.compare(x, x)):
         with pytest.raises(ValueError, match=r"has shape \(2,\), but the array declares"):
             call(lying).compute()
+
+
+def test_limits_that_look_at_what_expected_holds():
+    shares = np.linspace(0, 0.01, 400).reshape(2, 200)
+    filled = np.where(shares > 0.009, -1e4, shares)
+    for expected, limits in (shares, {"max_kl": 1e-3}), (filled, {"snr": 40}):
+        lazy = syclops.dask.compare(da.from_array(expected + 0.01, 50), expected, limits=limits)
+        assert not lazy
+        assert lazy == syclops.compare(expected + 0.01, expected, limits=limits)

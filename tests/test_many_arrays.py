@@ -234,6 +234,14 @@ def test_large_data_is_no_fill(library):
         assert library.compare(expected * 1.0001, expected, limits={"snr": 60})
 
 
+@pytest.mark.parametrize("library", [syclops, host_ref])
+def test_kl_does_not_take_probabilities_for_logits(library):
+    logits = np.random.default_rng(0).standard_normal((2, 200))
+    probabilities = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+    assert not library.compare(probabilities[::-1], probabilities, limits={"max_kl": 1e-3})
+    assert library.compare(logits / 9 + 1e-3, logits / 9, limits={"max_kl": 1e-3})
+
+
 def test_a_peak_that_is_given_is_not_that_of_a_fill():
     actual, expected = [1.001, -1e9], [1.0, -1e9]
     assert "psnr measures nothing beside a fill" in str(

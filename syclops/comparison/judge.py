@@ -8,15 +8,17 @@ from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import exact
 from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measure import tallies
+from syclops.comparison.measure.contents import all_fit
 from syclops.comparison.measure.local.errors import measure_local_errors
 from syclops.comparison.measure.local.typical import LEAST_FILL, has_a_block_of_fills
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.measure.quantiles import select_quantiles
 from syclops.comparison.measure.rows import tally_rows
 from syclops.comparison.measurement import Measurement
-from syclops.comparison.pairing.pairs import Pair, SameText, Subject, Unpaired
+from syclops.comparison.pairing.pairs import Pair, Roles, SameText, Subject, Unpaired
+from syclops.comparison.pairing.sides import take_side
 from syclops.comparison.result import Comparison
-from syclops.comparison.rules.baseline import needs_coarse_sizes
+from syclops.comparison.rules.baseline import likely_narrow_dtypes, needs_coarse_sizes
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.figures import ROW_NEEDS, Needs
 from syclops.comparison.rules.options import Options
@@ -60,7 +62,7 @@ def plainly_passes(
     if pair.sides.baseline is None:
         return not criteria.has_baseline
     local = measure_local_errors(pair, fold, may_overstate=True)
-    if needs_coarse_sizes(local):
+    if needs_coarse_sizes(local) or likely_narrow_dtypes(local):
         return False
     measured = Measurement(shape=pair.shape, dtypes=pair.dtypes, local=local)
     return decide(criteria.for_baseline(pair.sides.baseline.dtype), measured).passed
@@ -91,8 +93,6 @@ def judge(
     if flaw := subject.shape_flaw():
         ruling = Ruling(False, flaw, is_flaw=True)
         return Comparison(without_values(criteria, Measurement(dtypes=subject.dtypes), ruling))
-    if subject.sides.baseline is not None:
-        criteria = criteria.for_baseline(subject.sides.baseline.dtype)
     if subject.is_complex and subject.own_shape and criteria.needs & ROW_NEEDS:
         # The user counts the axes of the array as it was given, without that of the parts.
         criteria = criteria._replace(axis=single_axis(criteria.axis, len(subject.own_shape)))
@@ -123,6 +123,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
 
     levels = criteria.quantiles
     may_be_drowned = criteria.has_a_limit_beside_the_signal and tally.peak >= LEAST_FILL
+    may_be_probabilities = Needs.ROW_DIVERGENCES in needs and tally.peak <= 1
     measured = Measurement(
         shape=pair.shape,
         dtypes=pair.dtypes,
@@ -132,6 +133,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         quantiles=select_quantiles(pair, fold, levels, tally) if levels else {},
         is_masked=pair.sides.mask is not None,
         has_a_block_of_fills=may_be_drowned and has_a_block_of_fills(pair, fold),
+        holds_probabilities=may_be_probabilities and _holds_probabilities(pair, fold),
         data_range=criteria.data_range,
     )
     flaw = pair.mask_flaw(tally.counts.included) or dtype_flaw(pair, criteria)
@@ -163,7 +165,20 @@ def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally)
 
 def _local_errors(pair: Pair, fold: Fold) -> LocalErrors:
     local = measure_local_errors(pair, fold)
-    return measure_local_errors(pair, fold, is_coarse=True) if needs_coarse_sizes(local) else local
+    for dtype in likely_narrow_dtypes(local):
+        if pair.sides.baseline and all_fit(pair.sides.baseline, dtype, pair.device):
+            local = measure_local_errors(pair, fold, dtype=dtype)
+            break
+    if needs_coarse_sizes(local):
+        return measure_local_errors(pair, fold, is_coarse=True, dtype=local.dtype)
+    return local
+
+
+def _holds_probabilities(pair: Pair, fold: Fold) -> bool:
+    """Whether all the expected values lie from 0 to 1."""
+    expected = pair.sides.expected
+    sides = Roles(expected, take_side(0.5), None if expected.is_scalar else pair.sides.mask)
+    return all_close(Pair(sides, pair.device), fold, Tolerance(atol=0.5))
 
 
 def _rows(pair: Pair, fold: Fold, axis: int, needs: set[Needs]) -> RowTally:

@@ -24,5 +24,7 @@ class Measurement(NamedTuple):
     local: LocalErrors | None = None
     quantiles: Mapping[Quantile, Fraction] = {}  # each rounded up to 24 bits
     is_masked: bool = False
-    has_a_block_of_fills: bool = False  # it is looked for only if it could drown a limit
+    # Of expected. These are looked for only where they could blind a limit.
+    has_a_block_of_fills: bool = False
+    holds_probabilities: bool = False
     data_range: Number | None = None  # the peak for PSNR, if the user gave one

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from syclops._arrays.axes import Shape, format_index
-from syclops._arrays.dtypes import DType
+from syclops._arrays.dtypes import BFLOAT16, FLOAT16, DType
 from syclops._arrays.rounding import Number, exact, scaled
 from syclops.comparison.local_tally import Errors, LocalErrors, WorstLine
 from syclops.comparison.measurement import Measurement
@@ -183,6 +183,15 @@ def needs_coarse_sizes(local: LocalErrors) -> bool:
         return False
     limit = default_limits(local.dtype)["error_ratio"]
     return root_ratio(local.of_zeros.squares, local.baseline.squares) <= limit
+
+
+def likely_narrow_dtypes(local: LocalErrors) -> list[DType]:
+    """Those that a wide baseline errs enough to have been computed in. NumPy has no bfloat16, so
+    many a dump is widened."""
+    if not _is_wide(local.dtype):
+        return []
+    error = error_of_baseline(local)
+    return [dtype for dtype in (BFLOAT16, FLOAT16) if error >= _roundoff(dtype) / 8]
 
 
 def is_merely_rounded(local: LocalErrors) -> bool:

@@ -68,11 +68,15 @@ class Criteria(NamedTuple):
         if not self.limits:
             return self
         causes = {name: self._why_idle(figure_named(name), measured) for name in self.limits}
-        return self._replace(idle_limits={name: cause for name, cause in causes.items() if cause})
+        idle = {name: cause for name, cause in causes.items() if cause}
+        settled = self.for_baseline(measured.local.dtype) if measured.local else self
+        return settled._replace(idle_limits=idle)
 
     def _why_idle(self, figure: Figure, measured: Measurement) -> str | None:
         if self._values_seen(figure, measured) <= figure.fewest_values - 1:
             return "in so few values"
+        if figure.needs is Needs.ROW_DIVERGENCES and measured.holds_probabilities:
+            return "in probabilities, since it takes logits; compare their logarithms"
         has_own_peak = figure.name == "psnr" and self.data_range is not None
         has_fill = measured.has_a_block_of_fills or _is_a_fill(measured.tally.peak)
         can_drown = figure.is_beside_the_signal and measured.dtypes[1].is_float and not has_own_peak

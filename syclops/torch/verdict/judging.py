@@ -17,6 +17,7 @@ from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import (
     BLINDING_ERROR,
     NARROW_LIMITS,
+    default_limits,
     error_of_baseline,
     usual_square,
     zeros_would_pass,
@@ -111,11 +112,11 @@ class Judge:
         if not isinstance(subject, Pair) or subject.sides.baseline is None:
             return judge(subject, fold_here, criteria)
         unset, dtype = criteria.left_to_the_baseline, subject.sides.baseline.dtype
-        criteria, wide = criteria.for_baseline(dtype), replay.reference.version.dtype
+        wide = replay.reference.version.dtype
         if wide.itemsize <= min(self._port_dtype.itemsize, dtype.size):
             factor = _WITHOUT_A_WIDER_REFERENCE[wide.itemsize]
             criteria = _with_limits(
-                criteria, {name: criteria.limits[name] * factor for name in unset}
+                criteria, {name: default_limits(dtype)[name] * factor for name in unset}
             )
         result = judge(subject, fold_here, criteria)
         local = result.verdict.measured.local
@@ -186,7 +187,7 @@ class Judge:
 
 
 def _with_limits(criteria: Criteria, limits: Mapping[str, Number]) -> Criteria:
-    return criteria._replace(limits={**criteria.limits, **limits})
+    return criteria._replace(limits={**criteria.limits, **limits}, left_to_the_baseline=())
 
 
 def _open(check: Check, actual: torch.Tensor | str | None) -> Subject:

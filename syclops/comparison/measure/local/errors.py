@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from syclops._arrays.axes import Shape, unravel
-from syclops._arrays.dtypes import FLOAT32
+from syclops._arrays.dtypes import FLOAT32, DType
 from syclops._backend import memory
 from syclops._backend.memory import View
 from syclops._kernel.structs import Unpacked
@@ -33,14 +33,20 @@ from syclops.typing import DeviceChoice
 
 
 def measure_local_errors(
-    pair: Pair, fold: Fold, *, is_coarse: bool = False, may_overstate: bool = False
+    pair: Pair,
+    fold: Fold,
+    *,
+    is_coarse: bool = False,
+    dtype: DType | None = None,
+    may_overstate: bool = False,
 ) -> LocalErrors:
     """It takes four passes: two for the typical sizes, one for the baseline, and one for actual.
 
     A line is judged against the baseline's usual error, so that must be known first. With
     `may_overstate` its floor stands in for it. That saves a pass, but a line may seem worse.
+    `dtype` is that which the baseline was computed in, if it is stored in a wider one.
     """
-    gauge = Gauge.of(pair, fold, is_coarse=is_coarse)
+    gauge = Gauge.of(pair, fold, is_coarse=is_coarse, dtype=dtype)
     matrix, sides = gauge.sizes.matrix, pair.sides
     usual = least_usual_square(gauge.dtype)
     if not may_overstate:

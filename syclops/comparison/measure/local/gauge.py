@@ -59,14 +59,14 @@ class Gauge(NamedTuple):
     """All that turns an element's distance into its local error."""
 
     sizes: TypicalSizes
-    dtype: DType  # the baseline's, or else actual's
+    dtype: DType  # that the baseline was computed in, or else actual's
     has_baseline: bool
     is_coarse: bool
 
     @classmethod
-    def of(cls, pair: Pair, fold: Fold, *, is_coarse: bool) -> "Gauge":
+    def of(cls, pair: Pair, fold: Fold, *, is_coarse: bool, dtype: DType | None) -> "Gauge":
         baseline = pair.sides.baseline
-        dtype = pair.sides.actual.dtype if baseline is None else baseline.dtype
+        dtype = dtype or (baseline or pair.sides.actual).dtype
         sizes = TypicalSizes.measure(pair, fold, is_coarse=is_coarse)
         return cls(sizes, dtype, baseline is not None, is_coarse)
 

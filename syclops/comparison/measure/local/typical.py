@@ -33,6 +33,7 @@ _FEWEST_ORDINARY = 4
 LEAST_FILL = 2**13
 _EXPONENT_OF_A_FILL = KEY_BIAS + floor_log2(LEAST_FILL)
 _SPIKE = 16
+_FEWEST_FILLS = 4  # fewer may be a model's outliers
 _NO_SIZE = np.zeros((), np.uint32)
 
 
@@ -83,10 +84,10 @@ class TypicalSizes(NamedTuple):
 
 
 def has_a_block_of_fills(pair: Pair, fold: Fold) -> bool:
-    """Whether many expected values are of a fill's size, with a gap between them and the rest."""
+    """Whether 1% of the expected values are of a fill's size, with a gap down to the rest."""
     counts = fold(_expected_alone(pair), _count_binades, operator.add)
     return any(
-        _SPIKE * counts[above:].sum() >= counts.sum()
+        counts[above:].sum() >= max(counts.sum() / 100, _FEWEST_FILLS)
         for below, above in itertools.pairwise(np.flatnonzero(counts).tolist())
         if above >= _EXPONENT_OF_A_FILL and above - below > _GAP
     )
