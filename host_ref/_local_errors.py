@@ -19,7 +19,7 @@ Sizes = dict[Index, Fraction]
 class Ratios(NamedTuple):
     rms: float
     element: float
-    line: float  # of the worst row, column, channel or band
+    line: float  # of the worst line or band
     unfloored: float  # as `rms`, but over the baseline's own error however small it is
     distance: float  # of the largest difference, not divided by any size
 
@@ -126,7 +126,7 @@ def ratios(
 
     is_narrow = bool(roundoff) and not is_wide(dtype)
     if is_narrow and baseline is not None:
-        lines += _channels(list(wanted), shape)
+        lines += _channels(list(wanted), shape) + _stretches(list(wanted), shape)
     by_line = [
         _root_ratio(_mean_square(own, line), max(_mean_square(honest, line), least_in(line, *rest)))
         for line, *rest in lines
@@ -176,6 +176,15 @@ def _channels(indices: list[Index], shape: Index) -> list[_Line]:
     rows = math.prod(shape[:split]) if shape[split - 2] > 16 else 1
     each = ([index for index in indices if index[1] == channel] for channel in range(shape[1]))
     return [_Line(line, rows, side_by_side=1024) for line in each]
+
+
+def _stretches(indices: list[Index], shape: Index) -> list[_Line]:
+    """Each 32 values of an array that has one long axis."""
+    if sum(extent > 1 for extent in shape) != 1 or max(shape) <= 32:
+        return []
+    numbers = range(max(shape) // 32 + 1)
+    each = ([index for index in indices if max(index) // 32 == number] for number in numbers)
+    return [_Line(line, channels=1024, side_by_side=1024) for line in each]
 
 
 def _rows_and_columns(indices: list[Index], shape: Index) -> list[_Line]:

@@ -186,3 +186,21 @@ def test_the_relu_of_a_quiet_column(check, columns, spoil):
     assert passes((expected * 1.002).astype(bfloat16), expected, baseline=baseline)
     assert not passes(actual, expected, baseline=baseline)
     check("compare", actual, expected, baseline=baseline)
+
+
+@pytest.mark.parametrize("row", [3, 36])
+@pytest.mark.parametrize("shape", [(-1,), (1, -1, 1)])
+def test_a_quiet_row_of_a_flat_dump(check, monkeypatch, row, shape):
+    rows = normal(37, 50)
+    rows[row] *= 0.003
+    expected, actual = rows.reshape(shape), changed(rows, row, 0).astype(bfloat16).reshape(shape)
+    baseline = expected.astype(bfloat16)
+    assert passes((expected * 1.002).astype(bfloat16), expected, baseline=baseline)
+    assert not passes(actual, expected, baseline=baseline)
+    check("compare", actual, expected, baseline=baseline)
+    whole = syclops.compare(actual, expected, baseline=baseline)
+    start, stop, _ = whole.max_error_ratio_at.index
+    assert 50 * row <= start < stop <= 50 * (row + 1)
+    for size in 13, 70:
+        monkeypatch.setattr(lines, "PART_ELEMENTS", size)
+        assert syclops.compare(actual, expected, baseline=baseline) == whole

@@ -57,6 +57,11 @@ class View(NamedTuple):
         offset = self.offset + indices.start * self.strides[axis]
         return self._replace(shape=tuple(shape), strides=tuple(strides), offset=offset)
 
+    def in_rows(self, axis: int, width: int) -> "View":
+        """As a matrix, if that is its only long axis."""
+        step = self.strides[axis]
+        return self._laid_out((self.shape[axis] // width, width), (width * step, step))
+
     def with_axis(self, axis: int) -> "View":
         """With a new axis of length one, as by `numpy.expand_dims`."""
         at = axis % (len(self.shape) + 1)

@@ -26,7 +26,7 @@ class Errors(NamedTuple):
 
 
 class WorstLine(NamedTuple):
-    """The row, column, channel or band whose errors are the most times the baseline's."""
+    """The row, column, channel, stretch or band whose errors are the most times the baseline's."""
 
     squared_ratio: float
     position: Shape  # without the axes along which it runs
@@ -48,4 +48,5 @@ class LocalErrors(NamedTuple):
     row: WorstLine | None = None  # None if no row is long enough, or has an error
     column: WorstLine | None = None
     channel: WorstLine | None = None
+    stretch: WorstLine | None = None  # of a flat array
     band: WorstLine | None = None  # None unless one is lost

@@ -65,20 +65,22 @@ def worst_place(measured: Measurement) -> Place | None:
 
 
 def ratios_by_place(measured: Measurement) -> dict[Place, float]:
-    """The worst element, row, column, channel and band, each with its error over the baseline's."""
+    """The worst element, and line of each kind, with their errors over the baseline's."""
     local = measured.local
     if local is None or local.actual.index is None:
         return {}
     ratios = {Place("element", local.actual.index): ratio(local.actual.largest, largest(local))}
-    worst_lines: dict[Kind, WorstLine | None] = {
-        "row": local.row,
-        "column": local.column,
-        "channel": local.channel,
-        "columns": local.band,
-    }
-    for kind, line in worst_lines.items():
+    worst_lines: list[tuple[Kind, WorstLine | None]] = [
+        ("row", local.row),
+        ("column", local.column),
+        ("channel", local.channel),
+        ("columns", local.stretch),
+        ("columns", local.band),
+    ]
+    for kind, line in worst_lines:
         if line:
-            ratios[Place(kind, line.position)] = math.sqrt(line.squared_ratio)
+            place = Place(kind, line.position)
+            ratios[place] = max(math.sqrt(line.squared_ratio), ratios.get(place, 0))
     return ratios
 
 

@@ -1,26 +1,25 @@
 """Measuring the local errors of actual and of its baseline: of elements, rows and columns."""
 
 import functools
-import operator
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from syclops._arrays.axes import Shape, unravel
-from syclops._arrays.dtypes import FLOAT32, DType
+from syclops._arrays.axes import Shape
+from syclops._arrays.dtypes import DType
 from syclops._backend import memory
 from syclops._backend.memory import View
 from syclops._kernel.structs import Unpacked
 from syclops._skeletons.reduce import reduce_all
 from syclops._skeletons.work import Work
 from syclops.comparison.local_tally import Errors, LocalErrors, WorstLine, worse_line
-from syclops.comparison.measure.local import lines
+from syclops.comparison.measure.local import lines, stretches
 from syclops.comparison.measure.local.bands import may_have_a_lost_band, worst_band
 from syclops.comparison.measure.local.gauge import Gauge, Totals
-from syclops.comparison.measure.local.lines import Lines, States
-from syclops.comparison.measure.local.operations import SHORTEST_JUDGED
+from syclops.comparison.measure.local.lines import Lines, States, worst_line
+from syclops.comparison.measure.local.operations import SHORTEST_JUDGED, SQUARES
+from syclops.comparison.measure.local.stretches import Stretches
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
 from syclops.comparison.rules.baseline import (
@@ -28,8 +27,6 @@ from syclops.comparison.rules.baseline import (
     may_hide_lost_values,
     usual_square_of_a_line,
 )
-from syclops.extrema.functions import argmax
-from syclops.typing import DeviceChoice
 
 
 def measure_local_errors(
@@ -59,19 +56,22 @@ def measure_local_errors(
     judged = fold(pair, judge_piece, _Judged.merge, matrix.cut)
     local = gauge.local_errors(judged.totals, judged.baseline)
 
+    def work_for(merged: Lines) -> Work:
+        return gauge.line_work(usual_square_of_a_line(local), merged)
+
     def worst_of(merged: Lines | None, states: States | None) -> WorstLine | None:
         if merged is None or states is None:
             return None
-        work = gauge.line_work(usual_square_of_a_line(local), merged)
-        ratios = lines.finish(pair.device, work, {"x": FLOAT32, "y": FLOAT32}, states)
-        return _worst_line(merged, ratios, (0,) * len(pair.shape), pair.device)
+        ratios = lines.finish(pair.device, work_for(merged), SQUARES, states)
+        return worst_line(merged, ratios, (0,) * len(pair.shape), pair.device)
 
     of_few, of_many = worst_of(matrix.few, judged.states_of_few), judged.worst_of_many
-    has_band = may_have_a_lost_band(judged.lost, local.counted)
+    flat, has_band = judged.stretches, may_have_a_lost_band(judged.lost, local.counted)
     return local._replace(
         row=of_few if matrix.few.are_rows else of_many,
         column=of_many if matrix.few.are_rows else of_few,
         channel=worst_of(matrix.channels(pair.shape), judged.states_of_channels),
+        stretch=flat.worst(pair, work_for(stretches.AS_LINES)) if flat else None,
         band=worst_band(pair, fold, gauge) if has_band else None,
     )
 
@@ -81,8 +81,9 @@ class _Judged(NamedTuple):
     baseline: Errors
     states_of_few: States | None = None  # None if they are too short to judge
     worst_of_many: WorstLine | None = None
-    # These two only where the baseline may hide lost values.
+    # These three only where the baseline may hide lost values.
     states_of_channels: States | None = None
+    stretches: Stretches | None = None
     lost: int = 0  # how many values are, as line_ratios.cl means it
 
     def merge(self, other: "_Judged") -> "_Judged":
@@ -92,6 +93,7 @@ class _Judged(NamedTuple):
             _added(self.states_of_few, other.states_of_few),
             worse_line(self.worst_of_many, other.worst_of_many),
             _added(self.states_of_channels, other.states_of_channels),
+            self.stretches and other.stretches and self.stretches.merge(other.stretches),
             self.lost + other.lost,
         )
 
@@ -101,23 +103,28 @@ def _added(first: States | None, second: States | None) -> States | None:
 
 
 def _judge_piece(gauge: Gauge, usual_square: Fraction, shape: Shape, piece: Piece) -> _Judged:
-    work = gauge.line_work(usual_square, gauge.sizes.matrix.many)
-    parts = (_judge_part(gauge, work, shape, part) for part in gauge.sizes.matrix.parts(piece))
+    parts = (
+        _judge_part(gauge, usual_square, shape, part) for part in gauge.sizes.matrix.parts(piece)
+    )
     return functools.reduce(_Judged.merge, parts)
 
 
-def _judge_part(gauge: Gauge, work: Work, shape: Shape, part: Piece) -> _Judged:
+def _judge_part(gauge: Gauge, usual_square: Fraction, shape: Shape, part: Piece) -> _Judged:
     """`shape` is that of the whole pair."""
     few, many = matrix = gauge.sizes.matrix
+    work = gauge.line_work(usual_square, many)
     totals, of_baseline, squares = gauge.squares(part)
     judged = _Judged(totals, of_baseline)
     if few.length >= SHORTEST_JUDGED:
         judged = judged._replace(states_of_few=few.states(part, work, squares))
     if many.length >= SHORTEST_JUDGED:
         ratios = memory.fetch(part.device, many.results(part, work, squares))
-        judged = judged._replace(worst_of_many=_worst_line(many, ratios, part.origin, part.device))
+        judged = judged._replace(worst_of_many=worst_line(many, ratios, part.origin, part.device))
     if not (gauge.has_baseline and may_hide_lost_values(gauge.dtype)):
         return judged
+    if (axis := stretches.axis_of_a_flat_array(shape)) is not None:
+        for_stretches = gauge.line_work(usual_square, stretches.AS_LINES)
+        judged = judged._replace(stretches=Stretches.of(part, for_stretches, squares, axis))
     states = judged.states_of_few
     if channels := matrix.channels(shape):
         states = channels.states(part, work, squares)
@@ -135,15 +142,3 @@ def _count_lost(part: Piece, work: Work, squares: dict[str, View], of_lines: Sta
         words = of_lines.reshape(-1, of_lines.shape[-1]).sum(axis=0)
         state = Unpacked(work.operation.state, words.tolist())
     return int(state["lost"]["value"])
-
-
-def _worst_line(
-    judged: Lines, squared_ratios: NDArray[np.float32], origin: Shape, device: DeviceChoice
-) -> WorstLine | None:
-    if not squared_ratios.size:
-        return None
-    number = int(argmax(squared_ratios, device=device))
-    index = map(operator.add, origin, unravel(number, squared_ratios.shape))
-    outside = tuple([at for axis, at in enumerate(index) if axis not in judged.axes])
-    squared_ratio = float(squared_ratios.flat[number])
-    return WorstLine(squared_ratio, outside) if squared_ratio else None

@@ -1,13 +1,14 @@
 """An array as a matrix of rows and columns, and how its lines are spread over pieces."""
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from syclops._arrays.axes import Box, Shape, memory_order, reduced_shape
+from syclops._arrays.axes import Box, Shape, memory_order, reduced_shape, unravel
 from syclops._arrays.dtypes import DType
 from syclops._backend import memory
 from syclops._backend.devices import select_device
@@ -15,8 +16,10 @@ from syclops._backend.memory import View
 from syclops._skeletons.reduce import merge_states, reduce_to_states
 from syclops._skeletons.reduce_launch import run_reduce
 from syclops._skeletons.work import Work
+from syclops.comparison.local_tally import WorstLine
 from syclops.comparison.measure.pieces import Cut, Piece, boxes_of_whole_lines
 from syclops.comparison.pairing.pairs import Pair
+from syclops.extrema.functions import argmax
 from syclops.typing import DeviceChoice
 
 # A piece is measured in parts of this many elements, which bounds the memory for each one's errors.
@@ -25,7 +28,7 @@ PART_ELEMENTS = 1 << 21
 _GPU_FACTOR = 4
 _MOST_KEPT_COLUMNS = 1 << 14
 _MOST_IN_A_PICTURE = 16  # channels, before its rows. With more, it is a layer's features.
-_MANY_LINES = 1 << 10
+MANY_LINES = 1 << 10  # more than any rule takes for a few
 # One for each line, with its words along the last axis. Here they merge by adding.
 States = NDArray[np.int64]
 
@@ -46,7 +49,7 @@ class Lines(NamedTuple):
 
     def results(self, piece: Piece, work: Work, operands: dict[str, View]) -> View:
         """Of lines that lie wholly in the piece. Their own axes are kept, with length one."""
-        shape = reduced_shape(piece.shape, self.axes, keepdims=True)
+        shape = reduced_shape(next(iter(operands.values())).shape, self.axes, keepdims=True)
         results = memory.allocate(piece.device, shape, work.operation.out)
         run_reduce(piece.device, work, operands, self.axes, results)
         return results
@@ -57,6 +60,18 @@ def finish(
 ) -> NDArray[Any]:
     """The results of lines whose States have been merged. `dtypes` are those of the operands."""
     return merge_states(select_device(device), work, dtypes, states[None], keep=False)
+
+
+def worst_line(
+    judged: Lines, squared_ratios: NDArray[np.float32], origin: Shape, device: DeviceChoice
+) -> WorstLine | None:
+    if not squared_ratios.size:
+        return None
+    number = int(argmax(squared_ratios, device=device))
+    index = map(operator.add, origin, unravel(number, squared_ratios.shape))
+    outside = tuple([at for axis, at in enumerate(index) if axis not in judged.axes])
+    squared_ratio = float(squared_ratios.flat[number])
+    return WorstLine(squared_ratio, outside) if squared_ratio else None
 
 
 class Matrix(NamedTuple):
@@ -97,7 +112,7 @@ class Matrix(NamedTuple):
         if len(shape) - len(self.rows.axes) < 3 or shape[1] < 2:
             return None
         axes = (0, *range(2, len(shape)))
-        return Lines(False, axes, math.prod(shape) // shape[1], self.rows.channels, _MANY_LINES)
+        return Lines(False, axes, math.prod(shape) // shape[1], self.rows.channels, MANY_LINES)
 
     @property
     def cut(self) -> Cut:

@@ -31,6 +31,8 @@ USUAL = Struct(
     one_in=LONG,
 )
 
+SQUARES = {"x": FLOAT32, "y": FLOAT32}  # the operands of line_ratios
+
 _masked = functools.partial(Operation, optional=("where",), repeating=("where",))
 
 
