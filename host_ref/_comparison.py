@@ -168,6 +168,10 @@ def compare(
     if dtypes.is_float(y.dtype) and _has_a_fill(elements):
         measured -= {"snr", "nmse", "cosine", "min_row_cosine", "correlation"}
         measured -= {"psnr"} if data_range is None else set()
+    if "psnr" in limits and any(e for _, _, e in finite):
+        zeros = [(index, 0, e) for index, _, e in finite]
+        if 0 < limits["psnr"] <= _energies(zeros, y.dtype, data_range)["psnr"]:
+            measured -= {"psnr"}
     if all(0 <= e <= 1 for _, _, e in elements):
         measured -= {"mean_kl", "max_kl"}
     beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}

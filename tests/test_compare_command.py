@@ -222,3 +222,11 @@ def test_a_terminal_gets_a_progress_bar(files):
     os.close(terminal)
     assert b"Comparing" in shown
     assert json.loads(result.stdout)["passed"] is False
+
+
+@pytest.mark.parametrize(
+    "options", [("--limit", "snr=60", "--limit", "snr=5"), ("--set", "*:snr=60,snr=5")]
+)
+def test_a_second_limit_does_not_replace_the_first(files, options):
+    result = run(*files(), *options)
+    assert (result.exit_code, "two limits" in result.output) == (2, True)

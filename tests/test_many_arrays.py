@@ -242,6 +242,14 @@ def test_kl_does_not_take_probabilities_for_logits(library):
     assert library.compare(logits / 9 + 1e-3, logits / 9, limits={"max_kl": 1e-3})
 
 
+@pytest.mark.parametrize("library", [syclops, host_ref])
+def test_a_psnr_that_all_zeros_would_meet(library):
+    depths = np.arange(200, dtype="uint16")
+    assert not library.compare(0 * depths, depths, limits={"psnr": 40})
+    assert library.compare(depths + 1, depths, limits={"psnr": 40}, data_range=200)
+    assert library.compare(0 * depths + 1, 0 * depths, limits={"psnr": 40})
+
+
 def test_a_peak_that_is_given_is_not_that_of_a_fill():
     actual, expected = [1.001, -1e9], [1.0, -1e9]
     assert "psnr measures nothing beside a fill" in str(

@@ -80,3 +80,20 @@ def test_ids_in_a_dump_of_16_bit_floats(tmp_path, dtype):
     upsampled = np.float32([1, 0, -2, 0]).astype(dtype)
     upsampled.tofile(path)
     assert same(load(path, dtype=dtype)["x"], upsampled)
+
+
+@pytest.mark.parametrize("bits", ["uint16", "int16"])
+def test_the_bits_of_floats_are_not_given_a_tolerance_unasked(tmp_path, bits):
+    values = np.random.default_rng(0).standard_normal(2000)
+
+    def status(actual, expected, *options):
+        np.save(tmp_path / "a.npy", actual)
+        np.save(tmp_path / "e.npy", expected)
+        return run(tmp_path / "a.npy", tmp_path / "e.npy", "--rtol", "0.01", *options).exit_code
+
+    wrong, right = ((values * factor).astype("bfloat16").view(bits) for factor in (1.5, 1))
+    assert (status(wrong, right), status(right, right)) == (2, 0)
+    assert status(wrong, right, "--dtype", "bfloat16") == 1
+    assert status(wrong, right, "--dtype", bits) == 0
+    samples = (values * 3000).astype("int16").view(bits)
+    assert status(samples ^ 1, samples, "--atol", "1") == 0

@@ -9,7 +9,7 @@ import click
 from numpy.typing import NDArray
 
 from syclops.cli import compare_options
-from syclops.cli.compare_options import Arguments, TensorSetting
+from syclops.cli.compare_options import Arguments, TensorSetting, limits_by_name
 from syclops.cli.output import Command, complain, device_option, json_option, print_json
 from syclops.cli.progress import progress
 from syclops.comparison.batch import judge_all
@@ -104,7 +104,7 @@ def _plan(arguments: Arguments) -> Plan:
         equal_nan=arguments.equal_nan,
         mask=None if arguments.mask is None else _load_mask(arguments.mask),
         baseline=Baselines(trusted[0]) if trusted else None,
-        limits=dict(arguments.limits),
+        limits=limits_by_name(arguments.limits),
         figures=arguments.figures,
         axis=arguments.axis,
         quantiles=arguments.quantiles,

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -81,6 +81,15 @@ def limit(text: str) -> tuple[str, int | float]:
     return name.strip().replace("-", "_"), number(value)
 
 
+def limits_by_name(given: Iterable[tuple[str, float]]) -> dict[str, float]:
+    limits: dict[str, float] = {}
+    for name, value in given:
+        if name in limits and limits[name] != value:
+            raise ValueError(f"{name!r} has two limits, {limits[name]} and {value}; give one")
+        limits[name] = value
+    return limits
+
+
 def prefix(text: str) -> Renaming:
     return Renaming.of_prefix(text, "")
 
@@ -106,7 +115,7 @@ def setting(text: str) -> TensorSetting:
         raise ValueError(f"{text!r} is not of the form GLOB:NAME=VALUE,...")
     pattern, assignments = parts.groups()
     changes: dict[str, object] = {}
-    figures, limits = [], {}
+    figures, limits = [], []
     for assignment in assignments.split(","):
         name, value = map(str.strip, _split(assignment, "=", "NAME=VALUE"))
         name = name.replace("-", "_")
@@ -123,10 +132,10 @@ def setting(text: str) -> TensorSetting:
         elif name in OPTION_NAMES and name not in ("limits", "baseline"):
             changes[name] = number(value)
         else:
-            limits[name] = number(value)
+            limits.append((name, number(value)))
     if figures:
         changes["figures"] = figures
-    return TensorSetting(pattern, {**changes, "limits": limits})
+    return TensorSetting(pattern, {**changes, "limits": limits_by_name(limits)})
 
 
 def _options(*options: Callable[[Function], Function]) -> Callable[[Function], Function]:

@@ -12,6 +12,7 @@ from syclops._arrays.rounding import Number
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.baseline import NARROW_LIMITS, default_limits
 from syclops.comparison.rules.figures import ROW_NEEDS, Covers, Figure, Needs, figure_named
+from syclops.comparison.rules.formulas import psnr_of_zeros
 from syclops.comparison.rules.options import Options
 from syclops.comparison.rules.tolerance import Tolerance, take_allowance, take_number
 
@@ -77,6 +78,9 @@ class Criteria(NamedTuple):
             return "in so few values"
         if figure.needs is Needs.ROW_DIVERGENCES and measured.holds_probabilities:
             return "in probabilities, since it takes logits; compare their logarithms"
+        of_zeros = psnr_of_zeros(measured) if figure.name == "psnr" else None
+        if of_zeros is not None and 0 < self.limits["psnr"] <= of_zeros:
+            return "so far below its peak, since all zeros would meet the limit"
         has_own_peak = figure.name == "psnr" and self.data_range is not None
         has_fill = measured.has_a_block_of_fills or _is_a_fill(measured.tally.peak)
         can_drown = figure.is_beside_the_signal and measured.dtypes[1].is_float and not has_own_peak

@@ -73,6 +73,14 @@ def psnr(measured: Measurement) -> float | None:
     return arithmetic.decibels(_peak(measured) ** 2 * tally.finite, tally.sums.squared_error)
 
 
+def psnr_of_zeros(measured: Measurement) -> float | None:
+    """What a result of all zeros would get. None if that would be right."""
+    signal = measured.tally.sums.expected_squares
+    if not signal:
+        return None
+    return arithmetic.decibels(_peak(measured) ** 2 * measured.tally.finite, signal)
+
+
 def _peak(measured: Measurement) -> Fraction:
     if measured.data_range is not None:
         return exact(measured.data_range)

@@ -21,7 +21,7 @@ from syclops.files.facts import Family
 from syclops.files.hints import Hints
 from syclops.files.io.archives import Archive
 from syclops.files.io.sources import ByteSource, LabelledBytes, Part, start_of
-from syclops.files.io.tensors import Tensor, check_size, dense, take_shape
+from syclops.files.io.tensors import Ambiguity, Tensor, check_size, dense, take_shape
 
 MAGIC = np.lib.format.MAGIC_PREFIX
 _MAX_HEADER = 10_000  # as in NumPy
@@ -163,7 +163,29 @@ def _open(label: str, content: ByteSource, header: _Header, hints: Hints) -> Ten
     elif dtype.kind in "iu" and (named := _named_by_its_bits(dtype, hints)) is not None:
         _refuse_small_integers(np.frombuffer(_both_ends(content), f"u{dtype.itemsize}"), named)
         dtype = named
-    return dense(label, content, dtype, header.shape, header.is_fortran)
+    tensor = dense(label, content, dtype, header.shape, header.is_fortran)
+    is_in_doubt = (
+        dtype.kind in "iu"
+        and dtype.itemsize == 2
+        and dtype.name != getattr(hints.dtype, "name", "")
+    )
+    if is_in_doubt and _look_like_floats(np.frombuffer(_both_ends(content), "<u2")):
+        doubt = (
+            "its integers look like the bits of 16-bit floats, for which no tolerance holds; "
+            f"pass --dtype bfloat16, or --dtype {dtype.name} if they are true integers"
+        )
+        tensor.ambiguity = Ambiguity(doubt=doubt, hides_distances=True)
+    return tensor
+
+
+def _look_like_floats(bits: NDArray[Any]) -> bool:
+    """Ordinary floats of both signs lie in two narrow bands, far from zero and from each other."""
+    sizes = (bits & 0x7FFF)[bits & 0x7FFF != 0]
+    in_band = np.count_nonzero((sizes >= 0x2000) & (sizes < 0x4C00))
+    negative = np.count_nonzero(bits > 0x8000)
+    has_both_signs = 10 * min(negative, sizes.size - negative) >= sizes.size
+    is_telling = len(np.unique(bits)) >= _FEWEST_TELLING
+    return bool(is_telling and has_both_signs and in_band >= 0.98 * sizes.size)
 
 
 def _named_by_its_bits(dtype: np.dtype[Any], hints: Hints) -> np.dtype[Any] | None:
