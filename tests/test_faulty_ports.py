@@ -329,6 +329,21 @@ def test_fractional_timesteps_beside_a_picture(shape):
     assert failures(port, model, (randn(4, 9, 32), steps)) == [""]
 
 
+@pytest.mark.parametrize(("latest", "dtype"), [(250, torch.float32), (15, torch.bfloat16)])
+def test_a_time_for_each_token(latest, dtype):
+    def timed(prepare):
+        def forward(m, x, times):
+            return m.layer(x + (prepare(times, x)[..., None] * 5).sin().to(x.dtype))
+
+        return Calling(forward, layer=linears(1))
+
+    inputs = randn(3, 24, 32).to(dtype), torch.linspace(0, latest, 72).reshape(3, 24)
+    reference = timed(lambda times, x: times)
+    assert compare_modules(copy.deepcopy(reference).bfloat16(), reference, inputs)
+    rounding = timed(lambda times, x: times.to(x.dtype).float()).bfloat16()
+    assert not compare_modules(rounding, reference, inputs)
+
+
 def test_a_position_that_is_kept_as_an_integer():
     class Stepping(nn.Linear):
         stride = 1

@@ -485,3 +485,10 @@ def test_the_table_names_a_poor_baseline():
     expected = {"x": ordinary("float32", 300)}
     poor = {"x": (expected["x"] * 1.1).astype("float16")}
     assert "% off" in str(syclops.compare_all(poor, expected, baseline=poor))
+
+
+def test_a_mask_that_fits_the_last_norms_of_an_encoder_and_a_decoder():
+    keep = np.arange(4) < np.array([[4], [2]])
+    expected = dict.fromkeys(["encoder.norm", "decoder.norm"], np.ones((2, 4, 8)))
+    actual = {**expected, "decoder.norm": expected["decoder.norm"] * keep[..., None]}
+    assert failing(actual, expected, mask=keep) == ["decoder.norm"]

@@ -62,6 +62,7 @@ def test_the_headline_says_if_rounding_the_inputs_spoils_the_output():
     port = copy.deepcopy(model).bfloat16()
     assert compare_modules(port, model, x).verdict.endswith("modules match")
     assert "rounding the inputs" in compare_modules(port, model, 100 + x).verdict
+    assert "changes the output by 2%" in compare_modules(port, model, 12 + x).verdict
 
 
 def test_the_headline_says_if_rounding_the_inputs_changes_a_shape():

@@ -12,6 +12,7 @@ import torch
 from syclops.torch.state import is_ordinary, tensors_within
 
 CPU = torch.device("cpu")
+_BEYOND_FEATURES = 16  # normalised inputs stay below this, but times and coordinates do not
 _COMPILED = "_orig_mod"  # under this name, what `torch.compile` returns holds the module
 
 
@@ -117,11 +118,16 @@ class Inputs(NamedTuple):
         floats = [t for t in tensors_within(self) if t.is_floating_point() and is_ordinary(t)]
         batches = {len(tensor) for tensor in floats if tensor.squeeze().ndim > 1}
         has_larger = any(tensor.ndim > 1 for tensor in floats)
+        largest = max((tensor.numel() for tensor in floats), default=0)
+        # Then the user has chosen each one's dtype.
+        has_narrow_one = any(tensor.dtype == dtype for tensor in floats)
 
         def are_steps(tensor: torch.Tensor) -> bool:
             has_one_each = bool(batches) and tensor.numel() in (1, *batches)
             is_whole = torch.equal(tensor, tensor.round())
-            return is_whole or has_one_each or (tensor.ndim <= 1 and has_larger)
+            are_times = tensor.numel() < largest and bool((tensor.abs() > _BEYOND_FEATURES).any())
+            is_a_vector = tensor.ndim <= 1 and has_larger
+            return has_narrow_one or is_whole or has_one_each or are_times or is_a_vector
 
         wider = [tensor for tensor in floats if tensor.itemsize > dtype.itemsize == 2]
         return [t for t in wider if are_steps(t) and not torch.equal(t.to(dtype).to(t.dtype), t)]

@@ -15,7 +15,7 @@ _TWO_SEQUENCES = [
         re.compile(r"\bencoder_(last_hidden_state|hidden_states)\b"),
         re.compile(r"\b(logits|last_hidden_state|decoder_hidden_states)\b"),
     ),
-    (re.compile(r"\bencoder\.\w+\."), re.compile(r"\bdecoder\.\w+\.")),
+    (re.compile(r"\bencoder\.(?!weight|bias)\w"), re.compile(r"\bdecoder\.(?!weight|bias)\w")),
 ]
 
 

@@ -38,7 +38,8 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
         yield f"{printable(names[0])} is not the reference's, so try other inputs too"
     if names := outcome.recording.changed_weights:
         yield f"the port changes {printable(names[0])} as it runs, so its next call may differ"
-    if (effect := outcome.effect_of_rounded_inputs) >= BLINDING_ERROR:
+    effect = outcome.effect_of_rounded_inputs
+    if effect >= min(BLINDING_ERROR, max(4 * outcome.error_of_whole_baseline, 0.01)):
         amount = "altogether" if math.isinf(effect) else f"by {effect:.0%}"
         yield f"rounding the inputs for the port changes the output {amount}"
     lacking = [p for p in last.outputs.lacking if not (is_a_change(p) or is_in_a_cache(p))]
