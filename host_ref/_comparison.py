@@ -233,16 +233,15 @@ def _computed_in(baseline: Any, elements: list[Any]) -> Any:
     honest = dict(zip(np.ndindex(baseline.shape), dtypes.numbers(baseline)))
     if not local_errors.is_wide(baseline.dtype) or not expected or expected.keys() - honest.keys():
         return baseline.dtype
+    peak = max(map(abs, expected.values()))
+    zeros = dict.fromkeys(expected, 0)
+    worse = local_errors.ratios(zeros, expected, honest, baseline.dtype, baseline.shape, False)
     for narrow, roundoff in (ml_dtypes.bfloat16, 2**-8), (np.float16, 2**-11):
-        with np.errstate(over="ignore", invalid="ignore"):
-            fits = np.array_equal(baseline.astype(narrow), baseline, equal_nan=True)
-        if fits:
-            zeros = dict.fromkeys(expected, 0)
-            worse = local_errors.ratios(
-                zeros, expected, honest, baseline.dtype, baseline.shape, False
-            )
-            if 0 < worse.unfloored <= 8 / roundoff:
-                return np.dtype(narrow)
+        if 0 < worse.unfloored <= 8 / roundoff and worse.distance <= 16 / roundoff:
+            with np.errstate(over="ignore", invalid="ignore"):
+                rounded = baseline.astype(narrow).astype(np.float64)
+                if np.allclose(rounded, baseline, 2**-17, peak / 2**18, equal_nan=True):
+                    return np.dtype(narrow)
     return baseline.dtype
 
 

@@ -274,6 +274,23 @@ def test_a_baseline_that_was_widened_to_be_saved(check, dtype, factor, stored):
     check("compare", actual, expected, baseline=baseline)
 
 
+@pytest.mark.parametrize("form", ["%g", "%f"])
+@pytest.mark.parametrize(("dtype", "factor"), [(bfloat16, 1.02), (F16, 1.0025)])
+def test_a_baseline_that_was_printed(tmp_path, dtype, factor, form):
+    expected = normal(20, 20)
+    for name, values in ("a", expected * factor), ("b", expected), ("c", expected * 1.0003):
+        np.savetxt(tmp_path / f"{name}.txt", F32(values.astype(dtype)), fmt=form)
+    np.save(tmp_path / "e.npy", expected)
+    rest = tmp_path / "e.npy", "--baseline", tmp_path / "b.txt"
+    assert [run(tmp_path / name, *rest).exit_code for name in ("a.txt", "c.txt")] == [1, 0]
+
+
+def test_noise_beside_exact_values_is_not_taken_for_16_bits():
+    expected = changed(normal(64) * 1e-15, 3, 32)
+    baseline = F32(changed(np.round(normal(64, seed=1) * 9) * 2**-24, 3, 32))
+    assert not passes(changed(baseline, 3, 32.01), expected, baseline=baseline)
+
+
 def test_a_wide_baseline_of_small_integers_keeps_its_floors():
     expected = np.arange(100.0)
     assert not passes(F32(expected * 1.0001), expected, baseline=F32(expected))

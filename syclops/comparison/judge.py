@@ -5,7 +5,7 @@ import functools
 from syclops._arrays.axes import single_axis
 from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
-from syclops._arrays.rounding import exact
+from syclops._arrays.rounding import exact, to_float
 from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measure import tallies
 from syclops.comparison.measure.contents import all_fit
@@ -166,12 +166,19 @@ def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally)
 def _local_errors(pair: Pair, fold: Fold) -> LocalErrors:
     local = measure_local_errors(pair, fold)
     for dtype in likely_narrow_dtypes(local):
-        if pair.sides.baseline and all_fit(pair.sides.baseline, dtype, pair.device):
+        baseline = pair.sides.baseline
+        if baseline and all_fit(baseline, dtype, _as_text_keeps_them(local), pair.device):
             local = measure_local_errors(pair, fold, dtype=dtype)
             break
     if needs_coarse_sizes(local):
         return measure_local_errors(pair, fold, is_coarse=True, dtype=local.dtype)
     return local
+
+
+def _as_text_keeps_them(local: LocalErrors) -> Tolerance:
+    """Six digits of each value, or six decimals of ordinary ones."""
+    atol = to_float(local.of_zeros.largest_distance / 2**18)
+    return Tolerance(rtol=2**-17, atol=atol, equal_nan=True)
 
 
 def _holds_probabilities(pair: Pair, fold: Fold) -> bool:

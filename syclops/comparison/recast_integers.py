@@ -19,4 +19,4 @@ def may_hold_other_integers(pair: Pair) -> bool:
         return False
     # Narrow integers may also be pixels or samples, of which the floats are the unrounded values.
     floats = pair.sides.actual if pair.dtypes[0].is_float else pair.sides.expected
-    return integers[0].size >= 4 or all_fit(floats, INT64, pair.device)
+    return integers[0].size >= 4 or all_fit(floats, INT64, Tolerance(), pair.device)

@@ -190,10 +190,16 @@ def needs_coarse_sizes(local: LocalErrors) -> bool:
 def likely_narrow_dtypes(local: LocalErrors) -> list[DType]:
     """Those that a wide baseline errs enough to have been computed in. NumPy has no bfloat16, so
     many a dump is widened."""
-    if not _is_wide(local.dtype):
+    if not _is_wide(local.dtype) or local.baseline is None:
         return []
-    error = error_of_baseline(local)
-    return [dtype for dtype in (BFLOAT16, FLOAT16) if error >= _roundoff(dtype) / 8]
+    # The noise beside a few exact values has few bits and large local errors too, but is tiny.
+    error, distance = error_of_baseline(local), local.baseline.largest_distance
+    return [
+        dtype
+        for dtype in (BFLOAT16, FLOAT16)
+        if error >= _roundoff(dtype) / 8
+        and distance >= _roundoff(dtype) / 16 * local.of_zeros.largest_distance
+    ]
 
 
 def is_merely_rounded(local: LocalErrors) -> bool:
