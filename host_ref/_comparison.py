@@ -7,7 +7,6 @@ from collections import Counter
 from fractions import Fraction
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
@@ -128,15 +127,17 @@ def compare(
     failed = [element for element in elements if not verdicts[element[0]]]
     finite = [(i, a, e) for i, a, e in elements if is_finite(a) and is_finite(e)]
 
-    dtype = x.dtype if baseline is None else _computed_in(take(baseline), elements)
-    ratio_limits = {} if baseline is None else _ratio_limits(dtype)
+    is_wide = local_errors.is_wide(x.dtype if baseline is None else take(baseline).dtype)
+    if is_wide and baseline is not None:
+        is_wide = not _errs_as_if_narrow(take(baseline), elements)
+    ratio_limits = {} if baseline is None else _ratio_limits(is_wide)
     limits = {**ratio_limits, **(limits or {})}
     asked = [*limits, *figures]
     named = {name: level for name in asked if (level := _quantile_level(name)) is not None}
     ratios: dict[str, float | None] = {}
     baseline_objects = False
     if {"error_ratio", "max_error_ratio"} & set(asked):
-        ratios, baseline_objects = _against_baseline(elements, x, baseline, dtype, limits)
+        ratios, baseline_objects = _against_baseline(elements, x, baseline, is_wide, limits)
     result = Comparison(
         size=len(elements),
         mismatches=len(failed),
@@ -221,52 +222,48 @@ def _has_a_fill(elements: list[Any]) -> bool:
     )
 
 
-def _ratio_limits(dtype: DType) -> dict[str, float]:
-    if local_errors.is_wide(dtype):
+def _ratio_limits(is_wide: bool) -> dict[str, float]:
+    if is_wide:
         return {"error_ratio": 16, "max_error_ratio": 40}
     return {"error_ratio": 4, "max_error_ratio": 10}
 
 
-def _computed_in(baseline: Any, elements: list[Any]) -> Any:
-    """Its dtype; or one of 16 bits that holds all its values, if it errs as that one does."""
+def _errs_as_if_narrow(baseline: Any, elements: list[Any]) -> bool:
+    """By an eighth of float16's roundoff, and somewhere by a sixteenth of it times the peak."""
     expected = {index: e for index, _, e in elements if is_finite(e)}
     honest = dict(zip(np.ndindex(baseline.shape), dtypes.numbers(baseline)))
-    if not local_errors.is_wide(baseline.dtype) or not expected or expected.keys() - honest.keys():
-        return baseline.dtype
-    peak = max(map(abs, expected.values()))
+    if not any(expected.values()) or expected.keys() - honest.keys():
+        return False
     zeros = dict.fromkeys(expected, 0)
-    worse = local_errors.ratios(zeros, expected, honest, baseline.dtype, baseline.shape, False)
-    for narrow, roundoff in (ml_dtypes.bfloat16, 2**-8), (np.float16, 2**-11):
-        if 0 < worse.unfloored <= 8 / roundoff and worse.distance <= 16 / roundoff:
-            with np.errstate(over="ignore", invalid="ignore"):
-                rounded = baseline.astype(narrow).astype(np.float64)
-                if np.allclose(rounded, baseline, 2**-17, peak / 2**18, equal_nan=True):
-                    return np.dtype(narrow)
-    return baseline.dtype
+    worse = local_errors.ratios(
+        zeros, expected, honest, baseline.dtype, baseline.shape, False, True
+    )
+    return worse.unfloored <= 2**14 and worse.distance <= 2**15
 
 
 def _against_baseline(
-    elements: list[Any], x: Any, baseline: Any, dtype: Any, limits: Any
+    elements: list[Any], x: Any, baseline: Any, is_wide: bool, limits: Any
 ) -> tuple[dict[str, float | None], bool]:
     """The two error ratios; and whether the largest distance fails, or all zeros would pass."""
-    honest = None
+    honest, dtype = None, x.dtype
     if baseline is not None:
         if take(baseline).shape != x.shape:
             raise ValueError("the baseline has another shape")
         honest = dict(zip(np.ndindex(x.shape), dtypes.numbers(take(baseline))))
+        dtype = take(baseline).dtype
     if not any(is_finite(a) and is_finite(e) for _, a, e in elements):
         return {"error_ratio": None, "max_error_ratio": None}, False
     expected = {index: e for index, _, e in elements}
     actual = {index: a for index, a, _ in elements}
 
     def ratios(values: dict[Any, Any], is_coarse: bool) -> local_errors.Ratios:
-        return local_errors.ratios(values, expected, honest, dtype, x.shape, is_coarse)
+        return local_errors.ratios(values, expected, honest, dtype, x.shape, is_coarse, is_wide)
 
     if baseline is None:
         own = ratios(actual, is_coarse=False)
         return {"error_ratio": own.rms, "max_error_ratio": max(own.element, own.line)}, False
 
-    nothing, defaults = dict.fromkeys(actual, 0), _ratio_limits(dtype)
+    nothing, defaults = dict.fromkeys(actual, 0), _ratio_limits(is_wide)
     has_values = any(is_finite(e) and e for e in expected.values())
     is_coarse = has_values and ratios(nothing, False).unfloored <= defaults["error_ratio"]
     own, zeros = ratios(actual, is_coarse), ratios(nothing, is_coarse)

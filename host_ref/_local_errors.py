@@ -41,6 +41,7 @@ def ratios(
     dtype: DType,
     shape: Index,
     is_coarse: bool,
+    errs_as_wide: bool,
 ) -> Ratios:
     """The values are those inside the mask. `dtype` is the baseline's, or else actual's."""
     wanted = {index: Fraction(e) for index, e in expected.items() if is_finite(e)}
@@ -72,7 +73,7 @@ def ratios(
         usual = max(_mean_square(honest, list(wanted)), (roundoff / 4) ** 2)
     largest = max(*honest.values(), roundoff)
     least = max(usual, least)
-    most_allowed = Fraction(1, 120 if is_wide(dtype) else 30)
+    most_allowed = Fraction(1, 120 if errs_as_wide else 30)
     least = max(least, min((largest / 3) ** 2, 9 * least, most_allowed**2))
 
     def is_small(index: Index) -> bool:
@@ -98,7 +99,7 @@ def ratios(
         and own_distances[index]
         and floor_log2(own_distances[index]) + 16 >= floor_log2(max(typical[index], tiny))
     }
-    factor = 250 if is_wide(dtype) else 30
+    factor = 250 if errs_as_wide else 30
     far_worse = {
         index
         for index in wanted
@@ -124,7 +125,7 @@ def ratios(
             floors.append(roundoff**2)
         return min(floors)
 
-    is_narrow = bool(roundoff) and not is_wide(dtype)
+    is_narrow = bool(roundoff) and not errs_as_wide
     if is_narrow and baseline is not None:
         lines += _channels(list(wanted), shape) + _stretches(list(wanted), shape)
     by_line = [

@@ -263,18 +263,17 @@ def test_noise_is_not_taken_for_a_narrower_precision():
 def test_a_baseline_that_was_widened_to_be_saved(check, dtype, factor, stored):
     expected = normal(20, 20)
     baseline, actual = expected.astype(dtype), (expected * factor).astype(dtype)
-    native = syclops.compare(actual, expected, baseline=baseline)
     actual, baseline = actual.astype(stored), baseline.astype(stored)
     assert not passes(actual, expected, baseline=baseline)
     assert passes(baseline, expected, baseline=baseline)
     widened = syclops.compare(actual, expected, baseline=baseline)
-    assert widened.max_error_ratio == native.max_error_ratio < 40
+    assert widened.error_ratio < 16
     lazy = syclops.dask.compare(da.from_array(actual, chunks=7), expected, baseline=baseline)
     assert lazy == widened
     check("compare", actual, expected, baseline=baseline)
 
 
-@pytest.mark.parametrize("form", ["%g", "%f"])
+@pytest.mark.parametrize("form", ["%g", "%.4f"])
 @pytest.mark.parametrize(("dtype", "factor"), [(bfloat16, 1.02), (F16, 1.0025)])
 def test_a_baseline_that_was_printed(tmp_path, dtype, factor, form):
     expected = normal(20, 20)
@@ -288,7 +287,8 @@ def test_a_baseline_that_was_printed(tmp_path, dtype, factor, form):
 def test_noise_beside_exact_values_is_not_taken_for_16_bits():
     expected = changed(normal(64) * 1e-15, 3, 32)
     baseline = F32(changed(np.round(normal(64, seed=1) * 9) * 2**-24, 3, 32))
-    assert not passes(changed(baseline, 3, 32.01), expected, baseline=baseline)
+    result = syclops.compare(changed(baseline, 3, 32.01), expected, baseline=baseline)
+    assert (result.passed, result.verdict.criteria.limits["error_ratio"]) == (False, 16)
 
 
 def test_a_wide_baseline_of_small_integers_keeps_its_floors():

@@ -57,6 +57,15 @@ def test_a_mask_does_not_hide_its_own_differences(name, dtype):
     assert failing(actual, expected, mask=keep) == failing(expected, actual, mask=keep) == [name]
 
 
+def test_the_tolerance_of_pixels_spares_ids_and_bools():
+    expected = {"image": np.uint8([3, 200]), "label": np.array([281]), "keep": np.array([False])}
+    actual = {"image": np.uint8([4, 200]), "label": np.array([282]), "keep": np.array([True])}
+    assert failing(actual, expected, atol=1) == ["label", "keep"]
+    assert failing(actual, expected, atol=1, ignore="image") == ["label", "keep"]
+    del actual["image"], expected["image"]
+    assert failing(actual, expected, atol=1) == ["keep"]
+
+
 def test_pixels_beside_their_unrounded_values_keep_their_tolerance():
     pixels = np.uint8([3, 200])
     assert failing({"x": X, "image": pixels}, {"x": X, "image": pixels + 1.5}, atol=2) == []

@@ -5,10 +5,9 @@ import functools
 from syclops._arrays.axes import single_axis
 from syclops._arrays.dtypes import DType
 from syclops._arrays.float_mode import in_default_mode
-from syclops._arrays.rounding import exact, to_float
+from syclops._arrays.rounding import exact
 from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measure import tallies
-from syclops.comparison.measure.contents import all_fit
 from syclops.comparison.measure.local.errors import measure_local_errors
 from syclops.comparison.measure.local.typical import LEAST_FILL, has_a_block_of_fills
 from syclops.comparison.measure.pieces import Fold, Piece
@@ -18,7 +17,7 @@ from syclops.comparison.measurement import Measurement
 from syclops.comparison.pairing.pairs import Pair, Roles, SameText, Subject, Unpaired
 from syclops.comparison.pairing.sides import take_side
 from syclops.comparison.result import Comparison
-from syclops.comparison.rules.baseline import likely_narrow_dtypes, needs_coarse_sizes
+from syclops.comparison.rules.baseline import errs_as_if_narrow, needs_coarse_sizes
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.figures import ROW_NEEDS, Needs
 from syclops.comparison.rules.options import Options
@@ -62,10 +61,10 @@ def plainly_passes(
     if pair.sides.baseline is None:
         return not criteria.has_baseline
     local = measure_local_errors(pair, fold, may_overstate=True)
-    if needs_coarse_sizes(local) or likely_narrow_dtypes(local):
+    if needs_coarse_sizes(local) or errs_as_if_narrow(local):
         return False
     measured = Measurement(shape=pair.shape, dtypes=pair.dtypes, local=local)
-    return decide(criteria.for_baseline(pair.sides.baseline.dtype), measured).passed
+    return decide(criteria.for_baseline(local), measured).passed
 
 
 def lowered_for_small_data(
@@ -165,20 +164,11 @@ def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally)
 
 def _local_errors(pair: Pair, fold: Fold) -> LocalErrors:
     local = measure_local_errors(pair, fold)
-    for dtype in likely_narrow_dtypes(local):
-        baseline = pair.sides.baseline
-        if baseline and all_fit(baseline, dtype, _as_text_keeps_them(local), pair.device):
-            local = measure_local_errors(pair, fold, dtype=dtype)
-            break
+    if errs_as_if_narrow(local):
+        local = measure_local_errors(pair, fold, as_if_narrow=True)
     if needs_coarse_sizes(local):
-        return measure_local_errors(pair, fold, is_coarse=True, dtype=local.dtype)
+        return measure_local_errors(pair, fold, is_coarse=True, as_if_narrow=not local.is_wide)
     return local
-
-
-def _as_text_keeps_them(local: LocalErrors) -> Tolerance:
-    """Six digits of each value, or six decimals of ordinary ones."""
-    atol = to_float(local.of_zeros.largest_distance / 2**18)
-    return Tolerance(rtol=2**-17, atol=atol, equal_nan=True)
 
 
 def _holds_probabilities(pair: Pair, fold: Fold) -> bool:

@@ -40,6 +40,7 @@ def worse_line(first: WorstLine | None, second: WorstLine | None) -> WorstLine |
 
 class LocalErrors(NamedTuple):
     dtype: DType  # whose rounding sets the floors: the baseline's, or else actual's
+    is_wide: bool  # whether that is float32 or wider, and the baseline errs as such a one does
     counted: int  # of the finite expected values
     actual: Errors
     baseline: Errors | None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from syclops.comparison.judge import all_close
 from syclops.comparison.measure.pieces import fold_here
 from syclops.comparison.pairing.attachments import Attacher
-from syclops.comparison.pairing.company import Company
+from syclops.comparison.pairing.company import Company, kind_of
 from syclops.comparison.pairing.ledger import Entry, Ledger, NotUnderstood, Waiting
 from syclops.comparison.pairing.masks import Fit, MaskUse
 from syclops.comparison.pairing.pairs import Pair, Subject
@@ -91,8 +91,9 @@ def make_plan(
 
     pairs = {entry.name: subject for entry, subject in opened if isinstance(subject, Pair)}
     integer_names = {name for name, pair in pairs.items() if pair.is_integer}
-    # Beside floats, integers are token ids or the like, to which no tolerance was meant to apply.
-    exact_names = set(integer_names) if integer_names and not company.has_only_integers() else set()
+    # Beside floats or pixels, integers are token ids or the like, for which no tolerance was meant.
+    has_looser_than = functools.cache(company.has_looser_than)
+    exact_names = {name for name in integer_names if has_looser_than(kind_of(pairs[name]))}
     all_dtypes = (pair.dtypes for pair in pairs.values())
     if any(actual.is_float and expected.is_float for actual, expected in all_dtypes):
         exact_names |= recast_names

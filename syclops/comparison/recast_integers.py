@@ -1,9 +1,8 @@
 """Integers that one side holds as floats, as when a converter casts token ids with the weights."""
 
-from syclops._arrays.dtypes import INT64
+from syclops.casts.function import cast
 from syclops.comparison.judge import all_close
-from syclops.comparison.measure.contents import all_fit
-from syclops.comparison.measure.pieces import fold_here
+from syclops.comparison.measure.pieces import cut_into_boxes, fold_here
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.rules.tolerance import Tolerance
 
@@ -18,5 +17,15 @@ def may_hold_other_integers(pair: Pair) -> bool:
     if all_close(pair, fold_here, _LESS_THAN_ONE):
         return False
     # Narrow integers may also be pixels or samples, of which the floats are the unrounded values.
-    floats = pair.sides.actual if pair.dtypes[0].is_float else pair.sides.expected
-    return integers[0].size >= 4 or all_fit(floats, INT64, Tolerance(), pair.device)
+    return integers[0].size >= 4 or _has_whole_floats(pair)
+
+
+def _has_whole_floats(pair: Pair) -> bool:
+    actual, expected = pair.sides.actual, pair.sides.expected
+    floats = actual if actual.dtype.is_float else expected
+    try:
+        for box in cut_into_boxes(pair):
+            cast(floats.on_host(box), "int64", rounding="exact", device=pair.device)
+    except (OverflowError, ValueError):
+        return False
+    return True

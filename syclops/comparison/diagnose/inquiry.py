@@ -246,9 +246,7 @@ class _Inquiry:
     def _is_much_closer(self, arrays: Arrays) -> bool:
         if self._criteria.has_baseline and (before := self._verdict.measured.local):
             # Not the ratios, which would also fall if the change made the baseline worse.
-            after = measure_local_errors(
-                self._pair(arrays), fold_here, is_coarse=before.is_coarse, dtype=before.dtype
-            )
+            after = measure_local_errors(self._pair(arrays), fold_here, is_coarse=before.is_coarse)
             return (
                 after.actual.largest * CLEARLY <= before.actual.largest
                 or after.actual.squares * CLEARLY**2 <= before.actual.squares

@@ -49,7 +49,7 @@ class Sieve:
         self._most_error = Fraction(0)
         local, criteria = verdict.measured.local, verdict.criteria
         if criteria.has_baseline and local and not verdict.passed:
-            self._gauge = Gauge.of(pair, fold_here, is_coarse=local.is_coarse, dtype=local.dtype)
+            self._gauge = Gauge.of(pair, fold_here, is_coarse=local.is_coarse)
             limit = min(criteria.limits["max_error_ratio"], LARGEST_ATOL)
             self._most_error = exact(limit) * baseline.largest(local)
 

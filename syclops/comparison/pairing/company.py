@@ -3,12 +3,34 @@
 How one array is judged may depend on the others, but must not change as those are set aside.
 """
 
+import enum
 import functools
 from collections.abc import Collection
 
 from syclops._arrays.axes import Shape
+from syclops._arrays.dtypes import BOOL
 from syclops.comparison.pairing.ledger import Ledger, SetAside, Waiting
 from syclops.comparison.pairing.pairs import Pair, SameText, Subject
+
+
+class Kind(enum.IntEnum):
+    """A tolerance for many arrays is meant for those of the loosest kind among them."""
+
+    BOOLS = enum.auto()
+    IDS = enum.auto()  # integers of 32 bits or more
+    SAMPLES = enum.auto()  # narrower ones, such as pixels
+    FLOATS = enum.auto()
+
+
+def kind_of(subject: Subject | None) -> Kind:
+    """What is missing or unreadable may have been floats."""
+    if isinstance(subject, SameText):
+        return Kind.BOOLS
+    if not (isinstance(subject, Pair) and subject.is_integer):
+        return Kind.FLOATS
+    if BOOL in subject.dtypes:
+        return Kind.BOOLS
+    return Kind.SAMPLES if min(dtype.size for dtype in subject.dtypes) <= 2 else Kind.IDS
 
 
 class Company:
@@ -23,11 +45,10 @@ class Company:
             self._opened[entry.name] = entry.open()
         return self._opened[entry.name]
 
-    def has_only_integers(self) -> bool:
-        """What is missing or unreadable may have been floats."""
-        if any(_may_be_floats(subject) for subject in self._opened.values()):
-            return False
-        return not any(map(_may_be_floats, self._subjects.values()))
+    def has_looser_than(self, kind: Kind) -> bool:
+        if any(kind_of(subject) > kind for subject in self._opened.values()):
+            return True
+        return any(kind_of(subject) > kind for subject in self._subjects.values())
 
     def shapes(self, names: Collection[str] | None = None) -> dict[str, Shape]:
         """Of the pairs with these names, or of all. A complex one's lacks the axis of its parts."""
@@ -45,9 +66,3 @@ class Company:
             except (OverflowError, TypeError, ValueError):
                 subjects[entry.name] = None  # unless it is set aside, the call raises or fails
         return subjects
-
-
-def _may_be_floats(subject: Subject | None) -> bool:
-    if isinstance(subject, Pair):
-        return not subject.is_integer
-    return not isinstance(subject, SameText)

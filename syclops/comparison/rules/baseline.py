@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from syclops._arrays.axes import Shape, format_index
-from syclops._arrays.dtypes import BFLOAT16, FLOAT16, DType
+from syclops._arrays.dtypes import FLOAT16, DType
 from syclops._arrays.rounding import Number, exact, scaled
 from syclops.comparison.local_tally import Errors, LocalErrors, WorstLine
 from syclops.comparison.measurement import Measurement
@@ -15,7 +15,7 @@ from syclops.comparison.rules.arithmetic import ratio, root_ratio
 NARROW_LIMITS = {"error_ratio": 4, "max_error_ratio": 10}
 # A 16-bit kernel sums in float32, and its last rounding hides the order of the sum. In a wider one
 # that order is all of the error: a plain loop errs several times as much as a BLAS does.
-_WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
+WIDE_LIMITS = {"error_ratio": 16, "max_error_ratio": 40}
 # With fewer values than this, a wide baseline may have had next to no error by luck.
 _ENOUGH_VALUES = 8
 # A line of zeros has local errors of about a half, and seldom of less than this.
@@ -43,8 +43,8 @@ class Place(NamedTuple):
         return f"{self.kind} {format_index(self.index)}" if self.index else f"the only {self.kind}"
 
 
-def default_limits(baseline: DType) -> Mapping[str, Number]:
-    return _WIDE_LIMITS if _is_wide(baseline) else NARROW_LIMITS
+def default_limits(local: LocalErrors) -> Mapping[str, Number]:
+    return WIDE_LIMITS if local.is_wide else NARROW_LIMITS
 
 
 def error_ratio(measured: Measurement) -> float | None:
@@ -107,7 +107,7 @@ def usual_square_of_a_line(local: LocalErrors) -> Fraction:
     every run. The baseline's largest error shows how much they do, but may be one wild element's.
     """
     usual = max(usual_square(local), least_usual_square(local.dtype))
-    blinding = _ERROR_OF_A_LOST_LINE / exact(default_limits(local.dtype)["max_error_ratio"])
+    blinding = _ERROR_OF_A_LOST_LINE / exact(default_limits(local)["max_error_ratio"])
     return max(usual, min((largest(local) / 3) ** 2, 9 * usual, blinding**2))
 
 
@@ -130,17 +130,12 @@ def share_of_a_lost_line(side_by_side: int) -> int:
     return 32 if side_by_side <= _FEW_FIELDS else 2
 
 
-def may_hide_lost_values(baseline: DType) -> bool:
-    """Whether one rounding of an array's large values may be as large as its small ones."""
-    return baseline.is_float and not _is_wide(baseline)
-
-
-def far_worse(baseline: DType) -> int:
+def far_worse(is_wide: bool) -> int:
     """No correct code makes most elements of a line err so many times as much as the baseline.
 
     In a wide dtype the order of a long sum matters much, but a narrow one's last rounding hides it.
     """
-    return 250 if _is_wide(baseline) else 30
+    return 250 if is_wide else 30
 
 
 def least_usual_square(baseline: DType) -> Fraction:
@@ -165,7 +160,7 @@ def distance_ratio(local: LocalErrors) -> float:
 
 def distance_limit(local: LocalErrors, limits: Mapping[str, Number]) -> Number:
     """A limit that the user made tighter is meant for the local errors alone."""
-    return max(limits["max_error_ratio"], default_limits(local.dtype)["max_error_ratio"])
+    return max(limits["max_error_ratio"], default_limits(local)["max_error_ratio"])
 
 
 def zeros_would_pass(local: LocalErrors, limits: Mapping[str, Number]) -> bool:
@@ -183,23 +178,22 @@ def needs_coarse_sizes(local: LocalErrors) -> bool:
     """Whether most values are so small that the baseline has next to no digits of them."""
     if local.baseline is None or not (local.baseline.squares and local.of_zeros.largest_distance):
         return False
-    limit = default_limits(local.dtype)["error_ratio"]
+    limit = default_limits(local)["error_ratio"]
     return root_ratio(local.of_zeros.squares, local.baseline.squares) <= limit
 
 
-def likely_narrow_dtypes(local: LocalErrors) -> list[DType]:
-    """Those that a wide baseline errs enough to have been computed in. NumPy has no bfloat16, so
-    many a dump is widened."""
-    if not _is_wide(local.dtype) or local.baseline is None:
-        return []
-    # The noise beside a few exact values has few bits and large local errors too, but is tiny.
-    error, distance = error_of_baseline(local), local.baseline.largest_distance
-    return [
-        dtype
-        for dtype in (BFLOAT16, FLOAT16)
-        if error >= _roundoff(dtype) / 8
-        and distance >= _roundoff(dtype) / 16 * local.of_zeros.largest_distance
-    ]
+def errs_as_if_narrow(local: LocalErrors) -> bool:
+    """Whether a wide baseline errs as a 16-bit one does, which no order of its sums causes.
+
+    It may have been widened to be saved or printed, or have only its last step in float32.
+    """
+    if not local.is_wide or local.baseline is None:
+        return False
+    roundoff = _roundoff(FLOAT16)
+    # The noise beside a few exact values has large local errors too, but is tiny.
+    least_distance = roundoff / 16 * local.of_zeros.largest_distance
+    is_far = local.baseline.largest_distance >= least_distance > 0
+    return is_far and error_of_baseline(local) >= roundoff / 8
 
 
 def is_merely_rounded(local: LocalErrors) -> bool:
@@ -223,7 +217,7 @@ def _squares_of_rounding(local: LocalErrors) -> Fraction:
 
 def _floor(local: LocalErrors) -> Fraction:
     """The unit roundoff, doubled for each value that a wide baseline has too few."""
-    if local.baseline is None or not _is_wide(local.dtype):
+    if local.baseline is None or not is_wide_dtype(local.dtype):
         return _roundoff(local.dtype)
     return _roundoff(local.dtype) * scaled(1, max(0, _ENOUGH_VALUES - local.counted))
 
@@ -232,5 +226,5 @@ def _roundoff(dtype: DType) -> Fraction:
     return scaled(1, -dtype.digits) if dtype.is_float else Fraction(0)
 
 
-def _is_wide(dtype: DType) -> bool:
+def is_wide_dtype(dtype: DType) -> bool:
     return dtype.is_float and dtype.bits >= 32

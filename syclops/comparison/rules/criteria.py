@@ -6,9 +6,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from syclops._arrays.axes import single_axis
-from syclops._arrays.dtypes import BFLOAT16, FLOAT32, FLOATS, DType
+from syclops._arrays.dtypes import BFLOAT16, FLOAT32, FLOATS
 from syclops._arrays.float_mode import in_default_mode
 from syclops._arrays.rounding import Number
+from syclops.comparison.local_tally import LocalErrors
 from syclops.comparison.measurement import Measurement
 from syclops.comparison.rules.baseline import NARROW_LIMITS, default_limits
 from syclops.comparison.rules.figures import ROW_NEEDS, Covers, Figure, Needs, figure_named
@@ -34,7 +35,7 @@ class Criteria(NamedTuple):
     check_dtype: bool
     offers_mask: bool  # whether one was given, even if it does not fit
     has_baseline: bool
-    left_to_the_baseline: tuple[str, ...]  # the limits that its dtype is to choose
+    left_to_the_baseline: tuple[str, ...]  # the limits that its precision is to choose
     mask_fits_by_chance: bool = False  # if so, it was not applied
     idle_limits: Mapping[str, str] = {}  # those that measure nothing in this pair, and why
 
@@ -61,8 +62,8 @@ class Criteria(NamedTuple):
             left_to_the_baseline=tuple([name for name in limits if name not in given]),
         )
 
-    def for_baseline(self, dtype: DType) -> "Criteria":
-        chosen = {name: default_limits(dtype)[name] for name in self.left_to_the_baseline}
+    def for_baseline(self, local: LocalErrors) -> "Criteria":
+        chosen = {name: default_limits(local)[name] for name in self.left_to_the_baseline}
         return self._replace(limits={**self.limits, **chosen}, left_to_the_baseline=())
 
     def for_measured(self, measured: Measurement) -> "Criteria":
@@ -70,7 +71,7 @@ class Criteria(NamedTuple):
             return self
         causes = {name: self._why_idle(figure_named(name), measured) for name in self.limits}
         idle = {name: cause for name, cause in causes.items() if cause}
-        settled = self.for_baseline(measured.local.dtype) if measured.local else self
+        settled = self.for_baseline(measured.local) if measured.local else self
         return settled._replace(idle_limits=idle)
 
     def _why_idle(self, figure: Figure, measured: Measurement) -> str | None:

@@ -17,7 +17,7 @@ from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import (
     BLINDING_ERROR,
     NARROW_LIMITS,
-    default_limits,
+    WIDE_LIMITS,
     error_of_baseline,
     usual_square,
     zeros_would_pass,
@@ -114,10 +114,9 @@ class Judge:
         unset, dtype = criteria.left_to_the_baseline, subject.sides.baseline.dtype
         wide = replay.reference.version.dtype
         if wide.itemsize <= min(self._port_dtype.itemsize, dtype.size):
+            usual = WIDE_LIMITS if dtype.size > 2 else NARROW_LIMITS
             factor = _WITHOUT_A_WIDER_REFERENCE[wide.itemsize]
-            criteria = _with_limits(
-                criteria, {name: default_limits(dtype)[name] * factor for name in unset}
-            )
+            criteria = _with_limits(criteria, {name: usual[name] * factor for name in unset})
         result = judge(subject, fold_here, criteria)
         local = result.verdict.measured.local
         if local is None or not unset:

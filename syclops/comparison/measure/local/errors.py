@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from syclops._arrays.axes import Shape
-from syclops._arrays.dtypes import DType
 from syclops._backend import memory
 from syclops._backend.memory import View
 from syclops._kernel.structs import Unpacked
@@ -24,7 +23,6 @@ from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair, Roles
 from syclops.comparison.rules.baseline import (
     least_usual_square,
-    may_hide_lost_values,
     usual_square_of_a_line,
 )
 
@@ -34,16 +32,15 @@ def measure_local_errors(
     fold: Fold,
     *,
     is_coarse: bool = False,
-    dtype: DType | None = None,
+    as_if_narrow: bool = False,
     may_overstate: bool = False,
 ) -> LocalErrors:
     """It takes four passes: two for the typical sizes, one for the baseline, and one for actual.
 
     A line is judged against the baseline's usual error, so that must be known first. With
     `may_overstate` its floor stands in for it. That saves a pass, but a line may seem worse.
-    `dtype` is that which the baseline was computed in, if it is stored in a wider one.
     """
-    gauge = Gauge.of(pair, fold, is_coarse=is_coarse, dtype=dtype)
+    gauge = Gauge.of(pair, fold, is_coarse=is_coarse, as_if_narrow=as_if_narrow)
     matrix, sides = gauge.sizes.matrix, pair.sides
     usual = least_usual_square(gauge.dtype)
     if not may_overstate:
@@ -120,7 +117,7 @@ def _judge_part(gauge: Gauge, usual_square: Fraction, shape: Shape, part: Piece)
     if many.length >= SHORTEST_JUDGED:
         ratios = memory.fetch(part.device, many.results(part, work, squares))
         judged = judged._replace(worst_of_many=worst_line(many, ratios, part.origin, part.device))
-    if not (gauge.has_baseline and may_hide_lost_values(gauge.dtype)):
+    if not gauge.may_hide_lost_values:
         return judged
     if (axis := stretches.axis_of_a_flat_array(shape)) is not None:
         for_stretches = gauge.line_work(usual_square, stretches.AS_LINES)

@@ -35,6 +35,7 @@ from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.rules.baseline import (
     SQUARE_OF_NOISE,
     far_worse,
+    is_wide_dtype,
     least_square_of_a_lost_line,
     share_of_a_lost_line,
     smallest_normal,
@@ -59,16 +60,23 @@ class Gauge(NamedTuple):
     """All that turns an element's distance into its local error."""
 
     sizes: TypicalSizes
-    dtype: DType  # that the baseline was computed in, or else actual's
+    dtype: DType  # the baseline's, or else actual's
+    is_wide: bool
     has_baseline: bool
     is_coarse: bool
 
     @classmethod
-    def of(cls, pair: Pair, fold: Fold, *, is_coarse: bool, dtype: DType | None) -> "Gauge":
+    def of(cls, pair: Pair, fold: Fold, *, is_coarse: bool, as_if_narrow: bool = False) -> "Gauge":
         baseline = pair.sides.baseline
-        dtype = dtype or (baseline or pair.sides.actual).dtype
+        dtype = (baseline or pair.sides.actual).dtype
         sizes = TypicalSizes.measure(pair, fold, is_coarse=is_coarse)
-        return cls(sizes, dtype, baseline is not None, is_coarse)
+        is_wide = is_wide_dtype(dtype) and not as_if_narrow
+        return cls(sizes, dtype, is_wide, baseline is not None, is_coarse)
+
+    @property
+    def may_hide_lost_values(self) -> bool:
+        """Whether the baseline's error in large values may be as large as the small ones."""
+        return self.has_baseline and self.dtype.is_float and not self.is_wide
 
     def totals(self, piece: Piece) -> Totals:
         parts = self.sizes.matrix.parts(piece)
@@ -78,7 +86,13 @@ class Gauge(NamedTuple):
     def local_errors(self, totals: Totals, baseline: Errors) -> LocalErrors:
         honest = baseline if self.has_baseline else None
         return LocalErrors(
-            self.dtype, totals.counted, totals.errors, honest, totals.of_zeros, self.is_coarse
+            self.dtype,
+            self.is_wide,
+            totals.counted,
+            totals.errors,
+            honest,
+            totals.of_zeros,
+            self.is_coarse,
         )
 
     def line_work(self, usual_square: Fraction, judged: Lines) -> Work:
@@ -96,7 +110,7 @@ class Gauge(NamedTuple):
             least_square=least,
             noise_square=noise,
             roundoff_square=roundoff,
-            far_worse=far_worse(self.dtype),
+            far_worse=far_worse(self.is_wide),
             one_in=share_of_a_lost_line(judged.side_by_side),
         )
         return Work(operation, parameters)
