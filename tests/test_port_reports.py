@@ -82,3 +82,12 @@ def test_a_traced_port_gets_a_report():
     port = copy.deepcopy(model)
     port[0].bias.data.zero_()
     assert not compare_modules(torch.jit.trace(port, x), model, x)
+
+
+def test_the_headline_names_a_module_that_is_called_another_number_of_times():
+    def in_chunks(count):
+        return Calling(lambda m, x: torch.cat([*map(m.layer, x.chunk(count))]), layer=linears(1)[0])
+
+    verdict = compare_modules(in_chunks(2), in_chunks(1), randn(8, 32)).verdict
+    assert verdict.startswith("PASSED")
+    assert "layer is called another number of times" in verdict

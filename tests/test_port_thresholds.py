@@ -57,3 +57,23 @@ def test_values_that_no_rounding_moves_must_not_jump(name, dtype):
     assert not report
     if (name, dtype) == ("clipped", torch.bfloat16):  # it is within every limit on ratios
         assert "no rounding moves" in " ".join(str(report).split())
+
+
+@in_16_bits
+@pytest.mark.parametrize("factor", [0, -1, 2])
+def test_a_small_output_beside_large_ones_in_a_batch_of_one(factor, dtype):
+    def weather(factor, linear=fused):
+        units = [1000, 15, 0.001 * factor]
+        return ending_in(lambda y: y[:, :3].sigmoid() * y.new_tensor(units), linear)
+
+    x = randn(1, 32)
+    assert compare_modules(weather(1, in_parts).to(dtype), weather(1), x)
+    report = compare_modules(weather(factor).to(dtype), weather(1), x)
+    assert not report
+    assert "judged alone" in " ".join(str(report).split())
+
+
+def test_a_value_that_cancels_may_be_far_off():
+    for seed in range(40):
+        x = torch.randn(2, 32, generator=torch.Generator().manual_seed(seed))
+        assert compare_modules(ending_in(abs, in_parts).bfloat16(), ending_in(abs), x)

@@ -9,6 +9,7 @@ from syclops.torch.changes import is_a_change
 from syclops.torch.models import modules_of
 from syclops.torch.recording import Kind
 from syclops.torch.replay.reference_run import Check, has_nan
+from syclops.torch.replay.replayer import UNEVEN
 from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
@@ -34,6 +35,9 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
         yield "the runtime loses accuracy, as if it rounded tables such as RoPE's frequencies too"
     if names := outcome.recording.inputs_not_taken:
         yield f"the graph does not read {printable(', '.join(names))}, so try other values too"
+    uneven = [name for name, why in last.guide.amendments.modules_left_out.items() if why == UNEVEN]
+    if uneven and outcome.recording.kind is Kind.MODULE:
+        yield f"{printable(min(uneven))} is {UNEVEN} than in the reference"
     if names := outcome.other_weights:
         yield f"{printable(names[0])} is not the reference's, so try other inputs too"
     if names := outcome.recording.changed_weights:

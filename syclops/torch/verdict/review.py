@@ -12,6 +12,7 @@ from syclops.comparison.rules.baseline import error_of_baseline
 from syclops.torch.replay.reference_run import Check
 from syclops.torch.replay.replayer import Replay, Replayer
 from syclops.torch.verdict import doubts, offsets
+from syclops.torch.verdict.suspects import Suspects, small_values
 from syclops.torch.verdict.wild_values import WildValues
 
 # A runtime that they cost more than this is just wrong.
@@ -72,7 +73,9 @@ class Review:
     def doubt_passes(self, port_dtype: torch.dtype) -> None:
         self._doubt_offsets(port_dtype)
         self._doubt_the_range()
-        self._doubt_wild_values()
+        jumps = self._doubt_wild_values()
+        small = (small_values(c, self.verdicts[c].result) for c in self._computed(passed=True))
+        self._doubt_suspects([*jumps, *filter(None, small)])
 
     def _doubt_offsets(self, port_dtype: torch.dtype) -> None:
         passing = self._computed(passed=True)
@@ -94,21 +97,23 @@ class Review:
             if judged.result.nonfinite_mismatches and not judged.result:
                 self.verdicts[check], self.causes[check] = judged, doubts.OVERFLOWS
 
-    def _doubt_wild_values(self) -> None:
+    def _doubt_wild_values(self) -> list[Suspects]:
+        """Also give those that it takes more runs to judge."""
         found = (WildValues.of(c, self.verdicts[c].result) for c in self._computed(passed=True))
         wild = [each for each in found if each]
         trimmed = {each.check: each.without_all() for each in wild}
         for check, judged in self._judge_as(trimmed).items():
             if "error_ratio" in judged.result.broken_limits:
                 self.verdicts[check], self.causes[check] = judged, doubts.FEW_ARE_WILD
+        return [jumps for each in wild if (jumps := each.jumps())]
 
-        jumping = [(each, jumps) for each in wild if (jumps := each.jumps()) is not None]
-        if not jumping:
+    def _doubt_suspects(self, suspects: Sequence[Suspects]) -> None:
+        if not suspects:
             return
-        runs = self._replayer.nudged(self._replay, max(each.roundoff for each, _ in jumping))
-        if runs:
-            stand_ins = {each.check: each.without_explained(jumps, runs) for each, jumps in jumping}
-            self._overrule(self._judge_as(stand_ins), doubts.JUMPS_OTHERWISE)
+        runs = self._replayer.nudged(self._replay, max(each.roundoff for each in suspects))
+        for cause in dict.fromkeys(each.cause for each in suspects) if runs else ():
+            stand_ins = {s.check: s.unexplained_by(runs) for s in suspects if s.cause == cause}
+            self._overrule(self._judge_as(stand_ins), cause)
 
     def _computed(self, *, passed: bool) -> list[Check]:
         return [

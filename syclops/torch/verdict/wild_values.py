@@ -4,7 +4,6 @@ An angle may wrap in it, a score cross a threshold, or a row of padding be noise
 be as far off in other values.
 """
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,8 +11,9 @@ import torch
 
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import error_of_baseline
-from syclops.torch.replay.baseline_run import BaselineRun
 from syclops.torch.replay.reference_run import Check
+from syclops.torch.verdict.doubts import JUMPS_OTHERWISE
+from syclops.torch.verdict.suspects import FAR_WORSE, Suspects, roundoff_of_16_bits
 
 _WILD = 16  # roundoffs of a value and of the typical one
 _MOST_WILD = 1 / 4  # of the values
@@ -34,11 +34,10 @@ class WildValues(NamedTuple):
     @classmethod
     def of(cls, check: Check, result: Comparison) -> "WildValues | None":
         """None unless the baseline has any."""
-        local = result.verdict.measured.local
-        if not (local and local.dtype.is_float and local.dtype.bits == 16):
+        roundoff, triple = roundoff_of_16_bits(result), check.real_triple()
+        if not (roundoff and triple):
             return None
-        roundoff = 2.0**-local.dtype.digits
-        if error_of_baseline(local) < 2 * roundoff or not (triple := check.real_triple()):
+        if error_of_baseline(result.verdict.measured.local) < 2 * roundoff:
             return None
         actual, expected, baseline = triple
         sizes = expected.abs().nan_to_num(nan=0, posinf=0)
@@ -51,29 +50,20 @@ class WildValues(NamedTuple):
         is_wild = self.in_baseline | self.in_port
         return None if int(is_wild.sum()) > _MOST_WILD * is_wild.numel() else self._without(is_wild)
 
-    def jumps(self) -> torch.Tensor | None:
+    def jumps(self) -> Suspects | None:
         """Where the port is wild and the baseline far nearer. None unless that is much of its
         error, which it is not in a smooth function."""
-        own, honest = self._distance(self.actual), self._distance(self.baseline)
-        jumps = self.in_port & (own > _WILD * honest) & own.isfinite()
-        squares = own.nan_to_num(nan=0, posinf=0).square()
-        are_telling = int(jumps.sum()) >= _FEWEST_JUMPS and 4 * squares[jumps].sum() > squares.sum()
-        return jumps if are_telling else None
-
-    def without_explained(self, jumps: torch.Tensor, nudged: Iterable[BaselineRun]) -> Check | None:
-        """With only the jumps that no nudged run has. None if those are too few to tell."""
-        own, unexplained = self._distance(self.actual), jumps
-        for run in nudged:
-            values = run.value_at(self.check.place)
-            if not isinstance(values, torch.Tensor) or values.shape != own.shape:
-                return None
-            unexplained = unexplained & (own > 2 * self._distance(values))
-        if int(unexplained.sum()) < max(_FEWEST_JUMPS, _LEAST_UNEXPLAINED * int(jumps.sum())):
+        own, honest = ((each - self.expected).abs() for each in (self.actual, self.baseline))
+        jumps = self.in_port & (own > FAR_WORSE * honest) & own.isfinite()
+        squares, count = own.nan_to_num(nan=0, posinf=0).square(), int(jumps.sum())
+        if count < _FEWEST_JUMPS or 4 * squares[jumps].sum() <= squares.sum():
             return None
-        return self._without((self.in_baseline | self.in_port) & ~unexplained)
 
-    def _distance(self, values: torch.Tensor) -> torch.Tensor:
-        return (values - self.expected).abs()
+        def with_only(kept: torch.Tensor) -> Check:
+            return self._without((self.in_baseline | self.in_port) & ~kept)
+
+        fewest = max(_FEWEST_JUMPS, _LEAST_UNEXPLAINED * count)
+        return Suspects(self.check, self.roundoff, jumps, fewest, with_only, JUMPS_OTHERWISE)
 
     def _without(self, places: torch.Tensor) -> Check:
         actual, baseline = (
