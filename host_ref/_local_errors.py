@@ -119,7 +119,10 @@ def ratios(
         has_both_signs = min(signs.count(True), signs.count(False)) > len(signs) / 8
         if channels <= 256 and (has_lost_enough(values) or has_lost_enough(zeros)):
             floors.append(Fraction(1, 2**48))
-        if has_both_signs and has_lost_enough(values):
+        quiet = [index for index in lost.intersection(values) if own[index] < Fraction(1, 32)]
+        if channels <= 256 and side_by_side <= 16 and quiet and len(values) >= 16:
+            floors.append(Fraction(1, 2**48))
+        if has_both_signs and (has_lost_enough(values) or len(quiet) > max(8, len(values) / 8)):
             floors.append(Fraction(1, 2**48))
         if 2 * len(far_worse.intersection(line)) > len(line):
             floors.append(roundoff**2)

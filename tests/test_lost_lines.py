@@ -204,3 +204,22 @@ def test_a_quiet_row_of_a_flat_dump(check, monkeypatch, row, shape):
     for size in 13, 70:
         monkeypatch.setattr(lines, "PART_ELEMENTS", size)
         assert syclops.compare(actual, expected, baseline=baseline) == whole
+
+
+@pytest.mark.parametrize("dtype", [bfloat16, F16])
+def test_one_lost_score_of_a_table(check, dtype):
+    expected = np.abs(normal(64, 5)) * 300
+    expected[:, 4] = np.linspace(0.1, 0.9, 64)
+    baseline = expected.astype(dtype)
+    actual = changed(baseline, (-1, 4), 0)
+    assert not passes(actual, expected, baseline=baseline)
+    check("compare", actual, expected, baseline=baseline)
+
+
+def test_a_lost_quarter_of_a_quiet_row(check):
+    expected = normal(20, 64)
+    expected[7] *= 0.002
+    baseline = expected.astype(bfloat16)
+    actual = changed(baseline, np.s_[7, -16:], 0)
+    assert not passes(actual, expected, baseline=baseline)
+    check("compare", actual, expected, baseline=baseline)

@@ -23,7 +23,9 @@ _ERROR_OF_A_LOST_LINE = Fraction(1, 3)
 NOTABLE_ERROR = 0.02  # of a baseline, which the text then mentions
 BLINDING_ERROR = 0.05  # beside which a pass says little
 _MOST_FIELDS = 256
-_FEW_FIELDS = 16
+# So few lines may each have a unit of its own, and a detector may have just one wrong score in one.
+# Among more lines, it would show beside the other scores.
+FEW_FIELDS = 16
 SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
 Kind = Literal["element", "row", "column", "channel", "columns"]
@@ -119,15 +121,6 @@ def least_square_of_a_lost_line(usual_square: Fraction, channels: int) -> Fracti
     line_ratios.cl holds a line that has lost values of both signs to SQUARE_OF_NOISE all the same.
     """
     return min(usual_square, SQUARE_OF_NOISE) if channels <= _MOST_FIELDS else usual_square
-
-
-def share_of_a_lost_line(side_by_side: int) -> int:
-    """A line is lost if over one in so many of its values are.
-
-    A detector may have wrong scores on one of its levels alone. Among more lines, they would show
-    beside the other scores.
-    """
-    return 32 if side_by_side <= _FEW_FIELDS else 2
 
 
 def far_worse(is_wide: bool) -> int:

@@ -33,11 +33,11 @@ from syclops.comparison.measure.operations import KEY_BIAS
 from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.rules.baseline import (
+    FEW_FIELDS,
     SQUARE_OF_NOISE,
     far_worse,
     is_wide_dtype,
     least_square_of_a_lost_line,
-    share_of_a_lost_line,
     smallest_normal,
 )
 
@@ -111,7 +111,7 @@ class Gauge(NamedTuple):
             noise_square=noise,
             roundoff_square=roundoff,
             far_worse=far_worse(self.is_wide),
-            one_in=share_of_a_lost_line(judged.side_by_side),
+            is_one_of_few=int(judged.side_by_side <= FEW_FIELDS),
         )
         return Work(operation, parameters)
 

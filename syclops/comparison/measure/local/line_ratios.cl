@@ -11,6 +11,9 @@
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
 
+// That of a local error of 1/32. A jump at a threshold, or a magnified error, is seldom so small.
+#define QUIET_SQUARE (float)(1 << (SQUARE_BITS - 10))
+
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
     vuint x = x_load(cursor), y = y_load(cursor);
@@ -21,6 +24,7 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     all.zeros = all.count & ((x & MARK_ZERO) != 0);
     all.lost_zeros = all.lost & all.zeros;
     all.lost_negative = all.lost & ~all.zeros & ((x & MARK_NEGATIVE) != 0);
+    all.lost_quietly = all.lost & ~all.zeros & (actual < QUIET_SQUARE);
     vfloat roundoff_square = as_float((uint)parameters->roundoff_square);
     float far_worse = (float)(int)parameters->far_worse;
     all.worse = all.count & (actual > far_worse * far_worse * fmax(baseline, roundoff_square));
@@ -29,17 +33,18 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     return all;
 }
 
-typedef struct { vlong all, zeros, lost, lost_negative, lost_zeros, worse; } Counts;
+typedef struct { vlong all, zeros, lost, lost_negative, lost_zeros, lost_quietly, worse; } Counts;
 
 // The counts of a State or of Lanes.
-#define COUNTS_OF(from, widen)                                                          \
-    {widen(from->count.value), widen(from->zeros.value), widen(from->lost.value),       \
-     widen(from->lost_negative.value), widen(from->lost_zeros.value), widen(from->worse.value)}
+#define COUNTS_OF(from, widen)                                                    \
+    {widen(from->count.value), widen(from->zeros.value), widen(from->lost.value), \
+     widen(from->lost_negative.value), widen(from->lost_zeros.value),             \
+     widen(from->lost_quietly.value), widen(from->worse.value)}
 #define IN_EVERY_LANE(count) (vlong)(count)
 #define AS_LONGS(counts) CONVERT(long, counts)
 
-INLINE vmask are_enough(vlong lost, vlong among, const Parameters *parameters) {
-    return MASK((2 * lost > (vlong)SHORTEST_JUDGED) & (parameters->one_in * lost > among));
+INLINE vmask are_enough(vlong lost, vlong among, long one_in) {
+    return MASK((2 * lost > (vlong)SHORTEST_JUDGED) & (one_in * lost > among));
 }
 
 INLINE vfloat at_most(vmask where, long square, vfloat usual) {
@@ -49,13 +54,20 @@ INLINE vfloat at_most(vmask where, long square, vfloat usual) {
 // The least that the baseline's mean squared error counts as.
 INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) {
     vlong lost = counts->lost - counts->lost_zeros, negative = counts->lost_negative;
-    vmask has_lost_values = are_enough(lost, counts->all - counts->zeros, parameters);
-    vmask has_lost_zeros = are_enough(counts->lost_zeros, counts->zeros, parameters);
+    vlong values = counts->all - counts->zeros;
+    long one_in = parameters->is_one_of_few ? 32 : 2;
+    vmask has_lost_values = are_enough(lost, values, one_in);
+    vmask has_lost_zeros = are_enough(counts->lost_zeros, counts->zeros, one_in);
+    vmask has_lost_a_value = MASK((counts->lost_quietly > (vlong)0) &
+                                  (values >= (vlong)SHORTEST_JUDGED));
+    vmask is_lost = has_lost_values | has_lost_zeros |
+                    (parameters->is_one_of_few ? has_lost_a_value : NO_LANE);
+    vmask has_lost_many = has_lost_values | are_enough(counts->lost_quietly, values, 8);
     vmask has_both_signs = MASK((8 * negative > lost) & (8 * (lost - negative) > lost));
     vfloat usual = as_float((uint)parameters->usual_square);
     usual = at_most(MASK(2 * counts->worse > counts->all), parameters->roundoff_square, usual);
-    usual = at_most(has_lost_values | has_lost_zeros, parameters->least_square, usual);
-    return at_most(has_lost_values & has_both_signs, parameters->noise_square, usual);
+    usual = at_most(is_lost, parameters->least_square, usual);
+    return at_most(has_lost_many & has_both_signs, parameters->noise_square, usual);
 }
 
 INLINE vuint squared_ratios(const Lanes *lanes, const Counts *counts,

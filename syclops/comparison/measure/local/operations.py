@@ -28,7 +28,7 @@ USUAL = Struct(
     noise_square=LONG,
     roundoff_square=LONG,
     far_worse=LONG,
-    one_in=LONG,
+    is_one_of_few=LONG,
 )
 
 SQUARES = {"x": FLOAT32, "y": FLOAT32}  # the operands of line_ratios
@@ -106,6 +106,7 @@ def line_ratios(limbs: int) -> Operation:
             "count": COUNT,
             "lost": COUNT,
             "lost_negative": COUNT,
+            "lost_quietly": COUNT,
             "zeros": COUNT,
             "lost_zeros": COUNT,
             "worse": COUNT,
@@ -115,5 +116,6 @@ def line_ratios(limbs: int) -> Operation:
         defines={
             "SHORTEST_JUDGED": SHORTEST_JUDGED,
             "CLEARLY_WORSE": CLEARLY_WORSE,
+            "SQUARE_BITS": SQUARE_BITS,
         },
     )
