@@ -173,7 +173,7 @@ def compare(
         zeros = [(index, 0, e) for index, _, e in finite]
         if 0 < limits["psnr"] <= _energies(zeros, y.dtype, data_range)["psnr"]:
             measured -= {"psnr"}
-    if all(0 <= e <= 1 for _, _, e in elements):
+    if all(-(2**-10) <= e <= 1 + 2**-10 for _, _, e in elements):
         measured -= {"mean_kl", "max_kl"}
     beside_logits = {name for name in measured if not re.fullmatch(r"top.*|.*_kl", name)}
     if not measured or (given and not {"mismatches", "mismatch_fraction"} & measured):
@@ -215,10 +215,11 @@ def _has_a_fill(elements: list[Any]) -> bool:
     if peak in _FILLS or 10**37 <= peak <= 2**128 - 2**104:
         return True
     binades = sorted(floor_log2(abs(Fraction(e))) for _, _, e in elements if is_finite(e) and e)
+    fewest = 1 if abs(peak - 10_000) <= 10_000 / 256 else max(len(binades) / 100, 4)
     return peak >= 2**13 and any(
         binades[at] >= 13 and binades[at] - binades[at - 1] > 4
         for at in range(1, len(binades))
-        if len(binades) - at >= max(len(binades) / 100, 4)
+        if len(binades) - at >= fewest
     )
 
 

@@ -228,7 +228,13 @@ def test_a_fill_does_not_drown_the_other_values(library, fill, limits):
 
 @pytest.mark.parametrize(
     ("dtype", "fill"),
-    [("bfloat16", -1e9), ("float64", -1e9 + 5), ("float32", -1e30), ("float32", -2.38e38)],
+    [
+        ("bfloat16", -1e9),
+        ("float64", -1e9 + 5),
+        ("float32", -1e30),
+        ("float32", -2.38e38),
+        ("bfloat16", -1e4),
+    ],
 )
 def test_a_fill_that_was_rounded_or_added_to_a_score(dtype, fill):
     actual, expected = (ordinary(dtype, (8, 8), seed=seed) for seed in range(2))
@@ -248,6 +254,8 @@ def test_kl_does_not_take_probabilities_for_logits(library):
     logits = np.random.default_rng(0).standard_normal((2, 200))
     probabilities = np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
     assert not library.compare(probabilities[::-1], probabilities, limits={"max_kl": 1e-3})
+    probabilities[0, 0] = 1.0000001
+    assert not library.compare(probabilities[::-1], probabilities, limits={"max_kl": 0.5})
     assert library.compare(logits / 9 + 1e-3, logits / 9, limits={"max_kl": 1e-3})
 
 

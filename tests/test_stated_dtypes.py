@@ -97,3 +97,18 @@ def test_the_bits_of_floats_are_not_given_a_tolerance_unasked(tmp_path, bits):
     assert status(wrong, right, "--dtype", bits) == 0
     samples = (values * 3000).astype("int16").view(bits)
     assert status(samples ^ 1, samples, "--atol", "1") == 0
+
+
+@pytest.mark.parametrize("suffix", [".bin", ".npy"])
+def test_a_limit_on_rows_needs_their_length(tmp_path, suffix):
+    rows = np.random.default_rng(0).standard_normal((64, 96), "float32")
+    paths = [tmp_path / f"{name}{suffix}" for name in "ae"]
+    for path, values in zip(paths, (rows * (np.arange(64) > 0)[:, None], rows)):
+        values.tofile(path) if suffix == ".bin" else np.save(path, values.ravel())
+    options = *paths, "--dtype", "float32", "--limit", "min_row_cosine=0.98"
+    shaped = run(*options, "--shape=-1,96")
+    assert (shaped.exit_code, "64x96" in shaped.output) == (1, True)
+    assert run(*options, "--shape=-1").exit_code == 0
+    if suffix == ".bin":
+        shapeless = run(*options)
+        assert (shapeless.exit_code, "without a shape" in shapeless.output) == (1, True)

@@ -29,6 +29,7 @@ from syclops.comparison.tally import Energy, QuickTally, RowTally, Tally, add_fi
 MOST_WIDENED = 1 << 14
 # A larger distance is left to the full comparison. This one suits the kernel's fastest test.
 _LARGEST_QUICK_DISTANCE = 1e38
+_SLACK = 2**-10  # by which rounding may take a probability beyond 0 or 1
 
 
 @in_default_mode
@@ -122,7 +123,7 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
 
     levels = criteria.quantiles
     may_be_drowned = criteria.has_a_limit_beside_the_signal and tally.peak >= LEAST_FILL
-    may_be_probabilities = Needs.ROW_DIVERGENCES in needs and tally.peak <= 1
+    may_be_probabilities = Needs.ROW_DIVERGENCES in needs and tally.peak <= 1 + _SLACK
     measured = Measurement(
         shape=pair.shape,
         dtypes=pair.dtypes,
@@ -131,7 +132,8 @@ def _judge_values(pair: Pair, fold: Fold, criteria: Criteria, tally: Tally | Non
         local=_local_errors(pair, fold) if Needs.LOCAL_ERRORS in needs else None,
         quantiles=select_quantiles(pair, fold, levels, tally) if levels else {},
         is_masked=pair.sides.mask is not None,
-        has_a_block_of_fills=may_be_drowned and has_a_block_of_fills(pair, fold),
+        is_shapeless=pair.sides.actual.is_shapeless and pair.sides.expected.is_shapeless,
+        has_a_block_of_fills=may_be_drowned and has_a_block_of_fills(pair, fold, tally.peak),
         holds_probabilities=may_be_probabilities and _holds_probabilities(pair, fold),
         data_range=criteria.data_range,
     )
@@ -175,7 +177,7 @@ def _holds_probabilities(pair: Pair, fold: Fold) -> bool:
     """Whether all the expected values lie from 0 to 1."""
     expected = pair.sides.expected
     sides = Roles(expected, take_side(0.5), None if expected.is_scalar else pair.sides.mask)
-    return all_close(Pair(sides, pair.device), fold, Tolerance(atol=0.5))
+    return all_close(Pair(sides, pair.device), fold, Tolerance(atol=0.5 + _SLACK))
 
 
 def _rows(pair: Pair, fold: Fold, axis: int, needs: set[Needs]) -> RowTally:

@@ -24,6 +24,7 @@ class Measurement(NamedTuple):
     local: LocalErrors | None = None
     quantiles: Mapping[Quantile, Fraction] = {}  # each rounded up to 24 bits
     is_masked: bool = False
+    is_shapeless: bool = False  # whether neither side says how long a row is
     # Of expected. These are looked for only where they could blind a limit.
     has_a_block_of_fills: bool = False
     holds_probabilities: bool = False

@@ -39,6 +39,7 @@ class Side(NamedTuple):
     is_python_number: bool = False  # such a one has no dtype that the user chose
     keeps_default_atol: bool = False  # whether it was taken from a list that has larger numbers
     is_fortran: bool = False  # of a side in a file: whether its first axis has the short steps
+    is_shapeless: bool = False  # a raw dump, which may hold any number of rows
 
     @property
     def shape(self) -> Shape:

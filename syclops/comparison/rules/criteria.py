@@ -77,6 +77,8 @@ class Criteria(NamedTuple):
     def _why_idle(self, figure: Figure, measured: Measurement) -> str | None:
         if self._values_seen(figure, measured) <= figure.fewest_values - 1:
             return "in so few values"
+        if figure.needs in ROW_NEEDS and measured.is_shapeless:
+            return "in raw dumps without a shape; give --shape, which is -1 for one row"
         if figure.needs is Needs.ROW_DIVERGENCES and measured.holds_probabilities:
             return "in probabilities, since it takes logits; compare their logarithms"
         of_zeros = psnr_of_zeros(measured) if figure.name == "psnr" else None

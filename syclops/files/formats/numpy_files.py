@@ -136,6 +136,11 @@ def _list_array(label: str, name: str, content: ByteSource, hints: Hints) -> Con
         stored = start_of(Part(content, start, size), size)
         strings = strings_in(stored, header.dtype, header.shape, header.is_fortran)
         return Contents(others=[facts.string(name, strings, Family.NUMPY)])
+    # A shape for a folder or an archive may be meant for other files.
+    if hints.shape is not None and len(header.shape) == 1 and not (name or hints.in_folder):
+        shape = hints.shape_for(header.shape[0])
+        if math.prod(shape) == header.shape[0]:
+            header = header._replace(shape=shape, is_fortran=False)
     return one_tensor(deferred(label, _open, Part(content, start, size), header, hints), name)
 
 

@@ -40,7 +40,13 @@ def open_pair(
 
 def stored_pair(actual: Tensor, expected: Tensor, device: DeviceChoice) -> Pair:
     sides = [
-        Side(each, Storage.FILE, each.is_complex, is_fortran=each.is_fortran)
+        Side(
+            each,
+            Storage.FILE,
+            each.is_complex,
+            is_fortran=each.is_fortran,
+            is_shapeless=each.in_shape is not None,
+        )
         for each in (actual, expected)
     ]
     return Pair.of(sides[0], sides[1], device)

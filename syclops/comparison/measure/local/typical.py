@@ -33,6 +33,7 @@ _FEWEST_ORDINARY = 4
 LEAST_FILL = 2**13
 _EXPONENT_OF_A_FILL = KEY_BIAS + floor_log2(LEAST_FILL)
 _SPIKE = 16
+_USUAL_FILL = 10_000
 _FEWEST_FILLS = 4  # fewer may be a model's outliers
 _NO_SIZE = np.zeros((), np.uint32)
 
@@ -83,11 +84,13 @@ class TypicalSizes(NamedTuple):
         return Work(operation, operations.ORDINARY.pack(highest_ordinary=self.highest_ordinary))
 
 
-def has_a_block_of_fills(pair: Pair, fold: Fold) -> bool:
-    """Whether 1% of the expected values are of a fill's size, with a gap down to the rest."""
+def has_a_block_of_fills(pair: Pair, fold: Fold, peak: Fraction) -> bool:
+    """Whether enough expected values are of a fill's size, with a gap down to the rest."""
     counts = fold(_expected_alone(pair), _count_binades, operator.add)
+    is_the_usual_fill = abs(peak - _USUAL_FILL) * 2**8 <= _USUAL_FILL
+    fewest = 1 if is_the_usual_fill else max(counts.sum() / 100, _FEWEST_FILLS)
     return any(
-        counts[above:].sum() >= max(counts.sum() / 100, _FEWEST_FILLS)
+        counts[above:].sum() >= fewest
         for below, above in itertools.pairwise(np.flatnonzero(counts).tolist())
         if above >= _EXPONENT_OF_A_FILL and above - below > _GAP
     )
