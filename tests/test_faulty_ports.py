@@ -627,3 +627,9 @@ def test_a_plain_half_that_leaves_the_range_of_float16_in_one_token(formula, val
     assert (list(report.failures), "underflows" in str(report)) == (["0"], True)
     port[0].forward = lambda x: formula(x.float()).half()
     assert failures(port, model, x) == []
+
+
+def test_a_step_that_is_kept_wide_must_still_be_right():
+    reference = Calling(lambda _, x: (x + 1000) - 1000)
+    port = Calling(lambda _, x: (1.2 * x.float()).to(x.dtype))
+    assert not compare_modules(port, reference, randn(16, 32).bfloat16())
