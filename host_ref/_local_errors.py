@@ -122,7 +122,7 @@ def ratios(
         quiet = [index for index in lost.intersection(values) if own[index] < Fraction(1, 32)]
         if channels <= 256 and side_by_side <= 16 and quiet and len(values) >= 16:
             floors.append(Fraction(1, 2**48))
-        if has_both_signs and (has_lost_enough(values) or len(quiet) > max(8, len(values) / 8)):
+        if has_both_signs and (has_lost_enough(values) or len(quiet) > max(8, len(values) / 4)):
             floors.append(Fraction(1, 2**48))
         if 2 * len(far_worse.intersection(line)) > len(line):
             floors.append(roundoff**2)

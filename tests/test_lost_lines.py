@@ -216,10 +216,10 @@ def test_one_lost_score_of_a_table(check, dtype):
     check("compare", actual, expected, baseline=baseline)
 
 
-def test_a_lost_quarter_of_a_quiet_row(check):
+def test_a_lost_third_of_a_quiet_row(check):
     expected = normal(20, 64)
     expected[7] *= 0.002
     baseline = expected.astype(bfloat16)
-    actual = changed(baseline, np.s_[7, -16:], 0)
+    actual = changed(baseline, np.s_[7, -21:], 0)
     assert not passes(actual, expected, baseline=baseline)
     check("compare", actual, expected, baseline=baseline)

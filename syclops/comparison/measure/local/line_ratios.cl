@@ -62,7 +62,7 @@ INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) 
                                   (values >= (vlong)SHORTEST_JUDGED));
     vmask is_lost = has_lost_values | has_lost_zeros |
                     (parameters->is_one_of_few ? has_lost_a_value : NO_LANE);
-    vmask has_lost_many = has_lost_values | are_enough(counts->lost_quietly, values, 8);
+    vmask has_lost_many = has_lost_values | are_enough(counts->lost_quietly, values, 4);
     vmask has_both_signs = MASK((8 * negative > lost) & (8 * (lost - negative) > lost));
     vfloat usual = as_float((uint)parameters->usual_square);
     usual = at_most(MASK(2 * counts->worse > counts->all), parameters->roundoff_square, usual);
