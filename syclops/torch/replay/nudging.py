@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from syclops.torch.models import is_plain_float
 from syclops.torch.replay.operations import Operation, Proceed
 from syclops.torch.state import is_ordinary
 
@@ -30,9 +31,7 @@ class Nudger:
         return proceed(operation.with_each(lambda x: x if id(x) in written else self._nudged(x)))
 
     def _nudged(self, value: Any) -> Any:
-        if not (isinstance(value, torch.Tensor) and is_ordinary(value)):
-            return value
-        if not value.is_floating_point() or value.element_size() < 2:
+        if not (isinstance(value, torch.Tensor) and is_ordinary(value) and is_plain_float(value)):
             return value
         flags = torch.randint(2, value.shape, generator=self._generator, dtype=torch.int8)
         factors = torch.where(flags.to(value.device).bool(), 1 + self._step, 1 - self._step)

@@ -27,10 +27,6 @@ FEW_ARE_WILD = (
     "this precision spoils a few of these values in any port, so those were left out here; "
     "the others are off too"
 )
-JUMPS_OTHERWISE = (
-    "this precision puts a few values on the wrong side of a threshold, a rounding or a wrap, "
-    "so those were left out here; no rounding moves these others"
-)
 _SURELY_A_FILL = -1e8
 _BESIDE_A_FILL = 0.01  # the scores that it was added to, as a share of it
 # Rounding to float16 seldom costs this share of the largest value, but leaving its range does.

@@ -12,9 +12,12 @@ import torch
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import error_of_baseline
 from syclops.torch.replay.reference_run import Check
-from syclops.torch.verdict.doubts import JUMPS_OTHERWISE
 from syclops.torch.verdict.suspects import FAR_WORSE, Suspects, roundoff_of_16_bits
 
+_JUMPS_OTHERWISE = (
+    "this precision puts a few values on the wrong side of a threshold, a rounding or a wrap, "
+    "so those were left out here; no rounding moves these others"
+)
 _WILD = 16  # roundoffs of a value and of the typical one
 _MOST_WILD = 1 / 4  # of the values
 _FEWEST_JUMPS = 8
@@ -63,7 +66,7 @@ class WildValues(NamedTuple):
             return self._without((self.in_baseline | self.in_port) & ~kept)
 
         fewest = max(_FEWEST_JUMPS, _LEAST_UNEXPLAINED * count)
-        return Suspects(self.check, self.roundoff, jumps, fewest, with_only, JUMPS_OTHERWISE)
+        return Suspects(self.check, self.roundoff, jumps, fewest, with_only, _JUMPS_OTHERWISE)
 
     def _without(self, places: torch.Tensor) -> Check:
         actual, baseline = (
