@@ -629,6 +629,21 @@ def test_a_plain_half_that_leaves_the_range_of_float16_in_one_token(formula, val
     assert failures(port, model, x) == []
 
 
+def test_leaving_that_range_fails_though_the_model_cannot_run_in_bfloat16():
+    def norm(_, x):
+        if x.dtype == torch.bfloat16:
+            raise TypeError("no kernel")
+        return rms_norm(x)
+
+    model = nn.Sequential(Calling(norm), *linears(1))
+    port, x = copy.deepcopy(model).half(), randn(128, 32).abs() + 0.1
+    assert failures(port, model, x) == []
+    x[7, 5] = 400
+    report = compare_modules(port, model, x)
+    assert list(report.failures) == ["0"]
+    assert "raised TypeError('no kernel')" in " ".join(str(report).split())
+
+
 def test_a_step_that_is_kept_wide_must_still_be_right():
     reference = Calling(lambda _, x: (x + 1000) - 1000)
     port = Calling(lambda _, x: (1.2 * x.float()).to(x.dtype))

@@ -77,3 +77,25 @@ def test_a_value_that_cancels_may_be_far_off():
     for seed in range(40):
         x = torch.randn(2, 32, generator=torch.Generator().manual_seed(seed))
         assert compare_modules(ending_in(abs, in_parts).bfloat16(), ending_in(abs), x)
+
+
+def refusing_nudges(y):
+    if not torch.equal(y + y, 2 * y):
+        raise ValueError("the halves differ")
+    return y
+
+
+@pytest.mark.parametrize("name", ["clipped", "small"])
+def test_a_model_that_refuses_other_roundings_gets_no_pass_by_that(name):
+    def weather(rain):
+        return lambda y: y[:1, :3].sigmoid() * y.new_tensor([1000, 15, rain])
+
+    def model(function):
+        return ending_in(lambda y: function(refusing_nudges(y)))
+
+    right, wrong = FUNCTIONS.get(name, (weather(0.001), weather(0.002)))
+    x = randn(1024, 32)
+    assert compare_modules(model(right).bfloat16(), model(right), x)
+    report = compare_modules(model(wrong).bfloat16(), model(right), x)
+    assert not report
+    assert "raised ValueError('the halves differ')" in " ".join(str(report).split())

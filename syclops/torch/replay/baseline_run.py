@@ -7,7 +7,7 @@ from syclops.torch.recording import WHOLE_MODEL, Call, Place
 from syclops.torch.replay.decisions import Imitator
 from syclops.torch.replay.following import Follower, Lead
 from syclops.torch.replay.operations import Handler
-from syclops.torch.replay.reference_run import ReferenceRun
+from syclops.torch.replay.reference_run import Check, ReferenceRun
 from syclops.torch.replay.versions import Version
 from syclops.torch.values import host_copy, kind_of, results_of
 
@@ -27,6 +27,15 @@ class BaselineRun(Follower):
 
     def value_at(self, place: Place) -> torch.Tensor | str | None:
         return self.results.get(place.path) if place.call == WHOLE_MODEL else self.values.get(place)
+
+    def tensor_for(self, check: Check) -> torch.Tensor | None:
+        """None if the run stopped before it, or gave something else there."""
+        value, shape = self.value_at(check.place), getattr(check.expected, "shape", None)
+        return value if isinstance(value, torch.Tensor) and value.shape == shape else None
+
+    @property
+    def why_a_tensor_is_missing(self) -> str:
+        return f"it raised {self.error!r}" if self.error else "it gave no such tensor"
 
     def leave(self, call: Call, output: object) -> object:
         output = super().leave(call, output)

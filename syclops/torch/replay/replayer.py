@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import torch
@@ -60,24 +60,19 @@ class Replayer:
 
     def with_rounded_tables(self, replay: Replay) -> Replay | None:
         """The same run of the reference beside a coarser baseline, if the port may be as coarse."""
-        finer = replay.baseline
-        version = self._choice.with_rounded_tables(finer.version) if finer else None
-        return self._beside(version, replay)
+        return self._beside(self._choice.with_rounded_tables, replay)
 
     def with_coarse_sigmoids(self, replay: Replay) -> Replay | None:
         """The same beside one whose small sigmoids have few digits, if the port's may."""
-        finer = replay.baseline
-        version = self._choice.with_coarse_sigmoids(finer.version) if finer else None
-        return self._beside(version, replay)
+        return self._beside(self._choice.with_coarse_sigmoids, replay)
 
     def with_full_range(self, replay: Replay) -> Replay | None:
         """The same beside one in bfloat16, if the baseline is the reference in float16."""
-        own, reference = replay.baseline, replay.reference.version
-        version = self._choice.with_full_range(own.version, reference) if own else None
-        return self._beside(version, replay)
+        reference = replay.reference.version
+        return self._beside(lambda own: self._choice.with_full_range(own, reference), replay)
 
     def nudged(self, replay: Replay, roundoff: float) -> list[BaselineRun]:
-        """Runs of the baseline with other roundings. There are none if the model refuses any."""
+        """Runs of the baseline with other roundings. One that the model refuses stops there."""
         if replay.baseline is None:
             return []
         own, runs = replay.baseline.version, []
@@ -85,16 +80,18 @@ class Replayer:
             version = dataclasses.replace(own, handlers=[nudger, *own.handlers])
             runs.append(BaselineRun(version, replay.reference))
             runs[-1].run(self.reference.inputs)
-            if runs[-1].error:
-                return []
         return runs
 
-    def _beside(self, version: Version | None, replay: Replay) -> Replay | None:
+    def _beside(
+        self, changed: Callable[[Version], Version | None], replay: Replay
+    ) -> Replay | None:
+        """If the model refuses the changed baseline, its run stops there, and holds the error."""
+        version = changed(replay.baseline.version) if replay.baseline else None
         if version is None:
             return None
         run = BaselineRun(version, replay.reference)
         run.run(self.reference.inputs)
-        return None if run.error else Replay(replay.reference, run)
+        return Replay(replay.reference, run)
 
     def _baseline_run(self, reference: ReferenceRun) -> BaselineRun | None:
         if self._baselines is None:

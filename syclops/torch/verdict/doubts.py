@@ -7,6 +7,7 @@ import torch
 
 from syclops.comparison.result import Comparison
 from syclops.comparison.rules.baseline import zeros_would_pass
+from syclops.torch.replay.baseline_run import BaselineRun
 from syclops.torch.replay.reference_run import Check, Guide
 
 # What the report says if the second verdict does not agree.
@@ -44,6 +45,19 @@ def may_be_out_of_range(result: Comparison, guide: Guide) -> bool:
     distance = min(local.baseline.largest_distance, local.actual.largest_distance)
     both_are_far_off = distance > _ERROR_OUT_OF_RANGE * local.of_zeros.largest_distance
     return both_are_far_off and not (errors_travel_on or may_be_padding)
+
+
+def beside_bfloat16(check: Check) -> Check | None:
+    """For a reference that cannot run in bfloat16. Its result, rounded once, stands in."""
+    pair = check.real_pair()
+    return replace(check, baseline=pair[1].bfloat16()) if pair else None
+
+
+def range_is_untried(run: BaselineRun) -> str:
+    return (
+        "the reference errs so in float16 too; to tell whether something overflows or underflows, "
+        f"it was rerun in bfloat16, but {run.why_a_tensor_is_missing}; so compute this in float32"
+    )
 
 
 def beside_its_own_rounding(check: Check, result: Comparison) -> Check | None:

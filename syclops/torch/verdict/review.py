@@ -91,7 +91,11 @@ class Review:
         passing, guide = self._computed(passed=True), self._replay.reference.guide
         far_off = [c for c in passing if doubts.may_be_out_of_range(self.verdicts[c].result, guide)]
         unbounded = self._replayer.with_full_range(self._replay) if far_off else None
-        self._overrule(self._judge_beside(unbounded, far_off), doubts.OUT_OF_RANGE)
+        if unbounded and unbounded.baseline:
+            second = self._judge_beside(unbounded, far_off)
+            self._overrule(second, doubts.OUT_OF_RANGE)
+            untried = {c: doubts.beside_bfloat16(c) for c in far_off if c not in second}
+            self._overrule(self._judge_as(untried), doubts.range_is_untried(unbounded.baseline))
         widened = {check: doubts.with_overflows_shown(check) for check in passing}
         for check, judged in self._judge_as(widened).items():
             if judged.result.nonfinite_mismatches and not judged.result:
@@ -111,8 +115,9 @@ class Review:
         if not suspects:
             return
         runs = self._replayer.nudged(self._replay, max(each.roundoff for each in suspects))
-        for cause in dict.fromkeys(each.cause for each in suspects) if runs else ():
-            stand_ins = {s.check: s.unexplained_by(runs) for s in suspects if s.cause == cause}
+        left = [(each.check, rest) for each in suspects if (rest := each.unexplained_by(runs))]
+        for cause in dict.fromkeys(rest.cause for _, rest in left):
+            stand_ins = {check: rest.stand_in for check, rest in left if rest.cause == cause}
             self._overrule(self._judge_as(stand_ins), cause)
 
     def _computed(self, *, passed: bool) -> list[Check]:
@@ -128,10 +133,11 @@ class Review:
                 self.verdicts[check], self.causes[check] = judged, cause
 
     def _judge_beside(self, other: Replay | None, checks: Sequence[Check]) -> dict[Check, Judged]:
-        """Beside the baseline of another replay, if there is one."""
+        """Beside the baseline of another replay, for the checks that it has a value for."""
         if other is None or other.baseline is None:
             return {}
-        twins = {c: replace(c, baseline=other.baseline.value_at(c.place)) for c in checks}
+        values = {check: other.baseline.tensor_for(check) for check in checks}
+        twins = {c: replace(c, baseline=value) for c, value in values.items() if value is not None}
         return self._judge_as(twins, other)
 
     def _judge_as(

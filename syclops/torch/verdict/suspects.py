@@ -3,7 +3,7 @@
 One run of the baseline may have been lucky there. Nudged runs tell whether rounding can do that.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +20,11 @@ _NOISE = 2**-24  # of the largest value
 _IS_SMALL = "this value is small beside the others, so it was judged alone; no rounding moves it so"
 
 
+class Unexplained(NamedTuple):
+    stand_in: Check
+    cause: str
+
+
 class Suspects(NamedTuple):
     check: Check
     roundoff: float
@@ -28,17 +33,28 @@ class Suspects(NamedTuple):
     stand_in: Callable[[torch.Tensor], Check]  # in which the unexplained ones show
     cause: str
 
-    def unexplained_by(self, nudged: Iterable[BaselineRun]) -> Check | None:
-        """None if the runs are as far off in too many of the places."""
+    def unexplained_by(self, nudged: Sequence[BaselineRun]) -> Unexplained | None:
+        """None if the runs are as far off in too many of the places.
+
+        A run that did not get so far explains nothing.
+        """
         if not (pair := self.check.real_pair()):
             return None
-        (actual, expected), places = pair, self.places
+        (actual, expected), places, cause = pair, self.places, self.cause
         for run in nudged:
-            values = run.value_at(self.check.place)
-            if not isinstance(values, torch.Tensor) or values.shape != expected.shape:
-                return None
-            places = places & ((actual - expected).abs() > 2 * (values - expected).abs())
-        return self.stand_in(places) if int(places.sum()) >= self.fewest else None
+            if (values := run.tensor_for(self.check)) is None:
+                cause = _rounding_is_untried(run)
+            else:
+                places = places & ((actual - expected).abs() > 2 * (values - expected).abs())
+        is_enough = int(places.sum()) >= self.fewest
+        return Unexplained(self.stand_in(places), cause) if is_enough else None
+
+
+def _rounding_is_untried(run: BaselineRun) -> str:
+    return (
+        "a few values are far off; to tell whether rounding can do that, the reference was rerun "
+        f"with other roundings, but {run.why_a_tensor_is_missing}; so check the port in float32"
+    )
 
 
 def roundoff_of_16_bits(result: Comparison) -> float | None:
