@@ -7,7 +7,9 @@ import host_ref
 import syclops
 import syclops.dask
 from syclops.checking.inputs.samples import ordinary
-from tests.test_many_arrays import IDS, KL, X, failing
+from tests.test_many_arrays import IDS, X, failing
+
+KL = {"max_kl": 0.5, "top5_agreement": 0.99}
 
 
 def test_limits_for_logits_must_name_them():

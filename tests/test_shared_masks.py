@@ -1,0 +1,79 @@
+"""One mask for many arrays hides only the padding that it was made for."""
+
+import numpy as np
+import pytest
+
+import syclops
+from syclops.checking.inputs.samples import ordinary
+from tests.test_many_arrays import X, failing
+
+
+@pytest.mark.parametrize("shape", [(1, 12), (1, 12, 12, 8), (1, 12, 12)])
+@pytest.mark.parametrize("choice", [{}, {"only": "other"}, {"ignore": "hidden"}])
+def test_a_mask_that_fits_by_chance(shape, choice):
+    keep = np.arange(12)[None] < 7
+    expected = {"hidden": ordinary("float32", (1, 12, 30)), "other": ordinary("float32", shape)}
+    actual = {name: array.copy() for name, array in expected.items()}
+    actual["hidden"][~keep] = actual["other"][~keep] = np.nan
+    assert failing(actual, expected, mask=keep, **choice) == ["other"]
+    assert failing(actual, expected, overrides={"*": {"mask": keep}}, **choice) == ["other"]
+    text = str(syclops.compare_all(actual, expected, mask=keep, **choice))
+    assert "name it: overrides={NAME: {'mask': mask}}" in text
+    assert failing(actual, expected, mask=keep, overrides={"other": {"mask": keep}}, **choice) == []
+    assert failing([actual["other"]], [expected["other"]], mask=keep) == []
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("valid", int), ("kept", bool), ("mask", "float32")])
+def test_a_mask_does_not_hide_its_own_differences(name, dtype):
+    keep, scores = np.arange(12)[None] < 7, ordinary("float32", (1, 12))
+    expected = {name: keep.astype(dtype), "ids": np.where(keep, 5, 0), "scores": scores}
+    actual = {name: np.ones((1, 12), dtype), "ids": np.where(keep, 5, 1), "scores": scores}
+    assert failing(actual, expected, mask=keep) == failing(expected, actual, mask=keep) == [name]
+
+
+def test_the_mask_of_one_step_hides_nothing_of_another():
+    short, long = np.array([[1, 1, 0], [1, 1, 1]]), np.ones((2, 3), int)
+
+    def steps(second_mask, last):
+        hidden = np.ones((2, 3, 4), "float32")
+        hidden[0, 2] = last
+        return [{"mask": mask, "hidden": hidden} for mask in (short, second_mask)]
+
+    assert failing(steps(short, 9), steps(short, 1), mask=short) == []
+    assert "1.hidden" in failing(steps(long, 9), steps(long, 1), mask=short)
+
+
+def test_the_mask_of_one_sequence_is_not_spread_over_a_weight():
+    expected = {"hidden": ordinary("float32", (1, 8, 30)), "w": ordinary("float32", (32, 8, 3))}
+    actual = {name: array.copy() for name, array in expected.items()}
+    actual["hidden"][:, 5:] = actual["w"][:, 5:] = 0
+    assert failing(actual, expected, mask=np.arange(8)[None] < 5) == ["w"]
+
+
+@pytest.mark.parametrize("tokens", [12, 9])
+def test_the_padding_of_an_encoder_hides_nothing_of_its_decoder(tokens):
+    keep = np.arange(12)[None] < 7
+    expected = {
+        "logits": ordinary("float32", (1, tokens, 50)),
+        "encoder_last_hidden_state": ordinary("float32", (1, 12, 30)),
+    }
+    actual = {name: array.copy() for name, array in expected.items()}
+    actual["logits"][0, -1] = 0
+    assert failing(actual, expected, mask=keep) == ["logits"]
+    actual["encoder_last_hidden_state"][~keep] = np.nan
+    assert failing(actual, expected, overrides={"encoder_*": {"mask": keep}}) == ["logits"]
+
+
+def test_a_cache_with_more_tokens_than_the_mask():
+    keep, keys = np.arange(12)[None] < 7, ordinary("float32", (1, 12, 32, 4))
+    lost = np.where(keep[..., None, None], keys, 0)
+    for name in ("past_key_values", "present.0.key", "present_0", "presents.1", "layer.values"):
+        assert failing({"x": X, name: lost}, {"x": X, name: keys}, mask=keep) == [name]
+    assert failing({"x": X, "heads": lost}, {"x": X, "heads": keys}, mask=keep) == []
+
+
+def test_a_mask_that_fits_the_last_norms_of_an_encoder_and_a_decoder():
+    keep = np.arange(4) < np.array([[4], [2]])
+    expected = dict.fromkeys(["encoder.norm", "decoder.norm"], np.ones((2, 4, 8)))
+    actual = {**expected, "decoder.norm": expected["decoder.norm"] * keep[..., None]}
+    assert failing(actual, expected, mask=keep) == ["decoder.norm"]
