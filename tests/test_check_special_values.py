@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import syclops as S
-from syclops.checking.inputs.samples import round_numbers
+from syclops.checking.inputs.samples import around_ties, round_numbers
 from tests.test_check import found, inputs_of
 
 
@@ -87,3 +87,47 @@ def test_a_squared_norm_that_is_held_against_the_plain_limit(most):
         return x if squares < limit else x * (most / np.sqrt(squares))
 
     found(partial(clipped, limit=most), partial(clipped, limit=most**2), shapes="4096")
+
+
+def nearest(dtype):
+    return partial(S.cast, dtype=dtype, rounding="nearest", overflow="saturate")
+
+
+def to_int8(x):
+    return np.nan_to_num(x).clip(-128, 127).astype("int8")
+
+
+def without_the_last_bit(dtype):
+    def convert(x):
+        halved = (x >> 1).astype("int64").astype(dtype) * 2
+        return np.where(x >> 63, halved, x.astype("int64").astype(dtype))
+
+    return convert
+
+
+ROUNDING_TWICE = {
+    "through float32": ("float64", "int8", lambda x: to_int8(np.rint(x.astype("float32")))),
+    "a half added": (
+        "float32",
+        "int8",
+        lambda x: to_int8(np.where(x % 1 == 0.5, np.rint(x), np.floor(x + np.float32(0.5)))),
+    ),
+    "int64 through float64": ("int64", "float32", lambda x: x.astype(float).astype("float32")),
+    "uint64 halved, to float32": ("uint64", "float32", without_the_last_bit("float32")),
+    "uint64 halved, to float64": ("uint64", "float64", without_the_last_bit("float64")),
+}
+
+
+@pytest.mark.parametrize("name", ROUNDING_TWICE)
+def test_a_cast_that_errs_only_beside_a_tie(name):
+    source, target, wrong = ROUNDING_TWICE[name]
+    right = (lambda x: to_int8(np.rint(x))) if target == "int8" else lambda x: x.astype(target)
+    with np.errstate(all="ignore"):
+        S.check(right, nearest(target), dtypes=source)
+        with pytest.raises(S.Counterexample, match="wrong value"):
+            S.check(wrong, nearest(target), dtypes=source)
+
+
+def test_ties_worked_by_hand():
+    assert {2**60 + 2**36 + 1, -(2**24) - 3} <= set(around_ties("int64").tolist())
+    assert {0.5 - 2**-25, 1.5, -(2**-25) - 2**-48} <= set(around_ties("float32").tolist())

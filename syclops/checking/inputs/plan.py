@@ -31,6 +31,7 @@ _LAYER_SHAPE = 260, 2050
 _MANY_ELEMENTS = 2**13
 _MOST_IN_A_GRID = 2**18
 _NORMS = [1.2 * 2 ** (step / 2) for step in range(-8, 12)]
+_TIES_AT_ONCE = 18  # few, since a cast may refuse them all for one that does not fit
 _MOST_FOR_THRESHOLDS = 48  # trials for one operand, which may be a single number
 # With many elements, the lengths around a power of two share these out, by their remainder of 4.
 _FOR_EACH_LENGTH: dict[patterns.Pattern, tuple[int, ...]] = {
@@ -57,7 +58,7 @@ class Plan:
         rare = self._special_data(), self._edges(), self._pairs_of_edges(), self._nothing()
         costly = self._grids(), self._whole_tiles(), self._long_rows(), self._long_and_hard()
         largest = self._needles(), self._layers(), self._padded_layer()
-        on_the_brink = self._thresholds(), self._twins(), self._norms()
+        on_the_brink = self._thresholds(), self._twins(), self._norms(), self._ties()
         trials = itertools.chain(*stages, *rare, *costly, *largest, *on_the_brink)
         return map(self._without_withheld, trials)
 
@@ -287,6 +288,20 @@ class Plan:
                 flat = trial.values[operand].reshape(-1)
                 flat[: left.size], left = left[: flat.size], left[flat.size :]
                 yield trial
+
+    def _ties(self) -> Iterator[Trial]:
+        """A cast that rounds twice, or drops the low bits first, errs only right beside a tie."""
+        if not self._space.is_a_cast:
+            return
+        left = samples.around_ties(self._source.dtype.name)
+        left = left[self._source.domain.holds(left)]
+        while left.size:
+            extents = self._affordable(dict.fromkeys(self._names, _TIES_AT_ONCE))
+            trial = self._source.draw(extents, patterns.ordinary)
+            flat = trial.values[0].reshape(-1)
+            count = min(flat.size, _TIES_AT_ONCE)
+            flat[:], left = np.resize(left[:count], flat.size), left[count:]
+            yield trial
 
     def _twins(self) -> Iterator[Trial]:
         """The first two operands are equal, or are but for one column, as no drawn ones are."""

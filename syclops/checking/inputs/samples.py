@@ -15,6 +15,8 @@ _OTHERS = (
     *(11.1, 88.73, 709.79),  # the first whose exponentials overflow float16, float32 and float64
     *(999, 9999, 99999),  # they stand for a missing value
 )
+_DIGITS_OF_FLOATS = 3, 4, 8, 11, 24, 53  # from float8 to float64
+_HALF_THE_LEAST_FLOATS = -17, -10, -134, -25, -150  # as powers of two, from float8 to float32
 
 
 @functools.cache
@@ -74,6 +76,25 @@ def round_numbers() -> NDArray[np.float64]:
     decimal = [*np.arange(1, 10) / 10, *range(300, 1000, 100), *10.0 ** np.arange(-12, 10)]
     sizes = np.unique([*np.arange(0, 256, 0.5), *powers, *near_powers.flat, *decimal, *_OTHERS])
     return np.concatenate([sizes, -sizes[1:]])
+
+
+def around_ties(spec: DTypeInput) -> NDArray[Any]:
+    """Values halfway between two of a narrower dtype, each with its two neighbours. In order."""
+    dtype = parse_dtype(spec)
+    narrower = [digits for digits in _DIGITS_OF_FLOATS if digits < dtype.digits]
+    # Of each two, one rounds down to an even value, and the other up.
+    odd_numbers = [2**digits + step for digits in narrower for step in (1, 3)]
+    if not dtype.is_float:
+        ties = {odd << shift for odd in odd_numbers for shift in range(dtype.bits)}
+        near = {sign * tie + step for tie in ties for sign in (1, -1) for step in (-1, 0, 1)}
+        return np.array(sorted(v for v in near if dtype.lowest <= v <= dtype.highest), dtype.numpy)
+    of_normals = [odd / 2 ** odd.bit_length() for odd in odd_numbers]
+    of_subnormals = [odd * 2.0**power for odd in (1, 3) for power in _HALF_THE_LEAST_FLOATS]
+    of_integers = [2.0**power + step for power in range(dtype.digits - 1) for step in (-0.5, 0.5)]
+    sizes = np.array([*of_normals, *of_subnormals, *of_integers]).astype(dtype.numpy)
+    codes = sizes[sizes != 0].view(f"u{dtype.size}")
+    sizes = np.unique([codes - 1, codes, codes + 1]).view(dtype.numpy)
+    return np.concatenate([-sizes[::-1], sizes])
 
 
 def quiet(values: NDArray[Any]) -> NDArray[Any]:
