@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+import transformers
 from torch import nn
 
 from ports import bugs
@@ -91,3 +92,44 @@ def test_the_headline_names_a_module_that_is_called_another_number_of_times():
     verdict = compare_modules(in_chunks(2), in_chunks(1), randn(8, 32)).verdict
     assert verdict.startswith("PASSED")
     assert "layer is called another number of times" in verdict
+
+
+class Residual(nn.Sequential):
+    def forward(self, x):
+        return x + 0.002 * super().forward(x)
+
+
+def test_the_headline_names_a_block_that_adds_too_little_to_be_missed():
+    def first_blocks(count):
+        torch.manual_seed(0)
+        blocks = nn.ModuleList(Residual(nn.Linear(32, 32), nn.Linear(32, 32)) for _ in range(3))
+        return Calling(lambda m, x: nn.Sequential(*m.blocks[:count])(x), blocks=blocks)
+
+    model, x = first_blocks(3), randn(8, 32)
+    assert "nothing of" not in compare_modules(first_blocks(3).bfloat16(), model, x).verdict
+    shorter = first_blocks(2).bfloat16()
+    assert "nothing of blocks.2 was seen" in compare_modules(shorter, model, x).verdict
+    del shorter.blocks[2]
+    assert "nothing of blocks.2 was seen" in compare_modules(shorter, model, x).verdict
+    assert "nothing of" not in compare_modules(shorter, model, x, ignore="blocks.2").verdict
+
+
+def test_the_headline_says_if_the_precision_cannot_tell_a_ranking():
+    def ranking(skipped, spread):
+        return Calling(lambda m, x: (1 + spread * x).topk(5 + skipped).indices[:, skipped:])
+
+    x = randn(64, 200)
+    verdict = compare_modules(ranking(1, 0.01), ranking(0, 0.01), x.bfloat16()).verdict
+    assert "topk in (root) mostly picks others of near-equal scores" in verdict
+    assert "picks others" not in compare_modules(ranking(0, 8), ranking(0, 8), x.bfloat16()).verdict
+
+
+def test_the_headline_is_silent_on_how_experts_are_run():
+    sizes = {"hidden_size": 32, "moe_intermediate_size": 16, "vocab_size": 50}
+    config = transformers.Qwen3MoeConfig(
+        **sizes, num_hidden_layers=1, num_attention_heads=4, num_experts=8, num_experts_per_tok=2
+    )
+    model = transformers.Qwen3MoeModel(config).eval()
+    report = compare_modules(copy.deepcopy(model), model, torch.arange(16)[None])
+    assert report.verdict.endswith("modules match")
+    assert "another number of times" in report.left_out["layers.0.mlp.experts.act_fn"]

@@ -1,5 +1,7 @@
 """Accounting for all of a port that has no verdict of its own."""
 
+import itertools
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 
 from syclops.comparison.pairing.ledger import Entry, NoResults, NotUnderstood, SetAside
@@ -56,6 +58,32 @@ def _reasons_of_modules(outcome: Outcome) -> dict[str, str]:
     for call in amendments.folded:
         reasons[call.module] = "folded into the module before it, and judged with that"
     return reasons
+
+
+def first_unseen_block(outcome: Outcome) -> str | None:
+    """A module of the reference with several layers, of which the port shows none.
+
+    A port may have fused it. But a port that has lost it passes too, if it adds little.
+    """
+    run, recording = outcome.run, outcome.recording
+    if recording.kind is Kind.DUMP or not recording.values:
+        return None
+    known = {*run.seen_modules, *outcome.last_round.guide.amendments.modules_left_out}
+    has_a_trace = {outer for name in known for outer in _with_containers(name)}
+    layers = Counter(
+        outer
+        for name, module in modules_of(run.version.model).items()
+        if name in run.call_counts and name in outcome.chosen.modules
+        if any(weight.ndim > 1 for weight in module.parameters(recurse=False))
+        for outer in _with_containers(name)
+    )
+    blocks = (name for name, count in layers.items() if count > 1)
+    return next((name for name in blocks if name not in has_a_trace), None)
+
+
+def _with_containers(module: str) -> Iterator[str]:
+    """From the outermost on, without the model itself."""
+    return itertools.accumulate(module.split("."), "{}.{}".format)
 
 
 def not_judged(outcome: Outcome) -> Iterator[NotUnderstood]:

@@ -14,6 +14,7 @@ from syclops.torch.values import joined
 from syclops.torch.verdict.blame import Fault
 from syclops.torch.verdict.choosing import OUTPUT
 from syclops.torch.verdict.differences import describe_differences, source_of
+from syclops.torch.verdict.left_out import first_unseen_block
 from syclops.torch.verdict.offsets import is_blurred
 from syclops.torch.verdict.outcome import Outcome, Trial
 from syclops.torch.verdict.outputs import is_in_a_cache
@@ -36,8 +37,12 @@ def _on_what_is_excused(outcome: Outcome) -> Iterator[str]:
     if names := outcome.recording.inputs_not_taken:
         yield f"the graph does not read {printable(', '.join(names))}, so try other values too"
     uneven = [name for name, why in last.guide.amendments.modules_left_out.items() if why == UNEVEN]
+    # We run transformers' experts one by one, whereas a port runs them all at once.
+    uneven = [name for name in uneven if not name.endswith("experts.act_fn")]
     if uneven and outcome.recording.kind is Kind.MODULE:
         yield f"{printable(min(uneven))} is {UNEVEN} than in the reference"
+    if block := first_unseen_block(outcome):
+        yield f"nothing of {printable(block)} was seen in the port, so look whether it is there"
     if names := outcome.other_weights:
         yield f"{printable(names[0])} is not the reference's, so try other inputs too"
     if names := outcome.recording.changed_weights:
@@ -105,6 +110,10 @@ def _on_the_precision(outcome: Outcome) -> str:
         if local and is_blurred(check, local.dtype):
             blurred = f"the values of {_title(check)} vary too little for this precision"
             return f"{blurred} to show a fault, {way_on}"
+    for decision, choice in outcome.run.leader.choices.items():
+        if 2 * choice.count_other_picks() > len(choice.taken):
+            chooser = f"{decision.operation} in {printable(decision.call.module) or '(root)'}"
+            return f"{chooser} mostly picks others of near-equal scores, {way_on}"
     return ""
 
 
