@@ -365,3 +365,26 @@ def test_the_device_of_a_run_may_differ(tmp_path):
     for device in ("xpu", "cuda"):
         torch.save({"args": {"device": device}, "x": torch.ones(3)}, tmp_path / f"{device}.pt")
     assert run(tmp_path / "xpu.pt", tmp_path / "cuda.pt").exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["texts.pt", "texts.npy", "texts.npz"])
+def test_a_file_of_strings_that_the_port_never_wrote(tmp_path, name):
+    folders = tmp_path / "port", tmp_path / "reference"
+    for folder in folders:
+        folder.mkdir()
+        np.save(folder / "h.npy", np.ones(3))
+    save = {"pt": lambda path, texts: torch.save(texts, path), "npy": np.save, "npz": np.savez}
+    save[name.partition(".")[2]](folders[1] / name, ["a cat", "a dog"])
+    assert run(*folders).exit_code == run(*folders[::-1]).exit_code == 1
+    assert run(*folders, "--ignore", name).exit_code == 0
+
+
+def test_a_string_that_is_lacking_between_torch_and_numpy(tmp_path):
+    files = tmp_path / "port.npz", tmp_path / "reference.pt"
+    torch.save({"h": torch.ones(3), "text": "a cat"}, files[1])
+    np.savez(files[0], h=np.ones(3))
+    assert run(*files).exit_code == 1
+    np.savez(files[0], h=np.ones(3), text="a cat")
+    assert run(*files).exit_code == 0
+    torch.save({"h": torch.ones(3)}, files[1])
+    assert run(*files).exit_code == 1

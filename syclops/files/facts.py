@@ -31,9 +31,9 @@ class Family(enum.Enum):
 
     ANY = enum.auto()  # every file belongs to it
     GGUF = enum.auto()
-    NUMPY = enum.auto()
     ONNX = enum.auto()
     TORCH = enum.auto()
+    WITH_STRINGS = enum.auto()  # the files of torch and of NumPy
     LOOSE_SHARDS = enum.auto()  # a Hugging Face model in several files, without an index
 
 

@@ -110,7 +110,7 @@ def list_npy(file: LabelledBytes, hints: Hints) -> Contents:
 def list_npz(file: LabelledBytes, hints: Hints) -> Contents:
     """A damaged member does not stop the others."""
     archive, contents = Archive(file), Contents()
-    contents.families.add(Family.NUMPY)
+    contents.families.add(Family.WITH_STRINGS)
     for member in archive.infos:
         name = member.removesuffix(".npy")
         label = label_of(file.label, name)
@@ -135,7 +135,7 @@ def _list_array(label: str, name: str, content: ByteSource, hints: Hints) -> Con
     if header.dtype.kind in "SU":
         stored = start_of(Part(content, start, size), size)
         strings = strings_in(stored, header.dtype, header.shape, header.is_fortran)
-        return Contents(others=[facts.string(name, strings, Family.NUMPY)])
+        return Contents(others=[facts.string(name, strings, Family.WITH_STRINGS)])
     # A shape for a folder or an archive may be meant for other files.
     if hints.shape is not None and len(header.shape) == 1 and not (name or hints.in_folder):
         shape = hints.shape_for(header.shape[0])

@@ -47,7 +47,7 @@ def is_from_torch(content: ByteSource, hints: Hints) -> bool:
 def list_torch(file: LabelledBytes, hints: Hints) -> Contents:
     """Numbers count as tensors."""
     contents, visited = Contents(), 0
-    contents.families.add(Family.TORCH)
+    contents.families |= {Family.TORCH, Family.WITH_STRINGS}
     copies = Counter[str]()  # of each path
     pending = [("", 0, torch_storages.load(file))]
     while pending:

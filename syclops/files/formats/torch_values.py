@@ -69,9 +69,9 @@ def as_fact(path: str, value: object) -> Fact | Remark | None:
     if value is None:
         return Fact(path, "None", None, Family.TORCH)
     if isinstance(value, str):
-        return facts.string(path, value, Family.TORCH)
+        return facts.string(path, value, Family.WITH_STRINGS)
     if isinstance(value, list):  # of strings
-        return facts.string(path, list(value), Family.TORCH)
+        return facts.string(path, list(value), Family.WITH_STRINGS)
     if _ABOUT_THE_RUN.fullmatch(name):
         return Remark(path, "text about the file")
     if isinstance(value, type):
@@ -86,7 +86,7 @@ def as_fact(path: str, value: object) -> Fact | Remark | None:
             dtype = np.dtype(f"{parts.byte_order}{parts.code}")
             stored, shape = _bytes_of(parts.content), take_shape(parts.shape)
             strings = strings_in(stored, dtype, shape, parts.is_fortran)
-            return facts.string(path, strings, Family.TORCH)
+            return facts.string(path, strings, Family.WITH_STRINGS)
     return None
 
 

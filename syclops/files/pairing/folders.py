@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from syclops.comparison.pairing.names import in_numeric_order
 from syclops.files.contents import Configuration, Contents, Other, UnreadFile
 from syclops.files.errors import FileError, NotTensors, reading
-from syclops.files.facts import Family, Remark
+from syclops.files.facts import Fact, Family, Remark
 from syclops.files.formats.table import BY_EXTENSION, list_file, split_name
 from syclops.files.hints import Hints
 from syclops.files.pairing import configurations
@@ -109,10 +109,19 @@ class _Walk:
             raise NotTensors("its format is unknown")
         contents = list_file(path, self._hints)
         self._parts |= contents.parts
+        if not contents.tensors:
+            contents.others = list(map(_needed_in_any_format, contents.others))
         if extension == ".json":
             # Polygraphy's 0.json names no output, and model.safetensors.index.json names "model".
             stem = "" if stem.isdecimal() else re.sub(r"(?i)(\.\w+)?\.index$", "", stem)
         return File(name, (name.removesuffix(path.name) + stem).rstrip("/"), path, contents)
+
+
+def _needed_in_any_format(thing: Other) -> Other:
+    """For a file that holds only such things as generated text. Any folder could have that file."""
+    if isinstance(thing, Fact) and thing.needed_in:
+        return thing._replace(needed_in=Family.ANY)
+    return thing
 
 
 def _indexes_first(path: Path) -> tuple[bool, list[tuple[str, int, str]]]:
