@@ -5,6 +5,7 @@ import pytest
 
 import syclops
 from syclops.checking.inputs.samples import ordinary
+from tests.test_compare_command import run
 from tests.test_many_arrays import X, failing
 
 
@@ -77,3 +78,46 @@ def test_a_mask_that_fits_the_last_norms_of_an_encoder_and_a_decoder():
     expected = dict.fromkeys(["encoder.norm", "decoder.norm"], np.ones((2, 4, 8)))
     actual = {**expected, "decoder.norm": expected["decoder.norm"] * keep[..., None]}
     assert failing(actual, expected, mask=keep) == ["decoder.norm"]
+
+
+SHORT, LONG = np.array([[1, 1, 0], [1, 1, 1]]), np.ones((2, 3), int)
+
+
+def hidden(last):
+    values = np.ones((2, 3, 4), "float32")
+    values[0, 2] = last
+    return values
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("src_mask", "tgt_mask"),
+        ("prompt_a/attention_mask", "prompt_b/attention_mask"),
+        ("b0/valid", "b1/valid"),
+        ("ids", "Decoder.Mask"),
+    ],
+)
+@pytest.mark.parametrize("choice", [{}, {"only": "h*"}])
+def test_another_mask_among_the_results_shows_another_sequence(names, choice):
+    def results(other, last):
+        return {**dict(zip(names, (SHORT, other))), "h0": hidden(1), "h1": hidden(last)}
+
+    assert failing(results(LONG, 9), results(LONG, 1), mask=SHORT, **choice) == ["h1"]
+    for same in (SHORT, SHORT == 0, np.where(SHORT, 0, -np.inf)):
+        assert failing(results(same, 9), results(same, 1), mask=SHORT, **choice) == []
+
+
+@pytest.mark.parametrize("ignored", ["*/mask", "*/mask.npy"])
+@pytest.mark.parametrize(("other", "status"), [(LONG, 1), (SHORT, 0)])
+def test_masks_that_only_the_reference_has_saved(other, status, ignored, tmp_path):
+    for step, mask in enumerate([SHORT, other]):
+        for side, last in [("port", 9), ("reference", 1)]:
+            (tmp_path / side / str(step)).mkdir(parents=True)
+            np.save(tmp_path / side / str(step) / "h.npy", hidden(last))
+        np.save(tmp_path / "reference" / str(step) / "mask.npy", mask)
+    options = "--mask", tmp_path / "reference/0/mask.npy", "--ignore", ignored
+    assert run(tmp_path / "port", tmp_path / "reference", *options).exit_code == status
+    actual, expected = ({"a": hidden(last), "b": hidden(last)} for last in (9, 1))
+    failures = failing(actual, expected | {"mask": other}, mask=SHORT, ignore="mask")
+    assert failures == (["a", "b"] if status else [])

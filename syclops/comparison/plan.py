@@ -5,8 +5,6 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from syclops.comparison.judge import all_close
-from syclops.comparison.measure.pieces import fold_here
 from syclops.comparison.pairing.attachments import Attacher
 from syclops.comparison.pairing.company import Company, kind_of
 from syclops.comparison.pairing.ledger import Entry, Ledger, NotUnderstood, Waiting
@@ -16,7 +14,7 @@ from syclops.comparison.pairing.sides import Intake, Side
 from syclops.comparison.recast_integers import may_hold_other_integers
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.options import Options, Override
-from syclops.comparison.rules.tolerance import Tolerance
+from syclops.comparison.saved_masks import SavedMasks
 from syclops.comparison.words import printable
 from syclops.typing import DeviceChoice, Patterns
 
@@ -100,7 +98,7 @@ def make_plan(
     terms = _TermsByName(general, overrides, exact_names)
     terms.check_limits_on_logits([name for name in pairs if name not in integer_names])
 
-    outfitter, jobs = _Outfitter(company, pairs, intake, device, survive), []
+    outfitter, jobs = _Outfitter(company, intake, device, survive), []
     for entry, subject in opened:
         own = terms.of(entry.name)
         job = Job(entry.name, entry.note, subject, own.criteria)
@@ -183,13 +181,11 @@ class _Outfitter:
     def __init__(
         self,
         company: Company,
-        pairs: dict[str, Pair],
         intake: Intake,
         device: DeviceChoice,
         survive: Errors,
     ):
         self._company = company
-        self._pairs = pairs
         self._intake = intake
         self._attacher = Attacher(intake, device)
         self._survive = survive
@@ -222,13 +218,11 @@ class _Outfitter:
     def _use_of_mask(self, terms: _Terms) -> MaskUse:
         mask, names = terms.options.mask, terms.mask_names
         if (id(mask), names) not in self._uses:
-            side, shapes = self._attacher.mask(mask), self._company.shapes(names)
+            side = self._attacher.mask(mask)
+            saved = SavedMasks(side, self._company, names)
+            shapes = {name: pair.own_shape for name, pair in self._company.pairs(names).items()}
             self._uses[id(mask), names] = MaskUse(
-                side.shape,
-                shapes,
-                self._pairs,
-                functools.partial(_holds, side),
-                is_named=names is not None,
+                side.shape, shapes, saved.holds, saved.has_another, is_named=names is not None
             )
         return self._uses[id(mask), names]
 
@@ -238,10 +232,3 @@ class _Outfitter:
         if isinstance(baseline, Baselines):
             return baseline.side(name)
         return self._intake.side(baseline)  # one array, from an override
-
-
-def _holds(mask: Side, pair: Pair) -> bool:
-    return any(
-        all_close(Pair.of(side, mask, pair.device), fold_here, Tolerance(atol=0))
-        for side in (pair.sides.actual, pair.sides.expected)
-    )

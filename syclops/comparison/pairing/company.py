@@ -3,14 +3,17 @@
 How one array is judged may depend on the others, but must not change as those are set aside.
 """
 
+import contextlib
 import enum
 import functools
+import re
 from collections.abc import Collection
 
-from syclops._arrays.axes import Shape
 from syclops._arrays.dtypes import BOOL
 from syclops.comparison.pairing.ledger import Ledger, SetAside, Waiting
-from syclops.comparison.pairing.pairs import Pair, SameText, Subject
+from syclops.comparison.pairing.pairs import Pair, SameText, Subject, Unpaired
+
+_NO_ARRAY = OverflowError, TypeError, ValueError
 
 
 class Kind(enum.IntEnum):
@@ -50,11 +53,23 @@ class Company:
             return True
         return any(kind_of(subject) > kind for subject in self._subjects.values())
 
-    def shapes(self, names: Collection[str] | None = None) -> dict[str, Shape]:
-        """Of the pairs with these names, or of all. A complex one's lacks the axis of its parts."""
-        subjects = self._subjects
-        chosen = subjects if names is None else {name: subjects[name] for name in names}
-        return {name: each.own_shape for name, each in chosen.items() if isinstance(each, Pair)}
+    def pairs(self, names: Collection[str] | None = None) -> dict[str, Pair]:
+        """Those with these names, or all."""
+        return {name: each for name, each in self._named(names).items() if isinstance(each, Pair)}
+
+    def lone_arrays(
+        self, names: Collection[str] | None, pattern: re.Pattern[str]
+    ) -> dict[str, Pair]:
+        """Those that only one side has, if the pattern is in their names."""
+        arrays = {}
+        for name, each in self._named(names).items():
+            if isinstance(each, Unpaired) and each.open_alone and pattern.search(name):
+                with contextlib.suppress(*_NO_ARRAY):
+                    arrays[name] = each.open_alone()
+        return arrays
+
+    def _named(self, names: Collection[str] | None) -> dict[str, Subject | None]:
+        return self._subjects if names is None else {name: self._subjects[name] for name in names}
 
     @functools.cached_property
     def _subjects(self) -> dict[str, Subject | None]:
@@ -63,6 +78,6 @@ class Company:
         for entry in [*self._ledger.arrays(), *(held for each in set_aside for held in each.holds)]:
             try:
                 subjects[entry.name] = self.open(entry) if isinstance(entry, Waiting) else None
-            except (OverflowError, TypeError, ValueError):
+            except _NO_ARRAY:
                 subjects[entry.name] = None  # unless it is set aside, the call raises or fails
         return subjects

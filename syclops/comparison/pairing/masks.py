@@ -37,8 +37,8 @@ class MaskUse:
         self,
         mask: Shape,
         shapes: Mapping[str, Shape],
-        pairs: Mapping[str, Pair],
-        holds_the_mask: Callable[[Pair], bool],
+        holds_the_mask: Callable[[str, Pair], bool],
+        has_another_mask: Callable[[], bool],
         *,
         is_named: bool,
     ):
@@ -53,8 +53,7 @@ class MaskUse:
         self._fits_two_sequences = any(
             all(any(map(side.search, fitting)) for side in sides) for sides in _TWO_SEQUENCES
         )
-        saved = {n: pairs[n] for n in shapes.keys() & pairs if self._is_a_mask(n, pairs[n])}
-        self._is_one_of_several = _differ_by_step(saved, holds_the_mask)
+        self._is_one_of_several = not self._is_for_one and has_another_mask()
         self._misfits: dict[Shape, None] = {}  # an ordered set
         self.has_fitted = False
 
@@ -69,20 +68,13 @@ class MaskUse:
         self.has_fitted = True
         if self._is_for_one:
             return Fit.SURE
-        is_in_doubt = self._may_be_chance(name, pair.own_shape) or self._is_itself(name, pair)
+        # Masked by itself, a wrong mask would always pass.
+        is_in_doubt = self._may_be_chance(name, pair.own_shape) or self._holds_the_mask(name, pair)
         return Fit.BY_CHANCE if is_in_doubt else Fit.SURE
 
     def complaint(self) -> str:
         shapes = ", ".join(map(str, list(self._misfits)[:5]))
         return f"the mask has shape {self._mask}, which fits the leading axes of none of {shapes}"
-
-    def _is_a_mask(self, name: str, pair: Pair) -> bool:
-        return "mask" in name and pair.shape == self._mask and not pair.shape_flaw()
-
-    def _is_itself(self, name: str, pair: Pair) -> bool:
-        """Masked by itself, a wrong mask would always pass."""
-        may_be = self._is_a_mask(name, pair) or (pair.is_integer and pair.shape == self._mask)
-        return may_be and self._holds_the_mask(pair)
 
     def _may_be_chance(self, name: str, shape: Shape) -> bool:
         """As when a model has as many heads, or as many features, as its input has tokens."""
@@ -96,11 +88,3 @@ class MaskUse:
             return True
         long_axes = [axis for axis, length in enumerate(self._mask) if length != 1]
         return bool(long_axes) and self._mask[long_axes[-1]] in shape[long_axes[-1] + 1 :]
-
-
-def _differ_by_step(masks: Mapping[str, Pair], is_the_given: Callable[[Pair], bool]) -> bool:
-    """Whether the given mask is that of some steps or batches only, as `step0/mask` may be."""
-    by_kind: dict[str, set[bool]] = {}
-    for name, pair in masks.items():
-        by_kind.setdefault(re.sub(r"\W?\d+", "", name), set()).add(is_the_given(pair))
-    return any(len(answers) > 1 for answers in by_kind.values())

@@ -111,6 +111,7 @@ class Unpaired(NamedTuple):
     """Two things that differ, though they are not two arrays: a missing key, unlike texts."""
 
     reason: str
+    open_alone: Callable[[], Pair] | None = None  # what only one side has, paired with itself
 
 
 class SameText:

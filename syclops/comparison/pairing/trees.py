@@ -120,11 +120,18 @@ class _Walk:
         for key in order:
             path = (*keys, str(key))
             if key not in actual:
-                self._add_unpaired(path, MISSING, *_branch(expected, key))
+                self._add_lone(path, MISSING, expected, key)
             elif key not in expected:
-                self._add_unpaired(path, EXTRA, *_branch(actual, key))
+                self._add_lone(path, EXTRA, actual, key)
             else:
                 self.visit(path, actual[key], expected[key], within)
+
+    def _add_lone(self, keys: Keys, flaw: Unpaired, branches: Branches, key: object) -> None:
+        def open_alone() -> Pair:
+            value = branches[key]
+            return self._open(keys, value, value, None)
+
+        self._add_unpaired(keys, flaw._replace(open_alone=open_alone), *_branch(branches, key))
 
     def _add_unpaired(self, keys: Keys, flaw: Unpaired, *values: object) -> None:
         self._add(keys, lambda: flaw, functools.partial(self._paths_in, keys, values))

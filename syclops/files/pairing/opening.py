@@ -1,5 +1,6 @@
 """Opening two stored tensors as a pair. Where a file is ambiguous, its partner may settle that."""
 
+import functools
 import math
 
 from syclops._arrays.dtypes import BOOL
@@ -21,10 +22,10 @@ def open_pair(
     # An unpaired tensor is opened too: a damaged file is an error, and not a mismatch.
     actual = actual_ref.open() if actual_ref else None
     expected = expected_ref.open() if expected_ref else None
-    if actual is None:
-        return MISSING
-    if expected is None:
-        return EXTRA
+    if actual is None or expected is None:
+        flaw, lone = (MISSING, expected) if actual is None else (EXTRA, actual)
+        alone = None if lone is None else functools.partial(stored_pair, lone, lone, device)
+        return flaw._replace(open_alone=alone)
     for one, other in ((actual, expected), (expected, actual)):
         if isinstance(one, Opaque):
             is_alike = isinstance(other, Opaque) and one.kind == other.kind

@@ -1,0 +1,63 @@
+"""Masks that lie among the results, beside the one that the user gave."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from syclops.comparison.judge import all_close, judge
+from syclops.comparison.measure.pieces import fold_here
+from syclops.comparison.pairing.company import Company
+from syclops.comparison.pairing.pairs import Pair
+from syclops.comparison.pairing.sides import Side
+from syclops.comparison.rules.criteria import Criteria
+from syclops.comparison.rules.options import Options
+from syclops.comparison.rules.tolerance import Tolerance
+
+_MASK = re.compile("mask", re.IGNORECASE)
+
+
+class SavedMasks:
+    """`names` are the arrays for which the mask was given, or None for all."""
+
+    def __init__(self, given: Side, company: Company, names: Collection[str] | None):
+        self._given = given
+        self._company = company
+        self._names = names
+
+    def holds(self, name: str, pair: Pair) -> bool:
+        """Whether either side of a pair is the given mask."""
+        exactly = Tolerance(atol=0)
+        return self._may_be_a_mask(name, pair) and any(
+            all_close(each, fold_here, exactly) for each in self._beside_the_given(pair)
+        )
+
+    def has_another(self) -> bool:
+        """Whether they hold the padding of another step, batch or sequence."""
+        arrays = self._company.pairs(self._names) | self._company.lone_arrays(self._names, _MASK)
+        alike = {name: pair for name, pair in arrays.items() if self._may_be_a_mask(name, pair)}
+        same = {name for name, pair in alike.items() if self.holds(name, pair)}
+        # If b0/valid is the given mask, then b1/valid is a mask too.
+        kinds = set(map(_kind, same))
+        return any(
+            (_MASK.search(name) or _kind(name) in kinds) and not self._is_inverse(pair)
+            for name, pair in alike.items()
+            if name not in same
+        )
+
+    def _may_be_a_mask(self, name: str, pair: Pair) -> bool:
+        has_its_shape = pair.shape == self._given.shape and not pair.shape_flaw()
+        return has_its_shape and (pair.is_integer or bool(_MASK.search(name)))
+
+    def _is_inverse(self, pair: Pair) -> bool:
+        """It differs everywhere, as one does that marks the same padding with True or -inf."""
+        exactly = Criteria.parse(Options(atol=0))
+        results = (judge(each, fold_here, exactly) for each in self._beside_the_given(pair))
+        return all(result.mismatches == pair.size for result in results)
+
+    def _beside_the_given(self, pair: Pair) -> Iterator[Pair]:
+        for side in (pair.sides.actual, pair.sides.expected):
+            yield Pair.of(side, self._given, pair.device)
+
+
+def _kind(name: str) -> str:
+    """Its last part that is more than a number."""
+    return re.split("[./]", re.sub(r"\W?\d+", "", name))[-1]
