@@ -131,3 +131,16 @@ def test_a_cast_that_errs_only_beside_a_tie(name):
 def test_ties_worked_by_hand():
     assert {2**60 + 2**36 + 1, -(2**24) - 3} <= set(around_ties("int64").tolist())
     assert {0.5 - 2**-25, 1.5, -(2**-25) - 2**-48} <= set(around_ties("float32").tolist())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_faults_beside_a_tie_against_a_reference_of_ones_own(seed):
+    def requantised(x):
+        return np.floor(x.astype("float32") / np.float32(2**20) + np.float32(0.5)).astype("int32")
+
+    def shifted(x):
+        return (x.astype("int64") + 2**19) >> 20
+
+    found(requantised, shifted, shapes="n", dtypes="int32", seed=seed)
+    options = {"shapes": "n", "ulp": 0, "domain": (1, 1024), "seed": seed}
+    found(lambda x: np.floor(np.log2(x)), lambda x: np.frexp(x)[1] - 1, **options)

@@ -101,8 +101,7 @@ def _known(
         domain = domain._replace(has_negative_zero=False)
     for position, signature in enumerate(like.signatures(count, shapes)):
         source = setting.source(signature, dtype, domain)
-        space = survey(reference, source)._replace(is_a_cast=like.operation.is_a_cast)
-        yield Problem(reference, source, space, is_optional=position > 0)
+        yield Problem(reference, source, survey(reference, source), is_optional=position > 0)
 
 
 def _own(

@@ -35,7 +35,6 @@ class Operation(NamedTuple):
     ranks: tuple[int, ...] = (1, 2)
     # Whether -0.0 beside 0.0 decides more than the sign of a zero.
     orders_zeros: bool = False
-    is_a_cast: bool = False
 
 
 _X = Slot("x")
@@ -50,7 +49,7 @@ _MATRICES = Slot("a", "m k"), Slot("b", "k n"), Slot("bias", "n", is_optional=Tr
 OPERATIONS: dict[Callable[..., Any], Operation] = {
     abs_diff: Operation((_X, Slot("y")), bounds.one_rounding),
     distance: Operation((_X, Slot("y"), _WHERE), bounds.distance),
-    cast: Operation((_X,), is_a_cast=True),
+    cast: Operation((_X,)),
     isclose: Operation(_COMPARED),
     allclose: Operation(_COMPARED),
     extrema.min: Operation(_MASKED),

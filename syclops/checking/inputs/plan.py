@@ -290,8 +290,8 @@ class Plan:
                 yield trial
 
     def _ties(self) -> Iterator[Trial]:
-        """A cast that rounds twice, or drops the low bits first, errs only right beside a tie."""
-        if not self._space.is_a_cast:
+        """A cast or a quantiser that rounds twice errs only right beside a tie."""
+        if self._count > 1:
             return
         left = samples.around_ties(self._source.dtype.name)
         left = left[self._source.domain.holds(left)]

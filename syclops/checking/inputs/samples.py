@@ -79,7 +79,10 @@ def round_numbers() -> NDArray[np.float64]:
 
 
 def around_ties(spec: DTypeInput) -> NDArray[Any]:
-    """Values halfway between two of a narrower dtype, each with its two neighbours. In order."""
+    """Values halfway between two of a narrower dtype, and a float's powers of two.
+
+    Each comes with its two neighbours, and all are in order.
+    """
     dtype = parse_dtype(spec)
     narrower = [digits for digits in _DIGITS_OF_FLOATS if digits < dtype.digits]
     # Of each two, one rounds down to an even value, and the other up.
@@ -90,7 +93,9 @@ def around_ties(spec: DTypeInput) -> NDArray[Any]:
         return np.array(sorted(v for v in near if dtype.lowest <= v <= dtype.highest), dtype.numpy)
     of_normals = [odd / 2 ** odd.bit_length() for odd in odd_numbers]
     of_subnormals = [odd * 2.0**power for odd in (1, 3) for power in _HALF_THE_LEAST_FLOATS]
-    of_integers = [2.0**power + step for power in range(dtype.digits - 1) for step in (-0.5, 0.5)]
+    of_integers = [
+        2.0**power + step for power in range(dtype.digits - 1) for step in (-0.5, 0, 0.5)
+    ]
     sizes = np.array([*of_normals, *of_subnormals, *of_integers]).astype(dtype.numpy)
     codes = sizes[sizes != 0].view(f"u{dtype.size}")
     sizes = np.unique([codes - 1, codes, codes + 1]).view(dtype.numpy)

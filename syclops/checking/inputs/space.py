@@ -23,7 +23,6 @@ class Space(NamedTuple):
     sliding: frozenset[str] = frozenset()
     # For each operand, the infinities that it is not given.
     withheld: Mapping[int, tuple[float, ...]] = {}
-    is_a_cast: bool = False  # then the last bit of an input may decide a result
 
     @property
     def signature(self) -> Signature:

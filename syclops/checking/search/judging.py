@@ -70,7 +70,7 @@ class Judge(NamedTuple):
             return np.asarray(same)
 
         is_right = equals(expected.values)
-        for alternative in () if is_right.all() else expected.alternatives():
+        for alternative in () if is_right.all() or self.ulp == 0 else expected.alternatives():
             is_right |= equals(alternative)
         if is_right.all():
             return None
