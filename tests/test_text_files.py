@@ -185,3 +185,23 @@ def test_blocks_between_empty_lines_must_be_as_long(tmp_path):
     assert "the rows between empty lines" in done.stdout
     for alike in ("\n1.5\n2.5\n\n\n3.5\n\n", "1.5\n2.5\n3.5", "1.5\r\r\n2.5\r\r\n3.5\r\r\n"):
         assert compared(tmp_path, blocks, alike).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("template", "status"),
+    [
+        ("label: {}\n0.9 0.1\n", 1),
+        ("Q: What is it?\nIt is a {}.\n1945\n", 1),
+        ("1, 2, 3\n# a {}\n", 1),
+        ("saved by {}\n0.9\n0.1\n", 0),
+        ("id,{}\n7,0.1\n", 0),
+    ],
+)
+def test_words_are_results_where_the_numbers_are_few(tmp_path, template, status):
+    cat, dog = tmp_path / "cat.txt", tmp_path / "dog.txt"
+    for path in (cat, dog):
+        path.write_text(template.format(path.stem))
+    assert run(cat, dog).exit_code == status
+    assert run(cat, cat).exit_code == 0
+    if status:
+        assert run(cat, dog, "--ignore", "words").exit_code == 0

@@ -71,6 +71,7 @@ def list_text(file: LabelledBytes, hints: Hints) -> Contents:
     others += [*_account_for_empty_cells(table), *_account_for_blocks(table, rows=len(values))]
     others += _account_for_asterisks(text, table, columns=values.shape[1])
     has_header = _names_the_columns(header, table, columns=values.shape[1]) or has_index
+    others += text.account_for_prose(rows=len(values), has_header=has_header)
     may_start_with_header = not has_header and _starts_with_column_numbers(table, values)
 
     def as_tensor(cells: NDArray[Any]) -> Tensor:

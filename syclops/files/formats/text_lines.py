@@ -33,6 +33,7 @@ _NUMBER_IN_WORDS = re.compile(
     r"|-?(?<![a-z])(?:nan|inf|infinity)(?![a-z])",
     re.I,
 )
+_WORD = re.compile(r"\b[^\W\d]\w*")
 _SPELLINGS = [
     (re.compile("\N{MINUS SIGN}"), "-"),
     (re.compile(r"(?i)nan\((ind|snan)\)"), "nan"),  # Microsoft's C library
@@ -82,6 +83,13 @@ class Text(NamedTuple):
         if self.later_comments:
             numbers = _numbers_in(self.later_comments)
             yield Fact("comments", "the numbers in comments", numbers, agree=operator.eq)
+
+    def account_for_prose(self, rows: int, has_header: bool) -> Iterator[Fact]:
+        """With as many lines of words as of numbers, the words may be the result."""
+        lines = [each.text for each in self.headings] + self.later_comments
+        if len(lines) - has_header >= rows:
+            words = [word for line in lines for word in _WORD.findall(line)]
+            yield Fact("words", "the words of a text with few numbers", words, is_listed=False)
 
 
 def _numbers_in(lines: Iterable[str]) -> list[decimal.Decimal]:

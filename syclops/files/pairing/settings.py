@@ -204,7 +204,8 @@ def _account_for_unread_files(actual: Contents, expected: Contents) -> Iterator[
         blamed = (damaged or files)[0]
         message = blamed.message
         if not damaged:
-            message += "; it is not the same on both sides, so --ignore it if it holds no results"
+            state = "it is not the same on both sides" if files[1:] else "the other side lacks it"
+            message += f"; {state}, so --ignore it if it holds no results"
         yield NotUnderstood(name, message, blamed.reason, (name, blamed.stem))
 
 
