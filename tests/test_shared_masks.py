@@ -2,11 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 
 import syclops
 from syclops.checking.inputs.samples import ordinary
+from syclops.torch import compare_modules
 from tests.test_compare_command import run
 from tests.test_many_arrays import X, failing
+from tests.toy_models import Calling, randn
 
 
 @pytest.mark.parametrize("shape", [(1, 12), (1, 12, 12, 8), (1, 12, 12)])
@@ -121,3 +124,46 @@ def test_masks_that_only_the_reference_has_saved(other, status, ignored, tmp_pat
     actual, expected = ({"a": hidden(last), "b": hidden(last)} for last in (9, 1))
     failures = failing(actual, expected | {"mask": other}, mask=SHORT, ignore="mask")
     assert failures == (["a", "b"] if status else [])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("encoder/out", "decoder/out"),
+        ("encoder_hidden", "decoder_logits"),
+        ("src_states", "tgt_states"),
+        ("hidden", "generation_scores"),
+    ],
+)
+def test_names_that_show_a_second_sequence(names):
+    actual, expected = (dict(zip(names, (hidden(1), hidden(last)))) for last in (9, 1))
+    assert failing(actual, expected, mask=SHORT) == [names[1]]
+    assert failing(actual, expected, overrides={names[1]: {"mask": SHORT}}) == []
+
+
+def attending(source, target, keep):
+    return target + (source * keep[..., None]).mean(1, keepdim=True)
+
+
+@pytest.mark.parametrize("are_ids", [False, True])
+def test_a_port_does_not_pass_by_a_mask_that_fits_two_of_its_inputs(are_ids):
+    keep = torch.arange(12)[None] < 7
+    table = randn(50, 32)
+    ids = torch.randint(50, (2, 1, 12), generator=torch.Generator().manual_seed(0))
+
+    def model(kept):
+        def forward(_, source, target, positions):
+            source, target = (table[x] if are_ids else x for x in (source, target))
+            return attending(source, target, keep) * kept
+
+        return Calling(forward)
+
+    source, target = ids if are_ids else table[ids]
+    port, reference, positions = model(keep[..., None]), model(1), torch.arange(12)[None]
+    assert compare_modules(reference, model(1), (source, target, positions), mask=keep)
+    assert compare_modules(port, reference, (source, source.clone(), positions), mask=keep)
+    report = compare_modules(port, reference, (source, target, positions), mask=keep)
+    assert not report
+    assert "fits two of its inputs" in " ".join(str(report).split())
+    overrides = {"*": {"mask": keep}}
+    assert compare_modules(port, reference, (source, target, positions), overrides=overrides)

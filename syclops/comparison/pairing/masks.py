@@ -9,14 +9,19 @@ from syclops.comparison.pairing.pairs import Pair
 
 # Such an array has its heads before its tokens, and may have more tokens than the mask.
 _CACHE = re.compile(r"cache|(?<!re)present|key|value|kv|(?<![a-z])[kv][_.]?\d*$", re.IGNORECASE)
-# What shows an encoder and a decoder: transformers' names for their outputs, or their modules.
+# What shows an encoder and a decoder: transformers' names for their outputs, or plain names.
 _TWO_SEQUENCES = [
     (
         re.compile(r"\bencoder_(last_hidden_state|hidden_states)\b"),
         re.compile(r"\b(logits|last_hidden_state|decoder_hidden_states)\b"),
     ),
-    (re.compile(r"\bencoder\.(?!weight|bias)\w"), re.compile(r"\bdecoder\.(?!weight|bias)\w")),
+    (
+        re.compile(r"\b(encoder|src|source)[./_](?!weight|bias|mask)\w"),
+        re.compile(r"\b(decoder|tgt|target)[./_](?!weight|bias|mask)\w"),
+    ),
 ]
+# A prompt's padding is not that of its continuation.
+_GENERATED = re.compile(r"generat(ed|ion)", re.IGNORECASE)
 
 
 class Fit(enum.Enum):
@@ -78,7 +83,7 @@ class MaskUse:
 
     def _may_be_chance(self, name: str, shape: Shape) -> bool:
         """As when a model has as many heads, or as many features, as its input has tokens."""
-        if self._fits_two_sequences or self._is_one_of_several:
+        if self._fits_two_sequences or self._is_one_of_several or _GENERATED.search(name):
             return True
         if len(shape) <= len(self._mask) < self._most_axes:
             return True

@@ -25,6 +25,7 @@ from syclops.torch.verdict.outcome import Outcome, Trial
 from syclops.torch.verdict.reporting import make_report
 from syclops.torch.verdict.revisions import last_round
 from syclops.torch.verdict.rounds import play_round
+from syclops.torch.verdict.sequences import fits_two_sequences
 from syclops.torch.verdict.weights import unreached_weights
 from syclops.torch.verdict.whole import judge_whole
 from syclops.typing import ArrayInput
@@ -71,6 +72,8 @@ def hold_inquest(
     if not outcome.has_faulty_module:
         outcome.whole, outcome.error_of_whole_baseline = judge_whole(last, replayer, judge, chosen)
         _note_what_the_terms_excuse(outcome, judge)
+        if outcome.masked and mask is not None:
+            outcome.mask_fits_two_sequences = fits_two_sequences(mask, reference.inputs)
         if unrounded is not None and not outcome.whole:
             outcome.effect_of_rounded_inputs = reference.effect_of_rounding(unrounded)
     outcome.needed_rounded_tables = judge.has_needed_rounded_tables

@@ -95,6 +95,12 @@ def not_judged(outcome: Outcome) -> Iterator[NotUnderstood]:
             where = "only when nothing watched it"
         message = f"the port raised {type(recording.error).__name__} {where}"
         yield NotUnderstood(recording.raised_in, message)
+    if outcome.mask_fits_two_sequences:
+        message = (
+            "the port passes only by the mask, which fits two of its inputs and so may hide real "
+            "tokens; name the padded modules: overrides={NAME: {'mask': mask}}"
+        )
+        yield NotUnderstood("mask", message)
     if run.error:
         module, cause = run.running[-1].module, f"{type(run.error).__name__}: {run.error}"
         message = f"on the port's values the reference raised in {module or 'its own code'}"

@@ -35,6 +35,7 @@ class Outcome:
     # Checks that pass only by the user's terms: an override that spoils the output, or the mask.
     overridden: Check | None = None
     masked: Check | None = None
+    mask_fits_two_sequences: bool = False
     effect_of_rounded_inputs: float = 0  # on the reference's output, as a share of it
     # These differ, but may be the same in another form.
     other_weights: list[str] = dataclasses.field(default_factory=list)
