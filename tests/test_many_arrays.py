@@ -315,6 +315,13 @@ def test_positions_that_were_cast_with_the_weights():
     assert failing(actual, expected, ulp=0, overrides={"many": {"ulp": 0}}) == []
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_the_table_names_a_baseline_that_is_narrower_than_the_port(dtype):
+    baseline = {"x": X.astype("float16")}
+    report = syclops.compare_all({"x": X.astype(dtype)}, {"x": X}, baseline=baseline)
+    assert ("float16 baseline" in str(report)) == (dtype == "float32")
+
+
 def test_the_table_names_a_poor_baseline():
     expected = {"x": ordinary("float32", 300)}
     poor = {"x": (expected["x"] * 1.1).astype("float16")}

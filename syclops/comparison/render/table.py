@@ -113,6 +113,11 @@ def _remarks(verdict: Verdict) -> list[str]:
         remarks.append(f"{matched:,} not finite, perhaps by overflow")
     if measured.local and measured.local.is_coarse:
         remarks.append("coarse baseline")
+    if measured.local and verdict.criteria.has_baseline:
+        # It sets the allowance, so a wrong one would pass a wider port that is far too coarse.
+        actual, baseline = measured.dtypes[0], measured.local.dtype
+        if actual.is_float and baseline.is_float and baseline.digits < actual.digits:
+            remarks.append(f"{baseline} baseline")
     if (error := error_of_baseline(measured.local)) >= NOTABLE_ERROR:
         remarks.append(f"the baseline is {error:.0%} off")
     if verdict.criteria.offers_mask and measured.shape is not None:
