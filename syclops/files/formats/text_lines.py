@@ -88,7 +88,7 @@ class Text(NamedTuple):
         """With as many lines of words as of numbers, the words may be the result."""
         lines = [each.text for each in self.headings] + self.later_comments
         if len(lines) - has_header >= rows:
-            words = [word for line in lines for word in _WORD.findall(line)]
+            words = [word for line in lines for word in _WORD.findall(line.casefold())]
             yield Fact("words", "the words of a text with few numbers", words, is_listed=False)
 
 
