@@ -115,8 +115,11 @@ def ratios(
 
         floors = [least]
         values, zeros = [i for i in line if wanted[i]], [i for i in line if not wanted[i]]
-        signs = [wanted[index] > 0 for index in lost.intersection(values)]
-        has_both_signs = min(signs.count(True), signs.count(False)) > len(signs) / 8
+        has_both_signs = _are_mixed([wanted[i] > 0 for i in lost.intersection(values)])
+        errs_both_ways = _are_mixed([actual[i] > wanted[i] for i in lost.intersection(values)])
+        errors_travel = 0 < (2 * roundoff) ** 2 < least
+        if errors_travel and side_by_side > 16 and has_both_signs and not errs_both_ways:
+            values = []  # they share one error, and so none counts as lost
         if channels <= 256 and (has_lost_enough(values) or has_lost_enough(zeros)):
             floors.append(Fraction(1, 2**48))
         quiet = [index for index in lost.intersection(values) if own[index] < Fraction(1, 32)]
@@ -155,6 +158,10 @@ def ratios(
             max(own_distances.values()), max(*honest_distances.values(), peak * roundoff)
         ),
     )
+
+
+def _are_mixed(answers: list[bool]) -> bool:
+    return min(answers.count(True), answers.count(False)) > len(answers) / 8
 
 
 def _axis_of_rows(shape: Index) -> int:

@@ -175,6 +175,28 @@ def test_a_quiet_column_among_many_may_be_lost_only_if_it_has_one_sign(check, ha
     check("compare", actual, expected, baseline=baseline)
 
 
+@pytest.mark.parametrize("columns", [20, 260])
+@pytest.mark.parametrize("travelling", [0, 0.003])
+@pytest.mark.parametrize("change", ["shift", "shift down", "scale", "zeros", "negate"])
+def test_the_rows_of_a_quiet_column_may_share_an_error_that_travelled(
+    check, columns, travelling, change
+):
+    expected = normal(24, columns)
+    expected[:, 5] = quiet = np.linspace(0.001, 0.002, 24) * (-1) ** np.arange(24)
+    noisy = expected + travelling * normal(24, columns, seed=1)
+    baseline = F16(changed(noisy, np.s_[:, 5], quiet))
+    spoiled = {
+        "shift": quiet + 0.0004,
+        "shift down": quiet - 0.003,
+        "scale": 1.2 * quiet,
+        "zeros": 0,
+        "negate": -quiet,
+    }
+    actual = changed(baseline, np.s_[:, 5], spoiled[change])
+    assert passes(actual, expected, baseline=baseline) == (travelling > 0 and "shift" in change)
+    check("compare", actual, expected, baseline=baseline)
+
+
 @pytest.mark.parametrize("columns", [4, 20])
 @pytest.mark.parametrize("spoil", [np.positive, np.abs, np.zeros_like])
 def test_the_relu_of_a_quiet_column(check, columns, spoil):

@@ -26,6 +26,8 @@ _MOST_FIELDS = 256
 # So few lines may each have a unit of its own, and a detector may have just one wrong score in one.
 # Among more lines, it would show beside the other scores.
 FEW_FIELDS = 16
+# A baseline whose usual error in a line is larger has errors that travelled from earlier layers.
+MOST_ROUNDOFFS_OF_ONE_LAYER = 2
 SQUARE_OF_NOISE = Fraction(1, 2**24) ** 2
 
 Kind = Literal["element", "row", "column", "channel", "columns"]

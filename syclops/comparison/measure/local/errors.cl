@@ -50,6 +50,13 @@ INLINE vuint marked(vfloat squares, vuint distances, vuint expected, Scales scal
     return (AS(uint, squares) & ~MARKS) | AS(uint, marks);
 }
 
+INLINE vuint marks_of_signs(x_vbits x, y_vbits y, vuint expected, vmask finite) {
+    vmask x_is_negative = x_IS_SIGNED ? MASK(AS(x_sint, x) < (x_sint)0) : NO_LANE;
+    vmask is_negative = y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE;
+    vmask has_grown = (x_is_negative == is_negative) & (distance_keys(x, 0, finite) > expected);
+    return AS(uint, (is_negative & MARK_NEGATIVE) | ((has_grown ^ is_negative) & MARK_ABOVE));
+}
+
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
     x_vbits x = x_load(cursor);
@@ -63,8 +70,7 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     vuint errors = error_keys(distances, scales);
     all.squares = capped_squares(errors);
     vuint stored = marked(all.squares, distances, expected, scales, finite);
-    vmask is_negative = y_IS_SIGNED ? MASK(AS(y_sint, y) < (y_sint)0) : NO_LANE;
-    stored |= AS(uint, is_negative & MARK_NEGATIVE);
+    stored |= marks_of_signs(x, y, expected, finite);
     squares_of_each_store(cursor, all.count ? stored : AS(uint, (vfloat)-1));
     all.largest.keys = ~errors;
     all.largest.positions = lane_positions(cursor);

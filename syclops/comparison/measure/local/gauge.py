@@ -34,6 +34,7 @@ from syclops.comparison.measure.pieces import Fold, Piece
 from syclops.comparison.pairing.pairs import Pair
 from syclops.comparison.rules.baseline import (
     FEW_FIELDS,
+    MOST_ROUNDOFFS_OF_ONE_LAYER,
     SQUARE_OF_NOISE,
     far_worse,
     is_wide_dtype,
@@ -104,6 +105,8 @@ class Gauge(NamedTuple):
             round_to_bits(max(square * 2**SQUARE_BITS, _LEAST_USUAL_SQUARE), FLOAT32)
             for square in (usual_square, least_square, SQUARE_OF_NOISE, roundoff_square)
         )
+        is_one_of_few = judged.side_by_side <= FEW_FIELDS
+        errors_travel = usual_square > MOST_ROUNDOFFS_OF_ONE_LAYER**2 * roundoff_square
         operation = operations.line_ratios(operations.limbs_for(self.dtype))
         parameters = operations.USUAL.pack(
             usual_square=usual,
@@ -111,7 +114,8 @@ class Gauge(NamedTuple):
             noise_square=noise,
             roundoff_square=roundoff,
             far_worse=far_worse(self.is_wide),
-            is_one_of_few=int(judged.side_by_side <= FEW_FIELDS),
+            is_one_of_few=int(is_one_of_few),
+            may_share_an_error=int(errors_travel and not is_one_of_few),
         )
         return Work(operation, parameters)
 

@@ -7,6 +7,10 @@
 // baseline's very same elements. Among many lines, a lost one must have lost values of both signs:
 // correct code loses the tail of a GELU or a sigmoid, but that has one sign. Expected zeros are
 // counted apart, since a lost ReLU spoils all of those and none of the others.
+//
+// Where errors have travelled through many layers, all values of a quiet line may share one, as
+// they do after flat attention. The baseline may be lucky in that one error, so a line that is
+// merely `shifted` is not lost.
 #include "accumulators.h"
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
@@ -24,6 +28,7 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     all.zeros = all.count & ((x & MARK_ZERO) != 0);
     all.lost_zeros = all.lost & all.zeros;
     all.lost_negative = all.lost & ~all.zeros & ((x & MARK_NEGATIVE) != 0);
+    all.lost_above = all.lost & ~all.zeros & ((x & MARK_ABOVE) != 0);
     all.lost_quietly = all.lost & ~all.zeros & (actual < QUIET_SQUARE);
     vfloat roundoff_square = as_float((uint)parameters->roundoff_square);
     float far_worse = (float)(int)parameters->far_worse;
@@ -33,18 +38,25 @@ INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     return all;
 }
 
-typedef struct { vlong all, zeros, lost, lost_negative, lost_zeros, lost_quietly, worse; } Counts;
+typedef struct {
+    vlong all, zeros, lost, lost_negative, lost_above, lost_zeros, lost_quietly, worse;
+} Counts;
 
 // The counts of a State or of Lanes.
 #define COUNTS_OF(from, widen)                                                    \
     {widen(from->count.value), widen(from->zeros.value), widen(from->lost.value), \
-     widen(from->lost_negative.value), widen(from->lost_zeros.value),             \
-     widen(from->lost_quietly.value), widen(from->worse.value)}
+     widen(from->lost_negative.value), widen(from->lost_above.value),             \
+     widen(from->lost_zeros.value), widen(from->lost_quietly.value),              \
+     widen(from->worse.value)}
 #define IN_EVERY_LANE(count) (vlong)(count)
 #define AS_LONGS(counts) CONVERT(long, counts)
 
 INLINE vmask are_enough(vlong lost, vlong among, long one_in) {
     return MASK((2 * lost > (vlong)SHORTEST_JUDGED) & (one_in * lost > among));
+}
+
+INLINE vmask are_of_both_kinds(vlong of_one_kind, vlong all) {
+    return MASK((8 * of_one_kind > all) & (8 * (all - of_one_kind) > all));
 }
 
 INLINE vfloat at_most(vmask where, long square, vfloat usual) {
@@ -53,17 +65,20 @@ INLINE vfloat at_most(vmask where, long square, vfloat usual) {
 
 // The least that the baseline's mean squared error counts as.
 INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) {
-    vlong lost = counts->lost - counts->lost_zeros, negative = counts->lost_negative;
+    vlong lost = counts->lost - counts->lost_zeros;
     vlong values = counts->all - counts->zeros;
     long one_in = parameters->is_one_of_few ? 32 : 2;
-    vmask has_lost_values = are_enough(lost, values, one_in);
+    vmask has_both_signs = are_of_both_kinds(counts->lost_negative, lost);
+    vmask is_shifted = has_both_signs & ~are_of_both_kinds(counts->lost_above, lost) &
+                       (parameters->may_share_an_error ? EVERY_LANE : NO_LANE);
+    vmask has_lost_values = are_enough(lost, values, one_in) & ~is_shifted;
     vmask has_lost_zeros = are_enough(counts->lost_zeros, counts->zeros, one_in);
     vmask has_lost_a_value = MASK((counts->lost_quietly > (vlong)0) &
                                   (values >= (vlong)SHORTEST_JUDGED));
     vmask is_lost = has_lost_values | has_lost_zeros |
                     (parameters->is_one_of_few ? has_lost_a_value : NO_LANE);
-    vmask has_lost_many = has_lost_values | are_enough(counts->lost_quietly, values, 4);
-    vmask has_both_signs = MASK((8 * negative > lost) & (8 * (lost - negative) > lost));
+    vmask has_lost_many =
+        has_lost_values | (are_enough(counts->lost_quietly, values, 4) & ~is_shifted);
     vfloat usual = as_float((uint)parameters->usual_square);
     usual = at_most(MASK(2 * counts->worse > counts->all), parameters->roundoff_square, usual);
     usual = at_most(is_lost, parameters->least_square, usual);

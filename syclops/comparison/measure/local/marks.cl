@@ -1,4 +1,4 @@
-// errors.cl stores the square of each local error for line_ratios.cl. Its last four bits are marks.
+// errors.cl stores the square of each local error for line_ratios.cl. Its last five bits are marks.
 // Two say how the error compares with the expected value itself, however small that is.
 #ifndef MARKS_CL
 #define MARKS_CL
@@ -6,7 +6,8 @@
 #define MARK_ACCURATE 2  // the error is at most 2^-ACCURATE_BITS of it
 #define MARK_NEGATIVE 4  // the expected value is below zero
 #define MARK_ZERO 8      // it is zero: any error above the noise is lost, and only none accurate
-#define MARKS (MARK_LOST | MARK_ACCURATE | MARK_NEGATIVE | MARK_ZERO)
+#define MARK_ABOVE 16    // the error is above zero; this can be trusted only in a lost value
+#define MARKS (MARK_LOST | MARK_ACCURATE | MARK_NEGATIVE | MARK_ZERO | MARK_ABOVE)
 #define LOST_BITS 4
 #define SMALL_BITS 3  // a small value is so many powers of two below the sizes around it
 #define ACCURATE_BITS 5

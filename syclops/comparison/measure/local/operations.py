@@ -29,6 +29,7 @@ USUAL = Struct(
     roundoff_square=LONG,
     far_worse=LONG,
     is_one_of_few=LONG,
+    may_share_an_error=LONG,
 )
 
 SQUARES = {"x": FLOAT32, "y": FLOAT32}  # the operands of line_ratios
@@ -106,6 +107,7 @@ def line_ratios(limbs: int) -> Operation:
             "count": COUNT,
             "lost": COUNT,
             "lost_negative": COUNT,
+            "lost_above": COUNT,
             "lost_quietly": COUNT,
             "zeros": COUNT,
             "lost_zeros": COUNT,
