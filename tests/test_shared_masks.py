@@ -127,6 +127,15 @@ def test_masks_that_only_the_reference_has_saved(other, status, ignored, tmp_pat
 
 
 @pytest.mark.parametrize(
+    ("lone", "failures"),
+    [({"step": LONG}, ["a", "b"]), ([[1, 1], [1]], ["a", "b"]), (None, []), ("[MASK]", [])],
+)
+def test_a_mask_that_cannot_be_read_may_be_another(lone, failures):
+    actual, expected = ({"a": hidden(last), "b": hidden(last)} for last in (9, 1))
+    assert failing(actual, expected | {"masks": lone}, mask=SHORT, ignore="masks") == failures
+
+
+@pytest.mark.parametrize(
     "names",
     [
         ("encoder/out", "decoder/out"),

@@ -22,17 +22,23 @@ class SavedMasks:
         self._given = given
         self._company = company
         self._names = names
+        self._is_the_given: dict[str, bool] = {}
 
     def holds(self, name: str, pair: Pair) -> bool:
         """Whether either side of a pair is the given mask."""
-        exactly = Tolerance(atol=0)
-        return self._may_be_a_mask(name, pair) and any(
-            all_close(each, fold_here, exactly) for each in self._beside_the_given(pair)
-        )
+        if name not in self._is_the_given:
+            exactly = Tolerance(atol=0)
+            self._is_the_given[name] = self._may_be_a_mask(name, pair) and any(
+                all_close(each, fold_here, exactly) for each in self._beside_the_given(pair)
+            )
+        return self._is_the_given[name]
 
     def has_another(self) -> bool:
         """Whether they hold the padding of another step, batch or sequence."""
-        arrays = self._company.pairs(self._names) | self._company.lone_arrays(self._names, _MASK)
+        lone = self._company.lone_arrays(self._names, _MASK)
+        if lone is None:
+            return True  # nothing shows that it is the given mask
+        arrays = self._company.pairs(self._names) | lone
         alike = {name: pair for name, pair in arrays.items() if self._may_be_a_mask(name, pair)}
         same = {name for name, pair in alike.items() if self.holds(name, pair)}
         # If b0/valid is the given mask, then b1/valid is a mask too.

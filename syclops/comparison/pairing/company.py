@@ -3,7 +3,6 @@
 How one array is judged may depend on the others, but must not change as those are set aside.
 """
 
-import contextlib
 import enum
 import functools
 import re
@@ -59,13 +58,16 @@ class Company:
 
     def lone_arrays(
         self, names: Collection[str] | None, pattern: re.Pattern[str]
-    ) -> dict[str, Pair]:
-        """Those that only one side has, if the pattern is in their names."""
+    ) -> dict[str, Pair] | None:
+        """Those that only one side has, if the pattern is in their names. None if one of them
+        cannot be read."""
         arrays = {}
         for name, each in self._named(names).items():
             if isinstance(each, Unpaired) and each.open_alone and pattern.search(name):
-                with contextlib.suppress(*_NO_ARRAY):
+                try:
                     arrays[name] = each.open_alone()
+                except _NO_ARRAY:
+                    return None
         return arrays
 
     def _named(self, names: Collection[str] | None) -> dict[str, Subject | None]:

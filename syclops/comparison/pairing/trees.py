@@ -131,7 +131,10 @@ class _Walk:
             value = branches[key]
             return self._open(keys, value, value, None)
 
-        self._add_unpaired(keys, flaw._replace(open_alone=open_alone), *_branch(branches, key))
+        values = _branch(branches, key)
+        if not any(kind_of(value) in (Kind.NONE, Kind.TEXT) for value in values):
+            flaw = flaw._replace(open_alone=open_alone)
+        self._add_unpaired(keys, flaw, *values)
 
     def _add_unpaired(self, keys: Keys, flaw: Unpaired, *values: object) -> None:
         self._add(keys, lambda: flaw, functools.partial(self._paths_in, keys, values))
