@@ -25,12 +25,11 @@ class BaselineRun(Follower):
     def handlers(self, inputs: Inputs) -> list[Handler]:
         return [Imitator(self.current_call, self._reference.leader)]
 
-    def value_at(self, place: Place) -> torch.Tensor | str | None:
-        return self.results.get(place.path) if place.call == WHOLE_MODEL else self.values.get(place)
-
     def tensor_for(self, check: Check) -> torch.Tensor | None:
         """None if the run stopped before it, or gave something else there."""
-        value, shape = self.value_at(check.place), getattr(check.expected, "shape", None)
+        place, shape = check.place, getattr(check.expected, "shape", None)
+        is_an_output = place.call == WHOLE_MODEL
+        value = self.results.get(place.path) if is_an_output else self.values.get(place)
         return value if isinstance(value, torch.Tensor) and value.shape == shape else None
 
     @property
