@@ -326,7 +326,7 @@ def _default_tolerance(actual: Any, expected: Any, counted: Any) -> tuple[float,
     if not own or not all(map(dtypes.is_float, own)):
         return 0, 0
     rtols, atols = zip(*(_DEFAULTS.get(dtype.name, (0, 0)) for dtype in own))
-    values = [Fraction(e) for e in dtypes.numbers(counted) if is_finite(e)]
+    values = [Fraction(e) for e in dtypes.numbers(counted) if -(2**13) < e < 2**29]
     if not any(values):
         return max(rtols), max(atols)
     thousandth = square_root(sum((e * e for e in values), Fraction(0)) / len(values)) / 1000

@@ -24,6 +24,11 @@ LOGITS, IDS = ordinary("float32", 50), np.int64([128_000])
         (np.float32([np.nan, 1, 1]), np.float32([1, 0, 0]), 1e-5),
         (np.float32([1, 1, 1]), np.float32([1e-6, np.inf, np.nan]), 2**-30),
         (np.float32([1]), np.float32([0]), 1e-5),
+        (np.float32([1, 1]), np.float32([1e-6, -8192]), 2**-30),
+        (np.float32([1, 1]), np.float32([1e-6, 2**29]), 2**-30),
+        (np.float32([1, 1]), np.float64([1e-6, -8191.9999999]), 1e-5),
+        (np.float32([1, 1]), np.float64([1e-6, 2**29 - 1]), 1e-5),
+        (np.float32([1, 1]), np.float32([0, -1e9]), 1e-5),
         (np.float16([1]), np.float64([1e-12]), 2**-24),
         (np.float64([1]), np.float64([1e-200]), 2.0**-675),
         (np.float32([1]), 1e-9, 2**-40),
@@ -49,6 +54,20 @@ def test_small_data_in_every_function(check):
         assert syclops.dask.allclose(actual, expected) is passes
         check("compare", actual[:300], expected[:300])
     check("isclose", np.float32([[0], [1e-8]]), GRADIENTS.astype(bfloat16).astype("f4"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", bfloat16])
+@pytest.mark.parametrize("fill", [-1e4, -65504, -1e9, 1e9, -3e38])
+def test_small_data_beside_a_fill(check, dtype, fill):
+    is_padding = np.arange(GRADIENTS.size) % 3 == 0
+    expected = np.where(is_padding, fill, GRADIENTS / 100).astype(dtype)
+    lost = np.where(is_padding, fill, 0).astype(dtype)
+    for actual, passes in (expected, True), (lost, False):
+        assert syclops.allclose(actual, expected) is passes
+        assert bool(syclops.isclose(actual, expected).all()) is passes
+        assert bool(syclops.compare_all({"x": actual, "y": 1}, {"x": expected, "y": 1})) is passes
+        assert syclops.dask.allclose(actual, expected) is passes
+        check("compare", actual, expected)
 
 
 def test_pieces_share_one_default_atol(monkeypatch, launches):

@@ -1,6 +1,7 @@
 """From a pair to its verdict. Arrays in memory, in files and on Dask all come through here."""
 
 import functools
+from fractions import Fraction
 
 from syclops._arrays.axes import single_axis
 from syclops._arrays.dtypes import DType
@@ -21,7 +22,7 @@ from syclops.comparison.rules.baseline import errs_as_if_narrow, needs_coarse_si
 from syclops.comparison.rules.criteria import Criteria
 from syclops.comparison.rules.figures import ROW_NEEDS, Needs
 from syclops.comparison.rules.options import Options
-from syclops.comparison.rules.tolerance import Tolerance
+from syclops.comparison.rules.tolerance import LEAST_NEGATIVE_FILL, Tolerance
 from syclops.comparison.rules.verdict import Ruling, decide, without_values
 from syclops.comparison.tally import Energy, QuickTally, RowTally, Tally, add_fields
 
@@ -155,12 +156,14 @@ def _first_pass(tolerance: Tolerance, widen: bool, needs: set[Needs], piece: Pie
 
 
 def _final_tolerance(pair: Pair, fold: Fold, tolerance: Tolerance, tally: Tally) -> Tolerance:
-    energy = Energy(tally.sums.expected_squares, tally.counts.included)
+    may_have_fills = tally.peak >= LEAST_NEGATIVE_FILL
+    least_squares = Fraction(0) if may_have_fills else tally.sums.expected_squares
+    energy = Energy(least_squares, tally.counts.included)
     if tolerance.suits(energy) or pair.sides.expected.keeps_default_atol:
         return tolerance
-    if tally.finite == tally.counts.included:
-        return tolerance.for_energy(energy, pair.deciding_dtypes)
     # The tally lacks the finite expected values whose actual ones are not finite.
+    if tally.finite == tally.counts.included and not may_have_fills:
+        return tolerance.for_energy(energy, pair.deciding_dtypes)
     return lowered_for_small_data(pair, fold, tolerance, pair.deciding_dtypes)
 
 

@@ -59,7 +59,7 @@ class Totals(NamedTuple):
 
 
 class Energy(NamedTuple):
-    """The sum of the squares of so many finite expected values."""
+    """The sum of the squares of so many finite expected values that are no fills."""
 
     squares: Fraction
     values: int
@@ -115,7 +115,7 @@ class QuickTally(NamedTuple):
 
     has_mismatch: bool
     included: int  # it is only complete if there is no mismatch
-    least_energy: Fraction  # at most the sum of the finite expected squares
+    least_energy: Fraction  # at most the squares of the Energy
 
     def merge(self, other: "QuickTally") -> "QuickTally":
         return QuickTally(

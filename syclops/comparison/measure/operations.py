@@ -8,6 +8,7 @@ from syclops._arrays.dtypes import DType
 from syclops._kernel.declarations import Accumulator, Lane, Operation
 from syclops._kernel.structs import LONG, ULONG, Array, Struct
 from syclops.comparison.measure.packed_tolerance import tolerance_struct
+from syclops.comparison.rules.tolerance import LEAST_NEGATIVE_FILL, LEAST_POSITIVE_FILL
 from syclops.comparison.tally import FIRST_COUNT, Counts
 
 KEY_BIAS = 1200  # of the exponent in the key of a size
@@ -32,6 +33,7 @@ _LEAST_ENERGY = Accumulator(
     {"sum": Lane("float")},
     {"BITS": ENERGY_BITS},
 )
+_FILLS = {"LEAST_NEGATIVE_FILL": LEAST_NEGATIVE_FILL, "LEAST_POSITIVE_FILL": LEAST_POSITIVE_FILL}
 TOLERANCES = ("rtols", "atols")  # the operands of a tolerance that is given for each element
 on_pairs = functools.partial(
     Operation,
@@ -61,14 +63,20 @@ def all_close(real: DType) -> Operation:
         optional=("where", "passes", *TOLERANCES),
         parameters=tolerance_struct(real),
         accumulators={"included": COUNT, "failed": COUNT, "energy": _LEAST_ENERGY},
+        defines=_FILLS,
         real=real,
     )
 
 
 @functools.cache
 def energy(y: DType, real: DType) -> Operation:
-    accumulators = {"count": COUNT, "squares": exact_sum(real, y, y)}
-    return on_pairs(f"{FOLDER}/energy.cl", operands=("y",), accumulators=accumulators, real=real)
+    return on_pairs(
+        f"{FOLDER}/energy.cl",
+        operands=("y",),
+        accumulators={"count": COUNT, "squares": exact_sum(real, y, y)},
+        defines=_FILLS,
+        real=real,
+    )
 
 
 def product_sums(x: DType, y: DType, real: DType) -> dict[str, Accumulator]:

@@ -24,6 +24,10 @@ _DEFAULTS = {
 _MAX_DIGITS = 128
 # The default atol is at most the root mean square of the expected values, divided by this.
 _BELOW_THE_DATA = 1000
+# Values of these sizes and up do not count in that mean, since they may be fills such as -1e4 or
+# 1e9. A smaller positive one is more often a true peak with only noise beside it, as in a spectrum.
+LEAST_NEGATIVE_FILL = 2**13
+LEAST_POSITIVE_FILL = 2**29
 
 
 class Tolerance(NamedTuple):
