@@ -117,8 +117,8 @@ def ratios(
         values, zeros = [i for i in line if wanted[i]], [i for i in line if not wanted[i]]
         has_both_signs = _are_mixed([wanted[i] > 0 for i in lost.intersection(values)])
         errs_both_ways = _are_mixed([actual[i] > wanted[i] for i in lost.intersection(values)])
-        errors_travel = 0 < (2 * roundoff) ** 2 < least
-        if errors_travel and side_by_side > 16 and has_both_signs and not errs_both_ways:
+        may_be_luck = 0 < (2 * roundoff) ** 2 < least < 32**2 * _mean_square(honest, line)
+        if may_be_luck and side_by_side > 16 and has_both_signs and not errs_both_ways:
             values = []  # they share one error, and so none counts as lost
         if channels <= 256 and (has_lost_enough(values) or has_lost_enough(zeros)):
             floors.append(Fraction(1, 2**48))

@@ -175,25 +175,35 @@ def test_a_quiet_column_among_many_may_be_lost_only_if_it_has_one_sign(check, ha
     check("compare", actual, expected, baseline=baseline)
 
 
+def with_a_quiet_column(columns, size, travelling):
+    """Expected, and a baseline that is merely rounded in column 5."""
+    expected = normal(24, columns)
+    expected[:, 5] = size * np.linspace(1, 2, 24) * (-1) ** np.arange(24)
+    noisy = expected + travelling * normal(24, columns, seed=1)
+    return expected, F16(changed(noisy, np.s_[:, 5], expected[:, 5]))
+
+
+@pytest.mark.parametrize("columns", [20, 260])
+@pytest.mark.parametrize(
+    ("scale", "shift", "may_be_luck"),
+    [(1, 0.008, True), (1, -0.01, True), (1.4, 0, False), (0, 0, False), (-1, 0, False)],
+)
+def test_a_quiet_column_may_share_an_error_that_travelled(
+    check, columns, scale, shift, may_be_luck
+):
+    expected, baseline = with_a_quiet_column(columns, size=0.015, travelling=0.01)
+    actual = changed(baseline, np.s_[:, 5], scale * expected[:, 5] + shift)
+    baseline[:, 5] += 0.0004
+    assert passes(actual, expected, baseline=baseline) == may_be_luck
+    check("compare", actual, expected, baseline=baseline)
+
+
 @pytest.mark.parametrize("columns", [20, 260])
 @pytest.mark.parametrize("travelling", [0, 0.003])
-@pytest.mark.parametrize("change", ["shift", "shift down", "scale", "zeros", "negate"])
-def test_the_rows_of_a_quiet_column_may_share_an_error_that_travelled(
-    check, columns, travelling, change
-):
-    expected = normal(24, columns)
-    expected[:, 5] = quiet = np.linspace(0.001, 0.002, 24) * (-1) ** np.arange(24)
-    noisy = expected + travelling * normal(24, columns, seed=1)
-    baseline = F16(changed(noisy, np.s_[:, 5], quiet))
-    spoiled = {
-        "shift": quiet + 0.0004,
-        "shift down": quiet - 0.003,
-        "scale": 1.2 * quiet,
-        "zeros": 0,
-        "negate": -quiet,
-    }
-    actual = changed(baseline, np.s_[:, 5], spoiled[change])
-    assert passes(actual, expected, baseline=baseline) == (travelling > 0 and "shift" in change)
+def test_a_lost_bias_where_the_baseline_is_too_good_for_luck(check, columns, travelling):
+    expected, baseline = with_a_quiet_column(columns, size=0.001, travelling=travelling)
+    actual = changed(baseline, np.s_[:, 5], expected[:, 5] + 0.0004)
+    assert not passes(actual, expected, baseline=baseline)
     check("compare", actual, expected, baseline=baseline)
 
 

@@ -10,13 +10,16 @@
 //
 // Where errors have travelled through many layers, all values of a quiet line may share one, as
 // they do after flat attention. The baseline may be lucky in that one error, so a line that is
-// merely `shifted` is not lost.
+// merely `shifted` is not lost, unless the baseline is far too good there for luck.
 #include "accumulators.h"
 #include "comparison/measure/local/marks.cl"
 #include "comparison/measure/local/reciprocal.cl"
 
 // That of a local error of 1/32. A jump at a threshold, or a magnified error, is seldom so small.
 #define QUIET_SQUARE (float)(1 << (SQUARE_BITS - 10))
+
+// Luck seldom makes the baseline's error in a line so many times smaller than its usual one.
+#define MOST_LUCK 32
 
 INLINE Terms terms(Cursor cursor, const Parameters *parameters) {
     Terms all;
@@ -64,13 +67,15 @@ INLINE vfloat at_most(vmask where, long square, vfloat usual) {
 }
 
 // The least that the baseline's mean squared error counts as.
-INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) {
+INLINE vfloat usual_squares(const Counts *counts, vfloat honest, const Parameters *parameters) {
+    vfloat usual = as_float((uint)parameters->usual_square);
+    vmask may_be_luck = MOST_LUCK * MOST_LUCK * honest > usual * CONVERT(float, counts->all);
     vlong lost = counts->lost - counts->lost_zeros;
     vlong values = counts->all - counts->zeros;
     long one_in = parameters->is_one_of_few ? 32 : 2;
     vmask has_both_signs = are_of_both_kinds(counts->lost_negative, lost);
     vmask is_shifted = has_both_signs & ~are_of_both_kinds(counts->lost_above, lost) &
-                       (parameters->may_share_an_error ? EVERY_LANE : NO_LANE);
+                       (parameters->may_share_an_error ? may_be_luck : NO_LANE);
     vmask has_lost_values = are_enough(lost, values, one_in) & ~is_shifted;
     vmask has_lost_zeros = are_enough(counts->lost_zeros, counts->zeros, one_in);
     vmask has_lost_a_value = MASK((counts->lost_quietly > (vlong)0) &
@@ -79,7 +84,6 @@ INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) 
                     (parameters->is_one_of_few ? has_lost_a_value : NO_LANE);
     vmask has_lost_many =
         has_lost_values | (are_enough(counts->lost_quietly, values, 4) & ~is_shifted);
-    vfloat usual = as_float((uint)parameters->usual_square);
     usual = at_most(MASK(2 * counts->worse > counts->all), parameters->roundoff_square, usual);
     usual = at_most(is_lost, parameters->least_square, usual);
     return at_most(has_lost_many & has_both_signs, parameters->noise_square, usual);
@@ -88,8 +92,8 @@ INLINE vfloat usual_squares(const Counts *counts, const Parameters *parameters) 
 INLINE vuint squared_ratios(const Lanes *lanes, const Counts *counts,
                             const Parameters *parameters) {
     vfloat sizes = CONVERT(float, counts->all);
-    vfloat usual = usual_squares(counts, parameters) * sizes;
     vfloat honest = baseline_total(&lanes->baseline);
+    vfloat usual = usual_squares(counts, honest, parameters) * sizes;
     vfloat ratios = actual_total(&lanes->actual) * reciprocal(honest > usual ? honest : usual);
     return AS(uint, sizes >= SHORTEST_JUDGED ? ratios : (vfloat)0);
 }
