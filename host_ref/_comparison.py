@@ -333,6 +333,8 @@ def _default_tolerance(actual: Any, expected: Any, counted: Any) -> tuple[float,
     if thousandth >= max(atols):
         return max(rtols), max(atols)
     smallest = max(spacing(Fraction(0), dtype) for dtype in own)
+    if len(values) < sum(map(is_finite, dtypes.numbers(counted))):
+        smallest = max(smallest, Fraction(1, 2**30))
     return max(rtols), min(max(atols), float(max(Fraction(2) ** floor_log2(thousandth), smallest)))
 
 

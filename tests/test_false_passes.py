@@ -29,6 +29,8 @@ LOGITS, IDS = ordinary("float32", 50), np.int64([128_000])
         (np.float32([1, 1]), np.float64([1e-6, -8191.9999999]), 1e-5),
         (np.float32([1, 1]), np.float64([1e-6, 2**29 - 1]), 1e-5),
         (np.float32([1, 1]), np.float32([0, -1e9]), 1e-5),
+        (np.float32([1, 1]), np.float32([1e-3, -1e9]), 2**-20),
+        (np.float32([1, 1]), np.float32([1e-12, -1e9]), 2**-30),
         (np.float16([1]), np.float64([1e-12]), 2**-24),
         (np.float64([1]), np.float64([1e-200]), 2.0**-675),
         (np.float32([1]), 1e-9, 2**-40),
@@ -68,6 +70,14 @@ def test_small_data_beside_a_fill(check, dtype, fill):
         assert bool(syclops.compare_all({"x": actual, "y": 1}, {"x": expected, "y": 1})) is passes
         assert syclops.dask.allclose(actual, expected) is passes
         check("compare", actual, expected)
+
+
+def test_the_noise_beside_a_true_peak_passes(check):
+    tone = -300 * np.cos(2 * np.pi * 3 * np.arange(64) / 64)
+    by_fft, by_matrix = np.fft.fft(tone).real, (np.fft.fft(np.eye(64)) @ tone).real
+    assert by_fft.min() < -8192
+    assert syclops.allclose(by_matrix, by_fft)
+    check("compare", by_matrix, by_fft)
 
 
 def test_pieces_share_one_default_atol(monkeypatch, launches):

@@ -63,6 +63,7 @@ class Energy(NamedTuple):
 
     squares: Fraction
     values: int
+    fills: int = 0
 
 
 Additive = TypeVar("Additive", Counts, Sums, Totals, Energy)

@@ -73,7 +73,7 @@ def energy(y: DType, real: DType) -> Operation:
     return on_pairs(
         f"{FOLDER}/energy.cl",
         operands=("y",),
-        accumulators={"count": COUNT, "squares": exact_sum(real, y, y)},
+        accumulators={"count": COUNT, "fills": COUNT, "squares": exact_sum(real, y, y)},
         defines=_FILLS,
         real=real,
     )

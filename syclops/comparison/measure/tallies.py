@@ -76,7 +76,8 @@ def tally_of_each_row(tolerance: Tolerance, piece: Piece, shapes: Sequence[Shape
 def expected_energy(piece: Piece) -> Energy:
     operation = operations.energy(piece.views.expected.dtype, piece.real)
     state = reduce_all(piece.device, Work(operation), piece.expected_operands()).state
-    return Energy(read_sum(operation, state, "squares"), state["count"]["value"])
+    squares = read_sum(operation, state, "squares")
+    return Energy(squares, state["count"]["value"], state["fills"]["value"])
 
 
 def totals(piece: Piece) -> Totals:

@@ -28,6 +28,8 @@ _BELOW_THE_DATA = 1000
 # 1e9. A smaller positive one is more often a true peak with only noise beside it, as in a spectrum.
 LEAST_NEGATIVE_FILL = 2**13
 LEAST_POSITIVE_FILL = 2**29
+# If they are true peaks after all, then an atol of 2 to this power still allows float64's noise.
+_LEAST_EXPONENT_BESIDE_FILLS = -30
 
 
 class Tolerance(NamedTuple):
@@ -76,6 +78,8 @@ class Tolerance(NamedTuple):
             return self
         exponent = floor_log2(energy.squares / (energy.values * _BELOW_THE_DATA**2)) // 2
         exponent = max(exponent, *(dtype.unit_exponent for dtype in dtypes))
+        if energy.fills:
+            exponent = max(exponent, _LEAST_EXPONENT_BESIDE_FILLS)
         return self._replace(atol=to_float(min(scaled(1, exponent), exact(self.atol))))
 
     def __str__(self) -> str:
