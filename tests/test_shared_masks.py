@@ -126,13 +126,39 @@ def test_masks_that_only_the_reference_has_saved(other, status, ignored, tmp_pat
     assert failures == (["a", "b"] if status else [])
 
 
-@pytest.mark.parametrize(
-    ("lone", "failures"),
-    [({"step": LONG}, ["a", "b"]), ([[1, 1], [1]], ["a", "b"]), (None, []), ("[MASK]", [])],
-)
+@pytest.mark.parametrize(("lone", "failures"), [(object(), ["a", "b"]), (None, []), ("[MASK]", [])])
 def test_a_mask_that_cannot_be_read_may_be_another(lone, failures):
     actual, expected = ({"a": hidden(last), "b": hidden(last)} for last in (9, 1))
-    assert failing(actual, expected | {"masks": lone}, mask=SHORT, ignore="masks") == failures
+    assert failing(actual, expected | {"mask": lone}, mask=SHORT, ignore="mask") == failures
+
+
+@pytest.mark.parametrize(("mask", "failures"), [(LONG, ["a", "b"]), (SHORT, [])])
+def test_another_mask_wherever_it_lies(mask, failures):
+    actual, expected = ({"a": hidden(last), "b": hidden(last)} for last in (9, 1))
+    for_attention = np.where(mask, 0, -1e9)[:, None, None]
+    for in_port, in_reference in [
+        ({}, {"inputs": {"tgt_mask": mask}}),
+        ({}, {"masks": (mask,)}),
+        ({"mask": None}, {"mask": mask}),
+        ({"mask": for_attention}, {"mask": for_attention}),
+        ({"mask": for_attention}, {"mask": mask}),
+        ({"mask": mask[..., None]}, {}),
+    ]:
+        options = {"mask": SHORT, "only": ["a", "b"]}
+        assert failing(actual | in_port, expected | in_reference, **options) == failures
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("valid", lambda mask: mask[..., None]),
+        ("attention_mask", lambda mask: np.where(mask, 0, -1e9)),
+        ("Masks.0", lambda mask: np.repeat(mask[..., None], 4, axis=2)),
+    ],
+)
+def test_a_mask_in_another_form_does_not_hide_its_own_differences(name, form):
+    actual, expected = ({"h": hidden(1), name: form(mask)} for mask in (LONG, SHORT))
+    assert failing(actual, expected, mask=SHORT) == [name]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Masks that lie among the results, beside the one that the user gave."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 
@@ -50,18 +51,26 @@ class SavedMasks:
         )
 
     def _may_be_a_mask(self, name: str, pair: Pair) -> bool:
-        has_its_shape = pair.shape == self._given.shape and not pair.shape_flaw()
-        return has_its_shape and (pair.is_integer or bool(_MASK.search(name)))
+        return bool(self._sides_of_its_shape(pair) and (pair.is_integer or _MASK.search(name)))
+
+    def _sides_of_its_shape(self, pair: Pair) -> list[Side]:
+        """But for axes of length one, as in the (batch, 1, 1, tokens) that attention takes."""
+        sides = pair.sides.actual, pair.sides.expected
+        return [side for side in sides if _long_axes(side) == _long_axes(self._given)]
 
     def _is_inverse(self, pair: Pair) -> bool:
         """It differs everywhere, as one does that marks the same padding with True or -inf."""
         exactly = Criteria.parse(Options(atol=0))
         results = (judge(each, fold_here, exactly) for each in self._beside_the_given(pair))
-        return all(result.mismatches == pair.size for result in results)
+        return all(result.mismatches == math.prod(self._given.shape) for result in results)
 
     def _beside_the_given(self, pair: Pair) -> Iterator[Pair]:
-        for side in (pair.sides.actual, pair.sides.expected):
-            yield Pair.of(side, self._given, pair.device)
+        for side in self._sides_of_its_shape(pair):
+            yield Pair.of(side.squeezed(), self._given.squeezed(), pair.device)
+
+
+def _long_axes(side: Side) -> list[int]:
+    return [length for length in side.shape if length != 1]
 
 
 def _kind(name: str) -> str:

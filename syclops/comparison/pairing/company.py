@@ -6,7 +6,7 @@ How one array is judged may depend on the others, but must not change as those a
 import enum
 import functools
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from syclops._arrays.dtypes import BOOL
 from syclops.comparison.pairing.ledger import Ledger, SetAside, Waiting
@@ -61,14 +61,18 @@ class Company:
     ) -> dict[str, Pair] | None:
         """Those that only one side has, if the pattern is in their names. None if one of them
         cannot be read."""
-        arrays = {}
-        for name, each in self._named(names).items():
-            if isinstance(each, Unpaired) and each.open_alone and pattern.search(name):
-                try:
-                    arrays[name] = each.open_alone()
-                except _NO_ARRAY:
-                    return None
-        return arrays
+        unpaired = {n: each for n, each in self._named(names).items() if isinstance(each, Unpaired)}
+        openers: dict[str, Callable[[], Subject]] = {
+            name: each.open_alone for name, each in unpaired.items() if each.open_alone
+        }
+        for entry in self._ledger.waiting():
+            if entry.name in unpaired:
+                openers |= {e.name: e.open for e in entry.inner() if isinstance(e, Waiting)}
+        try:
+            opened = {name: opener() for name, opener in openers.items() if pattern.search(name)}
+        except _NO_ARRAY:
+            return None
+        return {name: each for name, each in opened.items() if isinstance(each, Pair)}
 
     def _named(self, names: Collection[str] | None) -> dict[str, Subject | None]:
         return self._subjects if names is None else {name: self._subjects[name] for name in names}

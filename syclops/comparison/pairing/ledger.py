@@ -25,7 +25,8 @@ class Waiting(NamedTuple):
     open: Callable[[], Subject]
     note: str = ""  # on how it was paired
     spellings: tuple[str, ...] = ()  # for patterns, if they are other than just the name
-    inner_paths: Callable[[], list[str]] = list  # of all that lies in a branch which has no pair
+    # All that lies in a branch which has no pair, each paired with itself.
+    inner: Callable[[], list["Entry"]] = list
     reason_if_set_aside: str | None = None  # for what is no array
 
 
@@ -128,7 +129,11 @@ class Ledger:
         if only == () and ignore == ():  # as is usual, and a model has thousands of names
             return self
         arrays = self.arrays()
-        inner = {entry.name: paths for entry in self.waiting() if (paths := entry.inner_paths())}
+        inner = {
+            entry.name: [each.name for each in held]
+            for entry in self.waiting()
+            if (held := entry.inner())
+        }
         others = [entry for entry in self.entries if not _is_array(entry)]
         spellings = [_spellings_of(entry) for entry in [*arrays, *others]]
         names = Names(

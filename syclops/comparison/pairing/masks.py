@@ -22,6 +22,8 @@ _TWO_SEQUENCES = [
 ]
 # A prompt's padding is not that of its continuation.
 _GENERATED = re.compile(r"generat(ed|ion)", re.IGNORECASE)
+# A mask in any form, such as an additive one, says all that it has to say in the padding.
+_A_MASK = re.compile(r"masks?($|[./]|_?\d)", re.IGNORECASE)
 
 
 class Fit(enum.Enum):
@@ -74,6 +76,8 @@ class MaskUse:
         if self._is_for_one:
             return Fit.SURE
         # Masked by itself, a wrong mask would always pass.
+        if _A_MASK.search(name):
+            return Fit.BY_CHANCE
         is_in_doubt = self._may_be_chance(name, pair.own_shape) or self._holds_the_mask(name, pair)
         return Fit.BY_CHANCE if is_in_doubt else Fit.SURE
 

@@ -69,10 +69,16 @@ class Side(NamedTuple):
 
     def with_new_axes(self, before: int, after: int = 0) -> "Side":
         """With axes of length one around its own."""
+        return self._indexed((*[None] * before, ..., *[None] * after))
+
+    def squeezed(self) -> "Side":
+        """Without its axes of length one."""
+        return self._indexed((*[0 if length == 1 else slice(None) for length in self.shape], ...))
+
+    def _indexed(self, index: tuple[object, ...]) -> "Side":
         operand = self.whole()
-        array = operand.array[(*[None] * before, ..., *[None] * after)]
         storage = Storage.MEMORY if self.storage is Storage.FILE else self.storage
-        return self._replace(values=operand._replace(array=array), storage=storage)
+        return self._replace(values=operand._replace(array=operand.array[index]), storage=storage)
 
     def as_complex(self) -> "Side":
         """A real side gets imaginary parts of zero."""

@@ -131,26 +131,26 @@ class _Walk:
             value = branches[key]
             return self._open(keys, value, value, None)
 
-        values = _branch(branches, key)
-        if not any(kind_of(value) in (Kind.NONE, Kind.TEXT) for value in values):
-            flaw = flaw._replace(open_alone=open_alone)
-        self._add_unpaired(keys, flaw, *values)
+        if isinstance(branches, StoredTensors):  # nothing lies within one, so it is left unread
+            self._add_unpaired(keys, flaw._replace(open_alone=open_alone))
+        else:
+            self._add_unpaired(keys, flaw, branches[key])
 
     def _add_unpaired(self, keys: Keys, flaw: Unpaired, *values: object) -> None:
-        self._add(keys, lambda: flaw, functools.partial(self._paths_in, keys, values))
+        self._add(keys, lambda: flaw, functools.partial(self._entries_in, keys, values))
 
-    def _paths_in(self, keys: Keys, values: Iterable[object]) -> list[str]:
+    def _entries_in(self, keys: Keys, values: Iterable[object]) -> list[Entry]:
         inner = _Walk(self._intake, self._device)
         for value in values:
             inner.visit(keys, value, value, within=None)
-        return [entry.name for entry in inner.entries]
+        return inner.entries
 
     def _add(
-        self, keys: Keys, opener: Callable[[], Subject], inner: Callable[[], list[str]] = list
+        self, keys: Keys, opener: Callable[[], Subject], inner: Callable[[], list[Entry]] = list
     ) -> None:
         name = unused_name(_dotted(keys), self._names)
         self._names.add(name)
-        self.entries.append(Waiting(name, opener, inner_paths=inner))
+        self.entries.append(Waiting(name, opener, inner=inner))
 
     def _open(self, keys: Keys, actual: object, expected: object, within: Mixture | None) -> Pair:
         try:
@@ -176,11 +176,6 @@ def _dotted(keys: Keys) -> str:
 
 def _is_plain_array(value: object) -> bool:
     return type(value) is np.ndarray and value.dtype.kind in "fiub"
-
-
-def _branch(branches: Branches, key: object) -> list[object]:
-    """What lies under a key. A stored tensor has nothing within it, and is left unread."""
-    return [] if isinstance(branches, StoredTensors) else [branches[key]]
 
 
 def _keeps_order(branches: Branches) -> bool:
